@@ -1,0 +1,23 @@
+# Links _core to the OpenBLAS of the build requirement scipy-openblas32, and installs that
+# library and its licence notices inside the package.
+
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c [[
+from importlib.metadata import files
+paths = {path.name: path.locate() for path in files("scipy-openblas32")}
+print(paths["cblas.h"].parent.parent, paths["LICENSE.txt"], sep=";", end="")
+]]
+  OUTPUT_VARIABLE openblas_paths
+  COMMAND_ERROR_IS_FATAL ANY)
+list(GET openblas_paths 0 openblas_root)
+list(GET openblas_paths 1 openblas_licence)
+
+find_package(OpenBLAS CONFIG REQUIRED PATHS "${openblas_root}" NO_DEFAULT_PATH)
+target_link_libraries(_core PRIVATE OpenBLAS::OpenBLAS)
+target_compile_definitions(_core PRIVATE HEBBPCA_BUNDLED_BLAS)
+set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/_openblas")
+
+# Some releases keep the Fortran runtime beside the library.
+file(GLOB openblas_libraries "${openblas_root}/lib/*.so*")
+install(PROGRAMS ${openblas_libraries} DESTINATION hebbpca/_openblas)
+install(FILES "${openblas_licence}" DESTINATION hebbpca/_openblas)

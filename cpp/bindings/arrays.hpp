@@ -1,0 +1,59 @@
+// NumPy arrays as views, and matrices as NumPy arrays.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <utility>
+
+#include "linalg/matrix.hpp"
+
+namespace hebbpca::bindings {
+
+namespace py = pybind11;
+
+// Arguments of these types are converted if they must be; use them for small arrays only.
+template <class T>
+using RowMajor = py::array_t<T, py::array::c_style | py::array::forcecast>;
+template <class T>
+using ColumnMajor = py::array_t<T, py::array::f_style | py::array::forcecast>;
+
+template <class T, int flags>
+View<const T> view_of(const py::array_t<T, flags>& array) {
+  if (array.ndim() != 2) throw py::value_error("expected a 2-D array");
+  constexpr Index size = sizeof(T);
+  return {array.data(), array.shape(0), array.shape(1), array.strides(0) / size,
+          array.strides(1) / size};
+}
+
+template <class T, int flags>
+View<T> writable_view_of(py::array_t<T, flags>& array) {
+  const View<const T> view = view_of(array);
+  return {array.mutable_data(), view.rows, view.cols, view.row_stride, view.col_stride};
+}
+
+inline Vector vector_of(const RowMajor<double>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+// The array takes the matrix's memory over.
+template <class T>
+py::array_t<T> to_numpy(Matrix<T> matrix) {
+  auto owned = std::make_unique<Matrix<T>>(std::move(matrix));
+  const py::capsule owner(owned.get(), [](void* held) { delete static_cast<Matrix<T>*>(held); });
+  const View<T> view = *owned.release();
+  return ColumnMajor<T>({view.rows, view.cols}, view.data, owner);
+}
+
+template <class T>
+py::array_t<T> to_numpy(const std::vector<T>& values) {
+  return py::array_t<T>(std::ssize(values), values.data());
+}
+
+template <class Work>
+auto without_gil(Work&& work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
+}  // namespace hebbpca::bindings

@@ -1,0 +1,7 @@
+#include "bindings/arrays.hpp"
+
+namespace hebbpca::bindings {
+
+void bind_network(py::module_) {}
+
+}  // namespace hebbpca::bindings

@@ -1,0 +1,144 @@
+#include "linalg/blas.hpp"
+
+#include <cblas.h>
+
+#include <complex>
+#define lapack_complex_float std::complex<float>
+#define lapack_complex_double std::complex<double>
+#include <lapacke.h>
+
+#include <new>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#ifdef HEBBPCA_BUNDLED_BLAS
+#define BLAS(name) scipy_##name
+#else
+#define BLAS(name) name
+#endif
+
+namespace hebbpca {
+namespace {
+
+// Our workers own the parallelism. threadpoolctl can raise the count at any time.
+void keep_single_threaded() {
+#ifdef HEBBPCA_BUNDLED_BLAS
+  if (scipy_openblas_get_num_threads() != 1) scipy_openblas_set_num_threads(1);
+#endif
+}
+
+int narrow(Index size) {
+  if (!std::in_range<int>(size))
+    throw std::length_error("a dimension of " + std::to_string(size) +
+                            " is past the 32-bit limit of BLAS");
+  return static_cast<int>(size);
+}
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(what);
+}
+
+void check_lapack(int info, const char* routine) {
+  if (info == LAPACK_WORK_MEMORY_ERROR) throw std::bad_alloc();
+  if (info != 0)
+    throw std::runtime_error(std::string(routine) + " failed with code " + std::to_string(info));
+}
+
+// A view as column-major BLAS sees it.
+struct Layout {
+  CBLAS_TRANSPOSE transpose;
+  int leading;
+};
+
+template <class T>
+bool is_column_major(View<T> A) {
+  return (A.row_stride == 1 || A.rows <= 1) && (A.col_stride >= A.rows || A.cols <= 1);
+}
+
+template <class T>
+Layout layout_of(View<T> A) {
+  const bool as_is = is_column_major(A);
+  if (!as_is) A = A.t();
+  require(is_column_major(A), "BLAS needs contiguous rows or columns");
+  return {as_is ? CblasNoTrans : CblasTrans,
+          narrow(std::max<Index>(A.cols > 1 ? A.col_stride : A.rows, 1))};
+}
+
+template <class T, class Single, class Double>
+auto by_type(Single single, Double twice) {
+  keep_single_threaded();
+  if constexpr (std::is_same_v<T, float>)
+    return single;
+  else
+    return twice;
+}
+
+}  // namespace
+
+template <class T>
+void multiply(In<T> A, In<T> B, View<T> C, double alpha, double beta) {
+  require(A.rows == C.rows && A.cols == B.rows && B.cols == C.cols, "multiply: shapes differ");
+  if (!is_column_major(C)) {  // Cᵀ = BᵀAᵀ
+    A = std::exchange(B, A.t()).t();
+    C = C.t();
+  }
+  const Layout a = layout_of(A), b = layout_of(B), c = layout_of(C);
+  by_type<T>(BLAS(cblas_sgemm), BLAS(cblas_dgemm))(
+      CblasColMajor, a.transpose, b.transpose, narrow(C.rows), narrow(C.cols), narrow(A.cols),
+      alpha, A.data, a.leading, B.data, b.leading, beta, C.data, c.leading);
+}
+
+template <class T>
+void lower_gram(In<T> A, View<T> C, double beta) {
+  require(A.cols == C.rows && C.rows == C.cols, "lower_gram: shapes differ");
+  const Layout a = layout_of(A.t()), c = layout_of(C);
+  by_type<T>(BLAS(cblas_ssyrk), BLAS(cblas_dsyrk))(
+      CblasColMajor, c.transpose == CblasNoTrans ? CblasLower : CblasUpper, a.transpose,
+      narrow(C.rows), narrow(A.rows), 1, A.data, a.leading, beta, C.data, c.leading);
+}
+
+template <class T>
+T dot(const T* x, const T* y, Index size) {
+  return by_type<T>(BLAS(cblas_sdot), BLAS(cblas_ddot))(narrow(size), x, 1, y, 1);
+}
+
+template <class T>
+T norm(const T* x, Index size) {
+  return by_type<T>(BLAS(cblas_snrm2), BLAS(cblas_dnrm2))(narrow(size), x, 1);
+}
+
+bool invert_cholesky_factor(Matrix<double>& G) {
+  keep_single_threaded();
+  const int n = narrow(G.rows), leading = std::max(n, 1);
+  const int info = BLAS(LAPACKE_dpotrf)(LAPACK_COL_MAJOR, 'L', n, G.data, leading);
+  if (info > 0) return false;
+  check_lapack(info, "dpotrf");
+  check_lapack(BLAS(LAPACKE_dtrtri)(LAPACK_COL_MAJOR, 'L', 'N', n, G.data, leading), "dtrtri");
+  for (Index j = 1; j < n; ++j) std::fill_n(G.col(j), j, 0.0);
+  return true;
+}
+
+Eigenpairs symmetric_eigenpairs(Matrix<double> A) {
+  keep_single_threaded();
+  const int n = narrow(A.rows);
+  narrow(1 + 6 * A.rows + 2 * A.size());  // dsyevd's workspace
+  Vector values(n);
+  check_lapack(
+      BLAS(LAPACKE_dsyevd)(LAPACK_COL_MAJOR, 'V', 'L', n, A.data, std::max(n, 1), values.data()),
+      "dsyevd");
+  std::ranges::reverse(values);
+  for (Index j = 0; j < n / 2; ++j) std::swap_ranges(A.col(j), A.col(j) + n, A.col(n - 1 - j));
+  return {std::move(values), std::move(A)};
+}
+
+template void multiply(In<float>, In<float>, View<float>, double, double);
+template void multiply(In<double>, In<double>, View<double>, double, double);
+template void lower_gram(In<float>, View<float>, double);
+template void lower_gram(In<double>, View<double>, double);
+template float dot(const float*, const float*, Index);
+template double dot(const double*, const double*, Index);
+template float norm(const float*, Index);
+template double norm(const double*, Index);
+
+}  // namespace hebbpca

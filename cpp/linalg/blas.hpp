@@ -1,0 +1,36 @@
+// The one door to CBLAS and LAPACKE. Every call is single-threaded, and checks its shapes:
+// given a bad argument, the library itself would print a line and leave the output untouched.
+#pragma once
+
+#include "linalg/matrix.hpp"
+
+namespace hebbpca {
+
+// C = αAB + βC
+template <class T>
+void multiply(In<T> A, In<T> B, View<T> C, double alpha = 1, double beta = 0);
+
+// The lower triangle of C = AᵀA + βC
+template <class T>
+void lower_gram(In<T> A, View<T> C, double beta = 0);
+
+template <class T>
+T dot(const T* x, const T* y, Index size);
+
+// ‖x‖, with no overflow or underflow on the way
+template <class T>
+T norm(const T* x, Index size);
+
+// Replaces G = LLᵀ, given by its lower triangle, with L⁻¹. False if G is not positive definite.
+bool invert_cholesky_factor(Matrix<double>& G);
+
+// Largest first, a vector a column.
+struct Eigenpairs {
+  Vector values;
+  Matrix<double> vectors;
+};
+
+// All eigenpairs of a symmetric matrix, given by its lower triangle.
+Eigenpairs symmetric_eigenpairs(Matrix<double> A);
+
+}  // namespace hebbpca

@@ -1,0 +1,24 @@
+// The choice of vector kernels at run time.
+#pragma once
+
+#include <type_traits>
+
+namespace hebbpca {
+
+enum class Isa { portable, avx2, avx512 };
+
+Isa best_isa();    // the widest that this processor runs
+Isa active_isa();  // best_isa(), unless limit_isa() has lowered it
+void limit_isa(Isa limit);
+
+// Calls body(tag) for the active instruction set; `tag.value` is a constant expression.
+template <class Body>
+decltype(auto) with_active_isa(Body&& body) {
+#ifdef __x86_64__
+  if (active_isa() == Isa::avx512) return body(std::integral_constant<Isa, Isa::avx512>{});
+  if (active_isa() == Isa::avx2) return body(std::integral_constant<Isa, Isa::avx2>{});
+#endif
+  return body(std::integral_constant<Isa, Isa::portable>{});
+}
+
+}  // namespace hebbpca

@@ -1,0 +1,101 @@
+#include "linalg/workers.hpp"
+
+#include <chrono>
+#include <stdexcept>
+#include <utility>
+
+namespace hebbpca {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+struct Cancelled : std::exception {};
+
+void (*interrupt_check)() = nullptr;
+thread_local const std::atomic<bool>* team_failed = nullptr;
+thread_local bool is_worker = false;
+thread_local Clock::time_point last_check;
+
+// Waking a sleeping thread costs more than many of our loops, so stay awake a moment first.
+void wait_for_change(const std::atomic<unsigned>& value, unsigned old) {
+  const auto deadline = Clock::now() + 300us;
+  while (value == old && Clock::now() < deadline) std::this_thread::yield();
+  value.wait(old);
+}
+
+}  // namespace
+
+void set_interrupt_check(void (*check)()) { interrupt_check = check; }
+
+void checkpoint() {
+  if (team_failed != nullptr && *team_failed) throw Cancelled();
+  if (is_worker || interrupt_check == nullptr || Clock::now() - last_check < 50ms) return;
+  last_check = Clock::now();
+  interrupt_check();
+}
+
+Range share_of(Index size, int part, int n_parts, Index grain) {
+  const Index grains = ceil_div(size, grain);
+  const Index first = std::min(size, grains * part / n_parts * grain);
+  return {first, std::min(size, grains * (part + 1) / n_parts * grain) - first};
+}
+
+Workers::~Workers() {
+  task_ = nullptr;
+  ++round_;
+  round_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+int Workers::parts_for(double flops, Index limit) const {
+  constexpr double flops_worth_a_thread = 1e6;
+  const double parts = std::min<double>(flops / flops_worth_a_thread, std::min<Index>(limit, size_));
+  return std::max(1, static_cast<int>(parts));
+}
+
+void Workers::run(int n_parts, const std::function<void(int)>& task) {
+  if (n_parts > size_) throw std::logic_error("more parts than workers");
+  checkpoint();
+  if (n_parts == 1) return task(0);
+  while (std::ssize(threads_) < n_parts - 1)
+    threads_.emplace_back(&Workers::serve, this, std::ssize(threads_) + 1, round_.load());
+
+  task_ = &task;
+  n_parts_ = n_parts;
+  failed_ = false;
+  busy_ = threads_.size();
+  ++round_;
+  round_.notify_all();
+  perform(0);
+  for (unsigned left = busy_; left != 0; left = busy_) wait_for_change(busy_, left);
+  if (failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Workers::split(Index size, double flops, const std::function<void(Range)>& task) {
+  constexpr Index grain = 16;  // a cache line of floats: no two parts write to one
+  const int n_parts = parts_for(flops, ceil_div(size, grain));
+  run(n_parts, [&](int part) { task(share_of(size, part, n_parts, grain)); });
+}
+
+void Workers::serve(int part, unsigned seen) {
+  is_worker = true;
+  for (;; ++seen) {
+    wait_for_change(round_, seen);
+    if (task_ == nullptr) return;
+    if (part < n_parts_) perform(part);
+    if (--busy_ == 0) busy_.notify_one();
+  }
+}
+
+void Workers::perform(int part) noexcept {
+  const auto* outer = std::exchange(team_failed, &failed_);
+  try {
+    (*task_)(part);
+  } catch (...) {
+    if (!failed_.exchange(true)) failure_ = std::current_exception();
+  }
+  team_failed = outer;
+}
+
+}  // namespace hebbpca

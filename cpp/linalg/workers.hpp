@@ -1,0 +1,62 @@
+// The parallel loop, and the way out of long work.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <thread>
+#include <vector>
+
+#include "linalg/matrix.hpp"
+
+namespace hebbpca {
+
+// Installs the function that throws when the user has asked to stop.
+void set_interrupt_check(void (*check)());
+
+// Long loops call this between tiles. It throws on Ctrl-C, or when a fellow worker has failed.
+void checkpoint();
+
+struct Range {
+  Index first = 0, count = 0;
+  Index end() const { return first + count; }
+};
+
+// Part `part` of [0, size) cut into `n_parts` near-equal ranges, at multiples of `grain`.
+Range share_of(Index size, int part, int n_parts, Index grain = 1);
+
+// Threads that live no longer than the call that made them, so a later fork finds none.
+// They start on first need. Parts are fixed, never stolen: sums repeat to the bit.
+class Workers {
+ public:
+  explicit Workers(int n_threads) : size_(std::max(n_threads, 1)) {}
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  ~Workers();
+
+  int size() const { return size_; }
+
+  // How many parts `flops` of work that splits into at most `limit` pieces is worth.
+  int parts_for(double flops, Index limit) const;
+
+  // Calls task(part) for each of n_parts ≤ size() parts at once, part 0 on this thread.
+  // Rethrows the first failure, once all have stopped.
+  void run(int n_parts, const std::function<void(int)>& task);
+
+  // Calls task(range) on a share of [0, size) each; `flops` is the work in all.
+  void split(Index size, double flops, const std::function<void(Range)>& task);
+
+ private:
+  void serve(int part, unsigned seen);
+  void perform(int part) noexcept;
+
+  int size_;
+  int n_parts_ = 0;
+  const std::function<void(int)>* task_ = nullptr;  // null tells the threads to end
+  std::vector<std::thread> threads_;
+  std::atomic<unsigned> round_ = 0, busy_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace hebbpca

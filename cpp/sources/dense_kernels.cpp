@@ -1,0 +1,1 @@
+#include "linalg/matrix.hpp"

@@ -1,0 +1,47 @@
+"""Checks of estimators' parameters, with errors that quote the offending value."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+    return value
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def check_integer(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"{name} must be an integer from {low} to {high}; got {value!r}.")
+    return int(value)
+
+
+def check_real(
+    name: str, value: Any, low: float = 0, high: float = math.inf, *, include_low: bool = False
+) -> float:
+    """Return `value` if it lies strictly between the bounds, or at `low` where that is allowed."""
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_real or not (low < value < high or (include_low and value == low)):
+        interval = f"{'[' if include_low else '('}{low}, {high})"
+        raise ValueError(f"{name} must be a number in {interval}; got {value!r}.")
+    return float(value)
+
+
+def draw_seed(random_state: Any) -> int:
+    """A seed for the core, from an integer, a RandomState, a Generator or None."""
+    if isinstance(random_state, Integral):
+        return check_integer("random_state", random_state, 0, 2**32 - 1)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**32))
+    return int(check_random_state(random_state).randint(2**32, dtype=np.int64))
