@@ -26,6 +26,15 @@ View<const T> view_of(const py::array_t<T, flags>& array) {
           array.strides(1) / size};
 }
 
+// The same, for an array that must have this many rows, and columns too unless `cols` is −1.
+template <class T, int flags>
+View<const T> view_of(const py::array_t<T, flags>& array, Index rows, Index cols = -1) {
+  const View<const T> view = view_of(array);
+  if (view.rows != rows || (cols >= 0 && view.cols != cols))
+    throw py::value_error("an array has the wrong shape");
+  return view;
+}
+
 template <class T, int flags>
 View<T> writable_view_of(py::array_t<T, flags>& array) {
   const View<const T> view = view_of(array);

@@ -8,6 +8,11 @@ namespace py = pybind11;
 
 namespace hebbpca::bindings {
 
+void bind_rules(py::module_& module);
+void bind_statistics(py::module_& module);
+void bind_sources(py::module_& module);
+void bind_solvers(py::module_& module);
+void bind_streams(py::module_& module);
 void bind_network(py::module_ module);
 
 }  // namespace hebbpca::bindings
@@ -26,5 +31,10 @@ PYBIND11_MODULE(_core, module) {
   module.def("best_isa", best_isa);
   module.def("limit_isa", limit_isa);
 
+  bindings::bind_rules(module);
+  bindings::bind_statistics(module);
+  bindings::bind_sources(module);
+  bindings::bind_solvers(module);
+  bindings::bind_streams(module);
   bindings::bind_network(module.def_submodule("network"));
 }

@@ -10,6 +10,12 @@ namespace hebbpca {
 template <class T>
 void multiply(In<T> A, In<T> B, View<T> C, double alpha = 1, double beta = 0);
 
+// C −= AB
+template <class T>
+void subtract_product(In<T> A, In<T> B, View<T> C) {
+  multiply(A, B, C, -1, 1);
+}
+
 // The lower triangle of C = AᵀA + βC
 template <class T>
 void lower_gram(In<T> A, View<T> C, double beta = 0);

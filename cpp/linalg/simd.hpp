@@ -42,5 +42,25 @@ inline Pack<T> broadcast(T value) {
   return value - Pack<T>{};
 }
 
+// Stops the compiler from folding a load into each of its uses, which would repeat it.
+template <class P>
+inline P in_register(P pack) {
+#ifdef __x86_64__
+  asm("" : "+v"(pack));
+#endif
+  return pack;
+}
+
+template <class T, Index count>
+inline T sum_of_lanes(Pack<T, count> pack) {
+  if constexpr (count == 2) {
+    return pack[0] + pack[1];
+  } else {
+    Pack<T, count / 2> halves[2];
+    std::memcpy(halves, &pack, sizeof pack);
+    return sum_of_lanes<T, count / 2>(halves[0] + halves[1]);
+  }
+}
+
 }  // namespace
 }  // namespace hebbpca

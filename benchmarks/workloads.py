@@ -1,0 +1,64 @@
+"""The benchmark's data: real samples of what users bring, and synthetic spectra."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import DTypeLike, NDArray
+from skimage import color, data, util
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+PHOTOGRAPHS = ("astronaut", "brick", "camera", "chelsea", "coffee", "grass", "gravel", "rocket")
+
+
+def _debian_file(path: str, package: str) -> Path:
+    if not Path(path).exists():
+        raise SystemExit(f"{path} is missing. Install it with: apt-get install {package}")
+    return Path(path)
+
+
+def tall() -> NDArray[np.float64]:
+    """Fashion-MNIST's training images (Xiao, Rasul and Vollgraf 2017): 60,000 × 784."""
+    path = "/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz"
+    pixels = gzip.decompress(_debian_file(path, "dataset-fashion-mnist").read_bytes())
+    return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 784) / 255
+
+
+def wide(n_rows: int = 30_000, side: int = 96) -> NDArray[np.float32]:
+    """Random grey patches of scikit-image's photographs: 30,000 × 9,216."""
+    images = [util.img_as_float32(getattr(data, name)()) for name in PHOTOGRAPHS]
+    images = [color.rgb2gray(image) if image.ndim == 3 else image for image in images]
+    rng = np.random.default_rng(0)
+    patches = np.empty((n_rows, side, side), np.float32)
+    for patch in patches:
+        image = images[rng.integers(len(images))]
+        top, left = rng.integers(np.subtract(image.shape, side - 1))
+        patch[:] = image[top : top + side, left : left + side]
+    return patches.reshape(n_rows, -1)
+
+
+def sparse() -> scipy.sparse.csr_matrix:
+    """TF-IDF of the glosses in Princeton's WordNet: 117,659 × 55,366."""
+    glosses = []
+    for part in ("noun", "verb", "adj", "adv"):
+        text = _debian_file(f"/usr/share/wordnet/data.{part}", "wordnet-base").read_text()
+        glosses += [line.partition("|")[2] for line in text.splitlines() if line[0].isdigit()]
+    return TfidfVectorizer().fit_transform(glosses)
+
+
+def decaying(n_rows: int, n_cols: int, decay: float, dtype: DTypeLike) -> NDArray[np.floating]:
+    """Gaussian rows about a mean of 1, whose j-th eigenvalue is near j^−decay."""
+    X = np.random.default_rng(0).standard_normal((n_rows, n_cols), dtype=dtype)
+    X *= np.arange(1, n_cols + 1) ** (-decay / 2)
+    X += 1
+    return X
+
+
+def zipf_counts(n_rows: int, n_cols: int, density: float) -> scipy.sparse.csr_matrix:
+    """Sparse rows whose j-th column is filled in proportion to 1/(j + 10), like words."""
+    rng = np.random.default_rng(0)
+    frequency = 1 / (np.arange(n_cols) + 10)
+    size = int(n_rows * n_cols * density)
+    places = rng.integers(n_rows, size=size), rng.choice(n_cols, size, p=frequency / sum(frequency))
+    return scipy.sparse.csr_matrix((rng.random(size), places), shape=(n_rows, n_cols))

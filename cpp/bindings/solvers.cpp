@@ -1,0 +1,82 @@
+#include <pybind11/functional.h>
+#include <pybind11/native_enum.h>
+#include <pybind11/stl.h>
+
+#include "bindings/history.hpp"
+#include "bindings/python_source.hpp"
+#include "solvers/exact.hpp"
+#include "solvers/solve.hpp"
+
+namespace hebbpca::bindings {
+namespace {
+
+using Init = std::optional<ColumnMajor<double>>;
+
+Request with_init(Request request, const Init& init, Index n) {
+  if (init) request.init = view_of(*init, n);
+  if (request.count < 1 || request.count > n || request.init.cols > request.count)
+    throw py::value_error("the count of components is out of range");
+  return request;
+}
+
+py::dict solve_source(const py::object& source, const Frame& frame, Solver solver,
+                      const Request& wanted, const Init& init, int n_threads) {
+  const Request request = with_init(wanted, init, std::ssize(frame.centre));
+  Report report = with_source(
+      source, frame, [&](Source& rows) { return solve(rows, frame, solver, request, n_threads); });
+  using py::literals::operator""_a;
+  return py::dict("solver"_a = report.solver, "vectors"_a = to_numpy(std::move(report.vectors)),
+                  "values"_a = to_numpy(report.values), "residuals"_a = to_numpy(report.residuals),
+                  "converged"_a = report.converged, "iterations"_a = report.iterations,
+                  "passes"_a = report.passes,
+                  "history"_a = history_arrays(report.history, std::ssize(report.values)));
+}
+
+py::tuple solve_stored(const ColumnMajor<double>& scatter, const Request& wanted, const Init& init,
+                       int n_threads) {
+  const View<const double> S = view_of(scatter, scatter.shape(0), scatter.shape(0));
+  const Request request = with_init(wanted, init, S.rows);
+  Solution found = without_gil([&] {
+    Workers workers(n_threads);
+    return solve_matrix(workers, S, request);
+  });
+  return py::make_tuple(to_numpy(found.estimates.values), to_numpy(std::move(found.vectors)));
+}
+
+}  // namespace
+
+void bind_solvers(py::module_& module) {
+  py::native_enum<Solver>(module, "Solver", "enum.Enum")
+      .value("auto", Solver::automatic)
+      .value("hebb", Solver::hebb)
+      .value("oja", Solver::oja)
+      .value("sanger", Solver::sanger)
+      .value("lanczos", Solver::lanczos)
+      .value("exact", Solver::exact)
+      .finalize();
+  py::native_enum<Step>(module, "Step", "enum.Enum")
+      .value("adaptive", Step::adaptive)
+      .value("normalized", Step::normalized)
+      .value("plain", Step::plain)
+      .finalize();
+
+  py::class_<Request>(module, "Request")
+      .def(py::init())
+      .def_readwrite("count", &Request::count)
+      .def_readwrite("share", &Request::share)
+      .def_readwrite("trace", &Request::trace)
+      .def_readwrite("tol", &Request::tol)
+      .def_readwrite("max_iter", &Request::max_iter)
+      .def_readwrite("fixed_iterations", &Request::fixed_iterations)
+      .def_readwrite("step", &Request::step)
+      .def_readwrite("learning_rate", &Request::learning_rate)
+      .def_readwrite("memory", &Request::memory)
+      .def_readwrite("seed", &Request::seed)
+      .def_readwrite("progress", &Request::progress);
+
+  module.def("solve", solve_source);
+  module.def("solve_matrix", solve_stored);
+  module.def("zero_level", zero_level);
+}
+
+}  // namespace hebbpca::bindings

@@ -1,0 +1,62 @@
+#include "bindings/python_source.hpp"
+#include "solvers/stream_updates.hpp"
+
+namespace hebbpca::bindings {
+namespace {
+
+using Columns = const ColumnMajor<double>&;
+using Values = const RowMajor<double>&;
+
+py::array update_block(const py::object& batch, const Frame& frame, double batch_trace,
+                       Columns factor, Index k, Index width, Precision precision,
+                       std::uint64_t seed, int n_threads) {
+  const View<const double> F = view_of(factor, std::ssize(frame.centre));
+  if (k < 1 || F.cols > width || width > F.rows) throw py::value_error("the widths disagree");
+  return to_numpy(with_source(batch, frame, [&](Source& rows) {
+    Workers workers(n_threads);
+    Random random(seed);
+    return block_update(workers, rows, frame, batch_trace, F, k, width, precision, random);
+  }));
+}
+
+py::tuple update_sanger(const py::object& batch, const Frame& frame, Columns W, Values energies,
+                        Values scatters, Values retention, std::uint64_t seed, int n_threads) {
+  auto& rows = batch.cast<LocalSource&>();
+  if (retention.size() != rows.n_rows() || scatters.size() != energies.size())
+    throw py::value_error("the sizes disagree");
+  const SangerState state{Matrix<double>(view_of(W, rows.n_features(), energies.size())),
+                          vector_of(energies), vector_of(scatters)};
+  SangerState next = with_source(batch, frame, [&, kept = vector_of(retention)](Source&) {
+    Workers workers(n_threads);
+    Random random(seed);
+    return sanger_update(workers, rows, frame, state, kept, random);
+  });
+  return py::make_tuple(to_numpy(std::move(next.W)), to_numpy(next.energies),
+                        to_numpy(next.scatters));
+}
+
+}  // namespace
+
+void bind_streams(py::module_& module) {
+  module.def("block_update", update_block);
+  module.def("sanger_update", update_sanger);
+
+  module.def("compress_factor", [](Columns factor, Index width, int n_threads) {
+    return to_numpy(without_gil([&, F = view_of(factor)] {
+      Workers workers(n_threads);
+      return compress_factor(workers, F, width);
+    }));
+  });
+
+  module.def("orthonormalized", [](Columns vectors, std::uint64_t seed, int n_threads) {
+    Matrix<double> W(view_of(vectors));
+    without_gil([&] {
+      Workers workers(n_threads);
+      Random random(seed);
+      orthonormalize(workers, W, random);
+    });
+    return to_numpy(std::move(W));
+  });
+}
+
+}  // namespace hebbpca::bindings

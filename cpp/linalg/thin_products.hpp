@@ -1,0 +1,53 @@
+// Products of a few long rows with a few long columns, where GEMM would spend its time packing.
+#pragma once
+
+#include "linalg/isa.hpp"
+#include "linalg/matrix.hpp"
+
+namespace hebbpca {
+
+// Memory that the caller needs next, to be fetched a little at a time during the arithmetic.
+struct Upcoming {
+  const std::byte* first = nullptr;
+  Index bytes = 0;
+
+  Upcoming half(int which) const { return {first + which * (bytes / 2), bytes / 2}; }
+};
+
+// X has contiguous rows; W and H have contiguous columns. `centre` is null, or a row that is
+// subtracted from each of X's in registers.
+template <Isa isa, class T>
+struct ThinKernels {
+  static void forward(In<T> X, const T* centre, In<T> W, View<T> O, Upcoming upcoming);
+  static void backward(In<T> X, const T* centre, In<T> O, View<T> H, Upcoming upcoming);
+};
+
+// Tiles whose rows come in multiples of this fill the registers of every instruction set.
+constexpr Index thin_tile_rows = 12;
+
+// Whether the kernels beat GEMM for p columns of length n.
+inline bool thin_kernels_suit(Index n, Index p) {
+  return active_isa() != Isa::portable && n >= 48 && p <= 72;
+}
+
+// O = (X − 1·centre)W
+template <class T>
+void thin_forward(In<T> X, const T* centre, In<T> W, View<T> O, Upcoming upcoming = {}) {
+  with_active_isa([&](auto isa) { ThinKernels<isa.value, T>::forward(X, centre, W, O, upcoming); });
+}
+
+// H += (X − 1·centre)ᵀO
+template <class T>
+void thin_backward(In<T> X, const T* centre, In<T> O, View<T> H, Upcoming upcoming = {}) {
+  with_active_isa([&](auto isa) { ThinKernels<isa.value, T>::backward(X, centre, O, H, upcoming); });
+}
+
+// Room for `cols` columns of `rows`, aligned, and spaced so that they share no cache sets.
+template <class T>
+Matrix<T> staggered_columns(Index rows, Index cols) {
+  constexpr Index line = 64 / sizeof(T);
+  return Matrix<T>(rows < 16 * line ? round_up(rows, line) : round_up(rows, 16 * line) + 5 * line,
+                   cols);
+}
+
+}  // namespace hebbpca

@@ -1,0 +1,40 @@
+// What each way of solving would cost, in the nominal seconds of `Cost`.
+#pragma once
+
+#include "solvers/problem.hpp"
+
+namespace hebbpca {
+
+// Float32 products, where the source gains by them and their rounding leaves room for tol.
+Precision fastest_precision(const Problem& problem);
+
+double eigenpairs_cost(Index size);
+
+// The most columns that Lanczos keeps before it restarts.
+Index basis_capacity(const Problem& problem, Index k, Index p);
+
+double lanczos_step_cost(const Problem& problem, Index p, Index basis_size, Precision precision);
+
+// The steps still to come, judged from the Ritz values after `steps` of them.
+double steps_to_go(const Problem& problem, const Vector& ritz_values, Index k, Index p, Index steps);
+
+struct LanczosPlan {
+  Index width;
+  double cost;  // if the spectrum decays well
+};
+
+LanczosPlan plan_lanczos(const Problem& problem);
+
+struct ExactPlan {
+  bool by_gram;  // from ZZᵀ, not ZᵀZ
+  Index side;
+  Precision precision;
+  double cost, bytes;
+};
+
+ExactPlan plan_exact(const Problem& problem);
+
+// Whether k eigenpairs of a matrix in memory come faster from Lanczos than from LAPACK.
+inline bool few_of_many(Index k, Index side) { return side >= 160 && side >= 10 * k; }
+
+}  // namespace hebbpca

@@ -1,0 +1,29 @@
+// What a Hebbian product says about the vectors that it was taken at.
+#pragma once
+
+#include "linalg/matrix.hpp"
+
+namespace hebbpca {
+
+// Eigenvalues λ of the scatter S = ZᵀZ, and ‖Sv − λv‖ for each unit vector v.
+struct Estimates {
+  Vector values, errors;
+};
+
+// The Rayleigh quotients λ = wᵀh / wᵀw of W's columns, given H = SW.
+Estimates rayleigh_estimates(In<double> W, In<double> H);
+
+// Float64 cannot tell an eigenvalue of at most this from 0.
+inline double zero_level(double trace) { return 16 * 0x1p-52 * trace; }
+
+// ‖Sv − λv‖ / max(λ, zero_level/tol): relative to λ, as far as float64 can deliver that.
+Vector relative_residuals(const Estimates& estimates, double trace, double tol);
+
+struct HistoryEntry {
+  Index iteration, passes;
+  Vector values, residuals;
+};
+
+using History = std::vector<HistoryEntry>;
+
+}  // namespace hebbpca

@@ -1,0 +1,44 @@
+// The state of block Lanczos with thick restarts (Golub and Underwood 1977; Wu and Simon 2000):
+//
+//   S V = V T + Q B Eᵀ
+//
+// V is the orthonormal basis so far, T = VᵀSV, Q is the next block, and E picks V's last block.
+#pragma once
+
+#include "solvers/problem.hpp"
+
+namespace hebbpca {
+
+class KrylovBasis {
+ public:
+  KrylovBasis(Problem& problem, In<double> start, Index capacity, Precision precision);
+
+  Index size() const { return size_; }
+  bool is_complete() const { return next_ == 0; }  // V spans the whole space
+  bool is_full() const { return size_ + next_ > capacity_; }
+
+  void reserve(Index capacity);
+
+  // Moves Q into V, and makes the next Q from one Hebbian product.
+  void extend();
+
+  // The best approximations in V: the eigenpairs (θ, y) of T, which stand for (θ, Vy).
+  Eigenpairs ritz_pairs() const;
+
+  // ‖SVy − θVy‖ = ‖BEᵀy‖, for the first `count` of them.
+  Estimates estimates(const Eigenpairs& ritz, Index count) const;
+
+  Matrix<double> vectors(const Eigenpairs& ritz, Index count) const;
+
+  // Shrinks V to the first `keep` Ritz vectors.
+  void restart(const Eigenpairs& ritz, Index keep);
+
+ private:
+  Problem& problem_;
+  Precision precision_;
+  Index capacity_ = 0, size_ = 0, next_;
+  Index coupled_ = 0;  // the first column of V that SQ has a part along
+  Matrix<double> V_, T_, B_;
+};
+
+}  // namespace hebbpca

@@ -1,0 +1,111 @@
+#include "solvers/lanczos.hpp"
+
+#include <cmath>
+
+#include "solvers/cost_model.hpp"
+#include "solvers/krylov_basis.hpp"
+
+namespace hebbpca {
+namespace {
+
+class LanczosRun {
+ public:
+  LanczosRun(Problem& problem, In<double> start, Precision precision, double budget)
+      : problem_(problem), request_(problem.request), precision_(precision), budget_(budget),
+        p_(start.cols), k_(problem.wanted({})),
+        basis_(problem, start, basis_capacity(problem, k_, p_), precision) {}
+
+  std::optional<Solution> run() {
+    for (Index steps = 1, wait = 0;; ++steps) {
+      basis_.extend();
+      ++problem_.iterations;
+      const bool last = problem_.iterations_left() <= 0;
+      if (wait-- > 0 && !last && !basis_.is_full() && !basis_.is_complete()) continue;
+
+      const Eigenpairs ritz = basis_.ritz_pairs();
+      k_ = problem_.wanted(ritz.values);
+      const Index found = std::min(k_, basis_.size());
+      Estimates estimates = basis_.estimates(ritz, found);
+      const Index missing = k_ - count_settled(estimates);
+      problem_.record(estimates);
+      if (last || (missing == 0 && !request_.fixed_iterations))
+        return Solution{basis_.vectors(ritz, found), std::move(estimates), found == k_};
+
+      const double step_cost = lanczos_step_cost(problem_, p_, basis_.size(), precision_);
+      if (step_cost * steps_to_go(problem_, ritz.values, k_, p_, steps) > budget_) return {};
+      wait = steps_to_next_check(missing, steps, step_cost) - 1;
+      make_room(ritz);
+    }
+  }
+
+ private:
+  // Adds the products' rounding to the errors, and counts the pairs that need no more work.
+  Index count_settled(Estimates& estimates) const {
+    Index settled = 0;
+    for (std::size_t i = 0; i < estimates.values.size(); ++i) {
+      const double value = estimates.values[i];
+      const double allowed = std::max(request_.tol * value, zero_level(request_.trace));
+      const double rounding = rounding_error(precision_, estimates.values[0], std::abs(value));
+      // Where rounding takes most of the allowance, a float64 product will have the last word.
+      const double target =
+          rounding < 0.8 * allowed ? allowed - rounding : std::max(allowed / 2, rounding / 64);
+      settled += estimates.errors[i] <= 0.999 * target ? 1 : 0;
+      estimates.errors[i] += rounding;
+    }
+    return settled;
+  }
+
+  // Solving T can cost more than a step. Pairs settle no faster than one a column.
+  Index steps_to_next_check(Index missing, Index steps, double step_cost) const {
+    const double check_cost = eigenpairs_cost(basis_.size());
+    if (check_cost < std::max(2e-4, step_cost / 50)) return 1;
+    const Index surely_needed = std::min(missing / p_, std::max(steps / 3, Index{1}));
+    const double worth_a_check = std::min(check_cost / step_cost, steps / 2.0);
+    return std::max({Index{1}, surely_needed, static_cast<Index>(worth_a_check)});
+  }
+
+  void make_room(const Eigenpairs& ritz) {
+    if (basis_.is_complete()) return basis_.restart(ritz, std::max(k_, p_));
+    if (basis_.is_full()) basis_.reserve(basis_capacity(problem_, k_, p_));
+    if (basis_.is_full()) basis_.restart(ritz, k_ + (basis_.size() - k_) / 3);
+  }
+
+  Problem& problem_;
+  const Request& request_;
+  Precision precision_;
+  double budget_;
+  Index p_, k_;
+  KrylovBasis basis_;
+};
+
+// A block of p columns is only sure to find p copies of an eigenvalue. More may be hiding where
+// p values agree, which matters if a smaller value was accepted after them.
+bool may_hide_copies(const Problem& problem, const Vector& values, Index p) {
+  const double tol = problem.request.tol, zero = zero_level(problem.request.trace);
+  for (Index first = 0; first + p < std::ssize(values); ++first) {
+    const double top = values[first];
+    if (values[first + p - 1] >= top * (1 - 10 * tol) - 2 * zero &&
+        values.back() < top * (1 - tol) - zero)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Precision precision,
+                                      double budget) {
+  std::optional<Solution> found = LanczosRun(problem, start, precision, budget).run();
+  for (Index p = start.cols; found && may_hide_copies(problem, found->estimates.values, p);) {
+    const Index k = found->vectors.cols;
+    p = std::min(2 * p, k);
+    if (problem.iterations_left() * p < k) {
+      found->leading = false;
+      break;
+    }
+    found = LanczosRun(problem, problem.random_vectors(p), precision, budget).run();
+  }
+  return found;
+}
+
+}  // namespace hebbpca

@@ -1,0 +1,17 @@
+// Block Lanczos: keep every Hebbian product, and take the best combination of them all.
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "solvers/problem.hpp"
+
+namespace hebbpca {
+
+// Starts from the columns of `start`, and widens the block if eigenvalues repeat. In float32 it
+// stops where rounding hides further progress. It gives up, with nothing, once it expects to
+// need more than `budget` seconds beyond those spent.
+std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Precision precision,
+                                      double budget = std::numeric_limits<double>::infinity());
+
+}  // namespace hebbpca

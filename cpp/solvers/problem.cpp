@@ -1,0 +1,56 @@
+#include "solvers/problem.hpp"
+
+#include <cstdio>
+#include <new>
+
+namespace hebbpca {
+namespace {
+
+struct WorkspaceTooLarge : std::bad_alloc {
+  char message[256] = {};
+  const char* what() const noexcept override { return message; }
+};
+
+}  // namespace
+
+void Problem::require_memory(double bytes) const {
+  if (bytes <= request.memory) return;
+  WorkspaceTooLarge error;
+  std::snprintf(error.message, sizeof error.message,
+                "This fit needs a workspace of %.1f GB, and the process can have %.1f GB. Ask for "
+                "fewer components (n_components), with solver='auto' or 'lanczos'.",
+                bytes / 1e9, request.memory / 1e9);
+  throw WorkspaceTooLarge(error);
+}
+
+Matrix<double> Problem::random_vectors(Index count) {
+  auto W = Matrix<double>::uninitialized(n, count);
+  randomize(W, random);
+  return W;
+}
+
+Index Problem::wanted(const Vector& values) const {
+  if (request.share == 0) return request.count;
+  Index count = 0;
+  for (double sum = 0; count < std::ssize(values); ++count)
+    if ((sum += values[count]) > request.share * request.trace) break;
+  return std::min(count + 1, request.count);
+}
+
+bool Problem::meets_tol(const Estimates& estimates) const {
+  return std::ranges::all_of(residuals(estimates), [&](double r) { return r <= request.tol; });
+}
+
+void Problem::record(const Estimates& estimates) {
+  history.push_back({iterations, passes, estimates.values, residuals(estimates)});
+  if (request.progress) request.progress(iterations, std::ranges::max(history.back().residuals));
+}
+
+Solution leading_part(Solution found, Index count) {
+  found.vectors.cols = count = std::min(count, found.vectors.cols);
+  found.estimates.values.resize(count);
+  found.estimates.errors.resize(count);
+  return found;
+}
+
+}  // namespace hebbpca
