@@ -12,7 +12,8 @@ namespace hebbpca::bindings {
 class PythonSource : public Source {
  public:
   explicit PythonSource(const py::object& object)
-      : object_(object), n_(object.attr("n_features").cast<Index>()),
+      : object_(object),
+        n_(object.attr("n_features").cast<Index>()),
         cost_(object.attr("cost")().cast<Cost>()) {}
 
   Index n_features() const override { return n_; }
@@ -47,7 +48,8 @@ class PythonSource : public Source {
 template <class Work>
 auto with_source(const py::object& object, const Frame& frame, Work work) {
   std::optional<PythonSource> adapter;
-  Source& source = py::isinstance<Source>(object) ? object.cast<Source&>() : adapter.emplace(object);
+  Source& source =
+      py::isinstance<Source>(object) ? object.cast<Source&>() : adapter.emplace(object);
   if (std::ssize(frame.centre) != source.n_features())
     throw py::value_error("the frame does not have the source's width");
   return without_gil([&] { return work(source); });

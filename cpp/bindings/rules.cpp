@@ -14,8 +14,9 @@ View<const T> samples(const RowMajor<T>& X, const Perceptron<T>& perceptron) {
 
 template <class Class, class Base, class T>
 auto bind_class(py::module_& module, const std::string& name) {
-  return py::class_<Class, Base>(module, name.c_str())
-      .def(py::init([](const ColumnMajor<T>& W) { return new Class(view_of(W)); }));
+  return py::class_<Class, Base>(module, name.c_str()).def(py::init([](const ColumnMajor<T>& W) {
+    return new Class(view_of(W));
+  }));
 }
 
 template <class T>

@@ -32,10 +32,9 @@ py::dict solve_source(const py::object& source, const Frame& frame, Solver solve
                   "history"_a = history_arrays(report.history, std::ssize(report.values)));
 }
 
-py::tuple solve_stored(const ColumnMajor<double>& scatter, const Request& wanted, const Init& init,
-                       int n_threads) {
+py::tuple solve_stored(const ColumnMajor<double>& scatter, const Request& wanted, int n_threads) {
   const View<const double> S = view_of(scatter, scatter.shape(0), scatter.shape(0));
-  const Request request = with_init(wanted, init, S.rows);
+  const Request request = with_init(wanted, {}, S.rows);
   Solution found = without_gil([&] {
     Workers workers(n_threads);
     return solve_matrix(workers, S, request);

@@ -48,6 +48,13 @@ void bind_streams(py::module_& module) {
     }));
   });
 
+  module.def("inner_products", [](Columns left, Columns right, int n_threads) {
+    return to_numpy(without_gil([&, V = view_of(left), W = view_of(right, left.shape(0))] {
+      Workers workers(n_threads);
+      return inner_products(workers, V, W);
+    }));
+  });
+
   module.def("orthonormalized", [](Columns vectors, std::uint64_t seed, int n_threads) {
     Matrix<double> W(view_of(vectors));
     without_gil([&] {

@@ -23,7 +23,9 @@ void for_each_strip(Range range, Index strip, Body body) {
   }
 }
 
-Index rows_per_strip(Index cols) { return std::max<Index>(256, (1 << 16) / std::max<Index>(cols, 1)); }
+Index rows_per_strip(Index cols) {
+  return std::max<Index>(256, (1 << 16) / std::max<Index>(cols, 1));
+}
 
 }  // namespace
 

@@ -39,7 +39,8 @@ void thin_forward(In<T> X, const T* centre, In<T> W, View<T> O, Upcoming upcomin
 // H += (X − 1·centre)ᵀO
 template <class T>
 void thin_backward(In<T> X, const T* centre, In<T> O, View<T> H, Upcoming upcoming = {}) {
-  with_active_isa([&](auto isa) { ThinKernels<isa.value, T>::backward(X, centre, O, H, upcoming); });
+  with_active_isa(
+      [&](auto isa) { ThinKernels<isa.value, T>::backward(X, centre, O, H, upcoming); });
 }
 
 // Room for `cols` columns of `rows`, aligned, and spaced so that they share no cache sets.

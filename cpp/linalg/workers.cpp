@@ -50,7 +50,8 @@ Workers::~Workers() {
 
 int Workers::parts_for(double flops, Index limit) const {
   constexpr double flops_worth_a_thread = 1e6;
-  const double parts = std::min<double>(flops / flops_worth_a_thread, std::min<Index>(limit, size_));
+  const double parts =
+      std::min<double>(flops / flops_worth_a_thread, std::min<Index>(limit, size_));
   return std::max(1, static_cast<int>(parts));
 }
 

@@ -15,8 +15,8 @@ constexpr int most_products = 8;
 Eigenpairs significant_pairs(Matrix<double> G, double noise, Index limit) {
   Eigenpairs pairs = symmetric_eigenpairs(std::move(G));
   noise += pairs.values.empty() ? 0 : 0x1p-50 * pairs.values[0];
-  pairs.vectors.cols =
-      std::min<Index>(limit, std::ranges::count_if(pairs.values, [&](double v) { return v > noise; }));
+  pairs.vectors.cols = std::min<Index>(
+      limit, std::ranges::count_if(pairs.values, [&](double v) { return v > noise; }));
   return pairs;
 }
 
@@ -31,7 +31,8 @@ Matrix<double> nystrom_factor(Workers& workers, In<double> W, In<double> Y, doub
 }  // namespace
 
 Matrix<double> compress_factor(Workers& workers, In<double> F, Index width) {
-  return combinations(workers, F, significant_pairs(inner_products(workers, F, F), 0, width).vectors);
+  return combinations(workers, F,
+                      significant_pairs(inner_products(workers, F, F), 0, width).vectors);
 }
 
 Matrix<double> block_update(Workers& workers, Source& batch, const Frame& frame, double batch_trace,
@@ -49,7 +50,8 @@ Matrix<double> block_update(Workers& workers, Source& batch, const Frame& frame,
     copy(directions, W.col_range(0, known));
     normalize_columns(W.col_range(0, known));
     randomize(W.col_range(known, p - known), random);
-    if (known < p) orthonormalize(workers, W.col_range(known, p - known), random, W.col_range(0, known));
+    if (known < p)
+      orthonormalize(workers, W.col_range(known, p - known), random, W.col_range(0, known));
 
     // Y = F(FᵀW) + Zᵀ(ZW)
     const Matrix<double> Y = batch.hebbian(frame, W, precision);

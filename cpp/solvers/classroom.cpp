@@ -41,7 +41,8 @@ History train(Rule<T>& rule, In<T> X, Index n_steps, double rate) {
       normalized_step(rule.weights, finite(rule.direction(H, rule.weights)), rate);
       H = finite(rule.hebbian(X));
       const Estimates estimates = estimates_at<T>(rule.weights, H);
-      history.push_back({step, step + 1, estimates.values, relative_residuals(estimates, trace, 1)});
+      history.push_back(
+          {step, step + 1, estimates.values, relative_residuals(estimates, trace, 1)});
     }
   } catch (...) {
     rule.weights = std::move(start);

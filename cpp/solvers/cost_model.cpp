@@ -65,8 +65,9 @@ LanczosPlan plan_lanczos(const Problem& problem) {
     if (best.width > 0 && 64.0 * problem.n * p > std::min(problem.request.memory, 2e9)) break;
     const double steps = expected_steps(problem, k, p);
     const Index size = std::min<Index>(steps * p, basis_capacity(problem, k, p));
-    const double cost = steps * lanczos_step_cost(problem, p, size / 2, fastest_precision(problem)) +
-                        3 * eigenpairs_cost(size);
+    const double cost =
+        steps * lanczos_step_cost(problem, p, size / 2, fastest_precision(problem)) +
+        3 * eigenpairs_cost(size);
     if (best.width == 0 || cost < best.cost) best = {p, cost};
   }
   return best;

@@ -16,7 +16,8 @@ Index basis_capacity(const Problem& problem, Index k, Index p);
 double lanczos_step_cost(const Problem& problem, Index p, Index basis_size, Precision precision);
 
 // The steps still to come, judged from the Ritz values after `steps` of them.
-double steps_to_go(const Problem& problem, const Vector& ritz_values, Index k, Index p, Index steps);
+double steps_to_go(const Problem& problem, const Vector& ritz_values, Index k, Index p,
+                   Index steps);
 
 struct LanczosPlan {
   Index width;

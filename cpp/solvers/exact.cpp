@@ -46,9 +46,7 @@ Solution solve_matrix(Workers& workers, In<double> S, Request request) {
 
   Matrix<double> V;
   if (few_of_many(problem.wanted({}), S.rows)) {
-    const View<const double> init = problem.request.init;
-    Matrix<double> start = problem.random_vectors(plan_lanczos(problem).width);
-    if (init.cols > 0) start = side_by_side(init, start.col_range(0, 4));
+    const Matrix<double> start = problem.random_vectors(plan_lanczos(problem).width);
     auto found = block_lanczos(problem, start, Precision::float64, eigenpairs_cost(S.rows) / 2);
     if (found && problem.is_solved(*found)) V = std::move(found->vectors);
   }
@@ -67,7 +65,6 @@ Solution solve_exactly(Problem& problem, const ExactPlan& plan) {
   // The matrix is solved about as accurately as it is known, whatever tol is.
   Request inner = problem.request;
   inner.tol = std::min(inner.tol / 100, plan.precision == Precision::float32 ? 1e-7 : 1e-12);
-  inner.init = {};
   ++problem.passes;
 
   Solution found;

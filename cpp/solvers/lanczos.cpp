@@ -11,8 +11,12 @@ namespace {
 class LanczosRun {
  public:
   LanczosRun(Problem& problem, In<double> start, Precision precision, double budget)
-      : problem_(problem), request_(problem.request), precision_(precision), budget_(budget),
-        p_(start.cols), k_(problem.wanted({})),
+      : problem_(problem),
+        request_(problem.request),
+        precision_(precision),
+        budget_(budget),
+        p_(start.cols),
+        k_(problem.wanted({})),
         basis_(problem, start, basis_capacity(problem, k_, p_), precision) {}
 
   std::optional<Solution> run() {

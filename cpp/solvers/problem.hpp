@@ -38,8 +38,12 @@ struct Solution {
 class Problem {
  public:
   Problem(Source& data, const Frame& seen_in, Request wanted, Workers& team)
-      : source(data), frame(seen_in), request(std::move(wanted)), workers(team),
-        random(request.seed), n(data.n_features()) {}
+      : source(data),
+        frame(seen_in),
+        request(std::move(wanted)),
+        workers(team),
+        random(request.seed),
+        n(data.n_features()) {}
 
   Matrix<double> hebbian(In<double> W, Precision precision = Precision::float64) {
     checkpoint();

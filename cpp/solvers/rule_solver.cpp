@@ -65,7 +65,8 @@ std::optional<Solution> complete_past_rank(Problem& problem, In<double> W, In<do
     unexplained -= estimates.values[rank++];
   if (rank == W.cols || std::abs(unexplained) > negligible) return std::nullopt;
 
-  const Matrix<double> V = side_by_side(H.col_range(0, rank), problem.random_vectors(W.cols - rank));
+  const Matrix<double> V =
+      side_by_side(H.col_range(0, rank), problem.random_vectors(W.cols - rank));
   orthonormalize(problem.workers, V, problem.random);
   return as_solution(problem, V, rayleigh_estimates(V, problem.hebbian(V)));
 }
@@ -109,8 +110,8 @@ Solution sorted(const Solution& found) {
 
 Solution solve_by_rule(Problem& problem, Solver which) {
   const Request& request = problem.request;
-  Matrix<double> W = request.init.cols > 0 ? Matrix<double>(request.init)
-                                           : Matrix<double>(problem.n, 0);
+  Matrix<double> W =
+      request.init.cols > 0 ? Matrix<double>(request.init) : Matrix<double>(problem.n, 0);
   // For a share of the variance, add neurons until they reach it.
   for (Index k = request.share > 0 ? std::max<Index>(W.cols, 1) : request.count;;
        k = std::min(k + 1 + k / 2, request.count)) {
@@ -121,7 +122,8 @@ Solution solve_by_rule(Problem& problem, Solver which) {
     if (problem.is_solved(found)) found = sorted(found);
 
     const Index wanted = problem.wanted(found.estimates.values);
-    if (wanted <= k || problem.iterations_left() <= 0) return leading_part(std::move(found), wanted);
+    if (wanted <= k || problem.iterations_left() <= 0)
+      return leading_part(std::move(found), wanted);
     W = std::move(found.vectors);
   }
 }

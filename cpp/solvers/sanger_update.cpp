@@ -41,7 +41,8 @@ SangerState sanger_update(Workers& workers, LocalSource& batch, const Frame& fra
   // A neuron that is exactly orthogonal to the new rows would never hear of them.
   randomize(next.W, random);
   const double size = jitter / std::sqrt(n);
-  for (Index i = 0; i < next.W.size(); ++i) next.W.data[i] = state.W.data[i] + size * next.W.data[i];
+  for (Index i = 0; i < next.W.size(); ++i)
+    next.W.data[i] = state.W.data[i] + size * next.W.data[i];
 
   const Index strip = std::clamp<Index>((1 << 15) / n, 1, 64);
   const auto tile = Matrix<double>::uninitialized(n, strip);

@@ -30,9 +30,9 @@ std::optional<Solution> by_lanczos(Problem& problem, double budget) {
   const Precision precision = fastest_precision(problem);
   const Index width = plan_lanczos(problem).width;
   problem.require_memory(8.0 * problem.n * basis_capacity(problem, problem.wanted({}), width));
-  std::optional<Solution> found = block_lanczos(
-      problem, init.cols > 0 ? Matrix<double>(init) : problem.random_vectors(width), precision,
-      budget);
+  std::optional<Solution> found =
+      block_lanczos(problem, init.cols > 0 ? Matrix<double>(init) : problem.random_vectors(width),
+                    precision, budget);
   if (!found || precision == Precision::float64) return found;
 
   check_in_float64(problem, *found);

@@ -111,11 +111,11 @@ void for_each_block(const CsrMatrix& X, Range rows, const FullColumns& full, con
       const auto* wide = static_cast<const std::int64_t*>(X.columns.data) + offset;
       narrowed.assign(wide, wide + entries.count);
     }
-    const CsrBlock block{
-        {first, count},
-        starts.data(),
-        X.columns.wide ? narrowed.data() : static_cast<const std::int32_t*>(X.columns.data) + offset,
-        rows_of(X.values.tile({0, 1}, entries), scratch).data};
+    const CsrBlock block{{first, count},
+                         starts.data(),
+                         X.columns.wide ? narrowed.data()
+                                        : static_cast<const std::int32_t*>(X.columns.data) + offset,
+                         rows_of(X.values.tile({0, 1}, entries), scratch).data};
     body(per_row > 0 ? filler.fill(block) : block);
     first += count;
   }

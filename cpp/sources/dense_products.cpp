@@ -15,9 +15,14 @@ template <class T>
 class DenseSource::Products {
  public:
   Products(DenseSource& source, const Frame& frame, In<double> W)
-      : source_(source), frame_(frame), n_(W.rows), p_(W.cols), thin_(thin_kernels_suit(n_, p_)),
+      : source_(source),
+        frame_(frame),
+        n_(W.rows),
+        p_(W.cols),
+        thin_(thin_kernels_suit(n_, p_)),
         raw_(thin_ && source.X_.fits_float32() == is_float && gains_are_moderate()),
-        memory_(staggered_columns<T>(n_, p_ + 1)), W_(memory_.row_range(0, n_).col_range(0, p_)),
+        memory_(staggered_columns<T>(n_, p_ + 1)),
+        W_(memory_.row_range(0, n_).col_range(0, p_)),
         bias_(p_) {
     if (raw_) split_centre();
     for (Index k = 0; k < p_; ++k) {
@@ -128,7 +133,8 @@ class DenseSource::Products {
       const Range chunk{start, std::min(chunk_rows, rows.end() - start)};
       for_each_tile(chunk, scratch, 2, [&](Range tile, In<T> X, View<T> O, Upcoming upcoming) {
         for (Index i = 0; i < tile.count && raw_; ++i)
-          for (Index k = 0; k < p_; ++k) output_sums[k] += O(i, k) *= source_.weight(tile.first + i);
+          for (Index k = 0; k < p_; ++k)
+            output_sums[k] += O(i, k) *= source_.weight(tile.first + i);
         if (thin_)
           thin_backward(X, centre_, O, recent, upcoming);
         else
@@ -152,7 +158,7 @@ class DenseSource::Products {
   bool thin_, raw_;
   Matrix<T> memory_;
   View<T> W_;
-  T* centre_ = nullptr;  // c, or null for 0
+  T* centre_ = nullptr;   // c, or null for 0
   Vector offset_, bias_;  // δ, and δ(gain ⊙ W)
 };
 

@@ -40,8 +40,8 @@ Cost SparseSource::cost() const {
   const double traffic = entries() + 4.0 * n_features_ * threads;
   return {.latency = 2e-5 + seconds_for_flops(64 * entries(), threads),
           .column = seconds_for_flops(16 * traffic, threads),
-          .scatter = seconds_for_flops(std::min(pair_flops(), tile_flops()) +
-                                           100.0 * n_features_ * n_features_, threads),
+          .scatter = seconds_for_flops(
+              std::min(pair_flops(), tile_flops()) + 100.0 * n_features_ * n_features_, threads),
           .float32_is_faster = false};
 }
 

@@ -34,7 +34,9 @@ class SparseSource : public LocalSource {
   void sweep_back(const Frame& frame, const double* bias, In<double> O, View<double> H);
 
   // δ: the part of column j's centre that blocks have not had subtracted.
-  double offset(const Vector& centre, Index j) const { return full_.slot_of[j] < 0 ? centre[j] : 0; }
+  double offset(const Vector& centre, Index j) const {
+    return full_.slot_of[j] < 0 ? centre[j] : 0;
+  }
   double entries() const { return X_.nonzeros() + 4.0 * n_rows_; }
   double pair_flops() const { return 40 * pairs_; }
   double tile_flops() const { return (n_features_ + 32.0) * n_features_ * n_rows_; }

@@ -10,7 +10,7 @@ struct SparseSweep {
   static constexpr Index width_for(Index p) { return p <= 4 ? 4 : p <= 8 ? 8 : widest; }
 
   Index width;
-  const double* W;        // if not null, o = xW − bias; else o is read from O
+  const double* W;  // if not null, o = xW − bias; else o is read from O
   const double* bias;
   const double* weights;  // if not null, o is multiplied by the row's
   double* H;              // if not null, H += xᵀo and sums += o; else o is written to O

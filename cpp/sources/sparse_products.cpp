@@ -113,8 +113,8 @@ void SparseSource::project_as(const Frame& frame, In<double> W, View<T> O) {
       const Range rows = X_.share_of_rows(part, n_parts);
       for_each_block(X_, rows, full_, frame.centre, [&](const CsrBlock& block) {
         const auto outputs = Matrix<double>::uninitialized(width, block.rows.count);
-        sweep(block, {width, interleaved_.data, bias.data(), nullptr, nullptr, nullptr,
-                      outputs.data});
+        sweep(block,
+              {width, interleaved_.data, bias.data(), nullptr, nullptr, nullptr, outputs.data});
         for (Index i = 0; i < block.rows.count; ++i) {
           const double factor = root_weight(block.rows.first + i);
           for (Index k = 0; k < count; ++k)

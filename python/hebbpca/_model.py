@@ -4,9 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 
 FORMAT_VERSION = 1
+
+# What `set_fit_request` and its kin record is an object of scikit-learn's, so it is translated.
+_ROUTING = "_metadata_request"
+_ROUTED_METHODS = ("fit", "partial_fit", "score")
 
 
 class Model(BaseEstimator):  # type: ignore[misc]
@@ -21,14 +26,24 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return dict(vars(self))
 
     def _restore(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, "state": self._export()}
+        state = self._export()
+        if state.pop(_ROUTING, None) is not None:
+            routing = self.get_metadata_routing()
+            methods = [name for name in _ROUTED_METHODS if hasattr(self, f"set_{name}_request")]
+            state[_ROUTING] = {name: dict(getattr(routing, name).requests) for name in methods}
+        return {"format_version": FORMAT_VERSION, "state": state}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         check_format_version(stored["format_version"])
-        self._restore(dict(stored["state"]))
+        state = dict(stored["state"])
+        routing = state.pop(_ROUTING, {})
+        self._restore(state)
+        with config_context(enable_metadata_routing=True):
+            for name, requests in routing.items():
+                getattr(self, f"set_{name}_request")(**requests)
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:

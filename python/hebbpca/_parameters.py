@@ -45,3 +45,17 @@ def draw_seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**32))
     return int(check_random_state(random_state).randint(2**32, dtype=np.int64))
+
+
+def check_components(value: Any) -> tuple[int | None, float]:
+    """`n_components` as (count, 0), as (None, share), or as (None, 0) for all."""
+    if value is None:
+        return None, 0
+    if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1:
+        return int(value), 0
+    if isinstance(value, Real) and 0 < float(value) < 1:
+        return None, float(value)
+    raise ValueError(
+        "n_components must be a positive integer, a share of the variance in (0, 1), or None; "
+        f"got {value!r}."
+    )

@@ -1,0 +1,1 @@
+"""PCA of data that are seen once."""

@@ -1,0 +1,75 @@
+"""The settings that stay fixed for the life of a stream."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from hebbpca._memory import require_memory
+from hebbpca._parameters import check_choice, check_components, check_flag, check_real, draw_seed
+from hebbpca._streaming.summaries import SUMMARIES
+
+# How many components "block" and "sanger" track when only a share of the variance is given.
+COUNT_FOR_A_SHARE = 128
+
+# The parameters that a plan is made from, which cannot change in mid-stream.
+PARAMETERS = ("n_components", "solver", "half_life", "center", "scale")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The fields' names are part of the stored format."""
+
+    parameters: tuple[Any, ...]
+    solver: str
+    n_features: int
+    count: int
+    share: float
+    half_life: float | None
+    center: bool
+    scale: bool
+    seed: int
+
+    @classmethod
+    def of(cls, model: Any, n: int) -> Self:
+        count, share = check_components(model.n_components)
+        if count is not None and count > n:
+            raise ValueError(f"n_components={count} is more than n_features={n}.")
+        solver = check_choice("solver", model.solver, ("auto", *SUMMARIES))
+        if solver == "auto":
+            # A row costs n² flops for the covariance, and about 10·count·n for the block update.
+            widest_exact = 4096 if share else max(256, 20 * (count or n))
+            solver = "exact" if n <= widest_exact else "block"
+        count = count or (min(n, COUNT_FOR_A_SHARE) if share and solver != "exact" else n)
+        require_memory(
+            40.0 * n * SUMMARIES[solver].width(n, count),
+            f"solver={solver!r} on {n} features",
+            "Ask for fewer components (n_components), with solver='block'.",
+        )
+        half_life = model.half_life
+        return cls(
+            tuple(getattr(model, name) for name in PARAMETERS),
+            solver,
+            n,
+            count,
+            share,
+            None if half_life is None else check_real("half_life", half_life, 1, include_low=True),
+            check_flag("center", model.center),
+            check_flag("scale", model.scale),
+            draw_seed(model.random_state),
+        )
+
+    @property
+    def can_merge(self) -> bool:
+        return self.solver != "sanger" and self.half_life is None
+
+    @property
+    def width(self) -> int:
+        return SUMMARIES[self.solver].width(self.n_features, self.count)
+
+    def retention(self, n_rows: Any) -> Any:
+        """What is left of a row's weight after this many more rows."""
+        return 1.0 if self.half_life is None else 0.5 ** (n_rows / self.half_life)
+
+    def is_enough_for_update(self, n_rows: int, n_entries: int) -> bool:
+        """Fewer rows could not outweigh the summary, and fewer entries not pay for rewriting it."""
+        enough_rows = n_rows >= max(256, 2 * self.width if self.solver == "block" else 0)
+        return enough_rows and 8 * (n_entries + n_rows) >= self.n_features * self.width

@@ -1,0 +1,166 @@
+"""What each streaming solver remembers of the scatter ZᵀZ. Summaries are never changed in place.
+
+The fields' names are part of the stored format.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self, TypeAlias
+
+import numpy as np
+
+from hebbpca import _core
+from hebbpca._core import Frame, Precision
+from hebbpca._memory import memory_limit
+from hebbpca._sources import Batch
+from hebbpca._sources.host import HostBatch
+from hebbpca._types import Array
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an operation on a summary needs besides its data."""
+
+    count: int  # of components
+    seed: int
+    n_threads: int
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A batch, and how it is to be seen."""
+
+    batch: Batch
+    frame: Frame
+    trace: float  # the batch's tr ZᵀZ
+    precision: Precision
+    rows_before: int
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The whole scatter."""
+
+    scatter: Array
+    rows_per_update: ClassVar[int] = 8192
+
+    @staticmethod
+    def width(n: int, count: int) -> int:
+        return n
+
+    @classmethod
+    def empty(cls, n: int, context: Context) -> Self:
+        return cls(np.zeros((n, n), order="F"))
+
+    def rescaled(self, factors: Array, growth: float, context: Context) -> Self:
+        return type(self)(self.scatter * factors * factors[:, None])
+
+    def updated(self, arrival: Arrival, context: Context) -> Self:
+        scatter = arrival.batch.scatter(arrival.frame, arrival.precision)
+        return type(self)(np.add(scatter, self.scatter, out=np.require(scatter, requirements="W")))
+
+    def joined(self, other: Self, between: Array, context: Context) -> Self:
+        return type(self)(self.scatter + other.scatter + np.outer(between, between).T)
+
+    def eigenpairs(self, trace: float, share: float, context: Context) -> tuple[Array, Array]:
+        request = _core.Request()
+        request.count, request.share, request.trace = context.count, share, trace
+        request.tol, request.seed, request.memory = 1e-10, context.seed, memory_limit()
+        return _core.solve_matrix(self.scatter, request, context.n_threads)
+
+
+@dataclass(frozen=True)
+class Factor:
+    """The scatter as FFᵀ. F has orthogonal columns, longest first: the components and spares."""
+
+    factor: Array
+    rows_per_update: ClassVar[int] = 2048
+
+    @staticmethod
+    def width(n: int, count: int) -> int:
+        return min(n, max(2 * count, count + 8))
+
+    @classmethod
+    def empty(cls, n: int, context: Context) -> Self:
+        return cls(np.zeros((n, 0)))
+
+    def rescaled(self, factors: Array, growth: float, context: Context) -> Self:
+        factor = self.factor * factors[:, None]
+        return type(self)(factor) if (factors == factors[0]).all() else self._of(factor, context)
+
+    def updated(self, arrival: Arrival, context: Context) -> Self:
+        factor = _core.block_update(
+            arrival.batch.for_core,
+            arrival.frame,
+            arrival.trace,
+            self.factor,
+            context.count,
+            self.width(len(self.factor), context.count),
+            arrival.precision,
+            context.seed,
+            context.n_threads,
+        )
+        return type(self)(factor)
+
+    def joined(self, other: Self, between: Array, context: Context) -> Self:
+        return self._of(np.column_stack([self.factor, other.factor, between]), context)
+
+    def eigenpairs(self, trace: float, share: float, context: Context) -> tuple[Array, Array]:
+        leading = self.factor[:, : context.count]
+        values = np.einsum("ij,ij->j", leading, leading)
+        vectors = np.zeros((len(leading), context.count), order="F")
+        vectors[:, : len(values)] = leading / np.sqrt(np.where(values > 0, values, 1))
+        vectors = _core.orthonormalized(vectors, context.seed, context.n_threads)
+        return np.pad(values, (0, context.count - len(values))), vectors
+
+    def _of(self, factor: Array, context: Context) -> Self:
+        width = self.width(len(factor), context.count)
+        return type(self)(_core.compress_factor(factor, width, context.n_threads))
+
+
+@dataclass(frozen=True)
+class Neurons:
+    """Sanger's weights, with each neuron's recent and total sum of squared outputs."""
+
+    weights: Array
+    energies: Array
+    scatters: Array
+    rows_per_update: ClassVar[int] = 512
+
+    @staticmethod
+    def width(n: int, count: int) -> int:
+        return count
+
+    @classmethod
+    def empty(cls, n: int, context: Context) -> Self:
+        zeros = np.zeros((n, context.count))
+        return cls(_core.orthonormalized(zeros, context.seed, context.n_threads), *zeros[[0, 0]])
+
+    def rescaled(self, factors: Array, growth: float, context: Context) -> Self:
+        return type(self)(self.weights, self.energies * growth, self.scatters * growth)
+
+    def updated(self, arrival: Arrival, context: Context) -> Self:
+        batch = arrival.batch
+        assert isinstance(batch, HostBatch)
+        # A memory of t^¾ rows gives steps with Ση = ∞ and Ση² < ∞.
+        t = arrival.rows_before + 1 + np.arange(batch.n_rows)
+        state = _core.sanger_update(
+            batch.native,
+            arrival.frame,
+            self.weights,
+            self.energies,
+            self.scatters,
+            1 - t**-0.75,
+            context.seed,
+            context.n_threads,
+        )
+        return type(self)(*state)
+
+    def eigenpairs(self, trace: float, share: float, context: Context) -> tuple[Array, Array]:
+        order = np.argsort(-self.scatters, kind="stable")
+        # Each sum follows its own neuron's path, so together they can pass the trace.
+        excess = max(self.scatters.sum() / trace, 1)
+        return self.scatters[order] / excess, self.weights[:, order]
+
+
+Summary: TypeAlias = Covariance | Factor | Neurons
+SUMMARIES: dict[str, type[Summary]] = {"exact": Covariance, "block": Factor, "sanger": Neurons}

@@ -1,0 +1,11 @@
+"""Plots of fitted models. Each draws on `ax` (or `fig`), or on a new one, and returns it."""
+
+from hebbpca._extras import needs_extra
+
+with needs_extra("plot"):
+    import matplotlib  # noqa: F401
+
+from hebbpca.plot._components import components, spectrum
+from hebbpca.plot._convergence import comparison, convergence
+
+__all__ = ["comparison", "components", "convergence", "spectrum"]

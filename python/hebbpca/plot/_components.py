@@ -1,0 +1,110 @@
+"""What a fit found."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from sklearn.utils.validation import check_is_fitted
+
+from hebbpca._types import Array
+from hebbpca.plot._axes import LITERAL, axes_or_new
+
+_MOST_PANELS = 400
+_MOST_NAMED_FEATURES = 32
+
+
+def spectrum(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Each component's share of the variance, and their running total."""
+    check_is_fitted(model)
+    shares = model.explained_variance_ratio_
+    numbers = np.arange(1, len(shares) + 1)
+    ax = axes_or_new(ax)
+    ax.bar(numbers, shares, label="each")
+    ax.plot(numbers, np.cumsum(shares), color="C1", marker=".", label="in total")
+    ax.set(xlabel="component", ylabel="share of the variance", ylim=(0, 1.03))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend()
+    return ax
+
+
+def components(
+    model: Any, shape: tuple[int, int] | None = None, *, fig: FigureBase | None = None
+) -> FigureBase:
+    """The components in a grid, as images or as loadings.
+
+    Parameters
+    ----------
+    model : a fitted model, a k×n array, or a mapping from names to those
+        A mapping gets a row for each name.
+    shape : (height, width), optional
+        Draw each component as an image of this shape. By default its loadings are plotted.
+    """
+    rows = _rows_of(model)
+    panels = [panel for row in rows.values() for panel in row]
+    if not 0 < len(panels) <= _MOST_PANELS:
+        raise ValueError(
+            f"A grid shows 1 to {_MOST_PANELS} components; got {len(panels)}. Pass components_[:k]."
+        )
+    for _, vector in panels:
+        if shape is not None and (len(shape) != 2 or math.prod(shape) != len(vector)):
+            raise ValueError(f"shape={shape} does not hold a component's {len(vector)} numbers.")
+    names = getattr(model, "feature_names_in_", None)
+
+    n_cols, side = max(map(len, rows.values())), 1.1 if shape else 2.4
+    if fig is None:
+        fig = pyplot.figure(
+            figsize=(side * n_cols + 0.5, side * 1.1 * len(rows) + 0.3), layout="constrained"
+        )
+    grid = fig.add_gridspec(len(rows), n_cols)
+    for i, (name, row) in enumerate(rows.items()):
+        for j, (number, vector) in enumerate(row):
+            ax = fig.add_subplot(grid[i, j])
+            if shape is None:
+                _draw_loadings(ax, vector, names, is_first=j == 0)
+            else:
+                reach = np.abs(vector).max() or 1
+                ax.imshow(vector.reshape(shape), cmap="gray", vmin=-reach, vmax=reach)
+                ax.set(xticks=[], yticks=[])
+            if i == 0 or not isinstance(model, Mapping):
+                ax.set_title(str(number), fontsize="small")
+            if j == 0 and isinstance(model, Mapping):
+                ax.set_ylabel(str(name), **LITERAL)
+    return fig
+
+
+def _rows_of(model: Any) -> dict[Any, list[tuple[int, Array]]]:
+    """The grid's rows, each a list of numbered components."""
+    if isinstance(model, Mapping):
+        return {name: list(enumerate(_vectors(item), 1)) for name, item in model.items()}
+    numbered = list(enumerate(_vectors(model), 1))
+    width = max(8, math.isqrt(len(numbered)))
+    return {first: numbered[first : first + width] for first in range(0, len(numbered), width)}
+
+
+def _vectors(model: Any) -> Array:
+    model = getattr(model, "model", model)  # an outcome of `compare`
+    if hasattr(model, "fit"):
+        check_is_fitted(model)
+    vectors = np.asarray(getattr(model, "components_", model), np.float64)
+    if vectors.ndim != 2:
+        raise ValueError(f"Components must be a k×n array; got shape {vectors.shape}.")
+    return vectors
+
+
+def _draw_loadings(ax: Axes, vector: Array, names: Array | None, *, is_first: bool) -> None:
+    if len(vector) > _MOST_NAMED_FEATURES:
+        ax.plot(vector, linewidth=0.8)
+        ax.set_xlabel("feature")
+        return
+    places = np.arange(len(vector))
+    ax.barh(places, vector)
+    ax.axvline(0, color="0.4", linewidth=0.7)
+    ax.invert_yaxis()
+    labels = [str(name) if is_first else "" for name in (places if names is None else names)]
+    ax.set_yticks(places, labels, fontsize="small", **LITERAL)

@@ -1,0 +1,124 @@
+"""The C++ perceptron and learning rules, for study.
+
+They work on X as given, so centre it first. The arithmetic is float32 if the weights are, and
+float64 otherwise. With n inputs and k neurons, the weights W are n×k and the outputs are O = XW.
+
+Examples
+--------
+>>> import numpy as np
+>>> from sklearn.datasets import load_iris
+>>> from hebbpca.rules import Sanger
+>>> X = load_iris().data - load_iris().data.mean(axis=0)
+>>> rule = Sanger(np.eye(4, 2))
+>>> history = rule.train(X, n_steps=1000, learning_rate=0.01)
+>>> rule.eigenvalues(X).round(3)
+array([4.228, 0.243])
+"""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike
+
+from hebbpca import _core
+from hebbpca._history import History
+from hebbpca._parameters import check_integer, check_real
+from hebbpca._sources.checks import check_rows, reject_unusable_value
+from hebbpca._types import Array
+
+__all__ = ["Hebb", "Oja", "Perceptron", "Sanger"]
+
+
+class Perceptron:
+    """k linear neurons. Column i of `weights` holds neuron i's; the array is copied."""
+
+    _classes: ClassVar[tuple[Any, Any]] = (_core.Perceptron32, _core.Perceptron64)
+
+    def __init__(self, weights: ArrayLike) -> None:
+        self.weights = weights
+
+    @property
+    def weights(self) -> Array:
+        """A copy of W. Assign to it to set the weights."""
+        return self._neurons.weights()  # type: ignore[no-any-return]
+
+    @weights.setter
+    def weights(self, weights: ArrayLike) -> None:
+        try:
+            W = _dense(weights)
+        except ValueError as error:
+            raise ValueError(f"weights must be a finite n×k array. {error}") from error
+        is_single = W.dtype.kind == "f" and W.dtype.itemsize <= 4
+        self._dtype = np.float32 if is_single else np.float64
+        self._n_inputs = len(W)
+        self._neurons = self._classes[not is_single](W)
+
+    def forward(self, X: ArrayLike) -> Array:
+        """O = XW"""
+        return self._neurons.forward(self._samples(X))  # type: ignore[no-any-return]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.weights,)
+
+    def _samples(self, X: ArrayLike, least_rows: int = 1) -> Array:
+        rows = _dense(X, least_rows)
+        if rows.shape[1] != self._n_inputs:
+            raise ValueError(f"X has {rows.shape[1]} features, for {self._n_inputs} inputs.")
+        with np.errstate(over="ignore"):
+            rounded = np.ascontiguousarray(rows, self._dtype)
+        if not np.isfinite(rounded).all():
+            raise ValueError("X overflows float32. Scale it down, or use float64 weights.")
+        return rounded
+
+
+class _Rule(Perceptron):
+    def gradient(self, X: ArrayLike) -> Array:
+        """The rule's direction G at the current weights, n×k."""
+        return self._neurons.gradient(self._samples(X))  # type: ignore[no-any-return]
+
+    def update(self, X: ArrayLike, learning_rate: float = 0.01) -> None:
+        """Take one normalized step: w_i += learning_rate · g_i / ‖g_i‖."""
+        self._neurons.update(self._samples(X), check_real("learning_rate", learning_rate))
+
+    def train(self, X: ArrayLike, n_steps: int, learning_rate: float = 0.01) -> History:
+        """Take `n_steps` normalized steps, and return the eigenvalues and residuals after each."""
+        rows = self._samples(X, least_rows=2)
+        iterations, passes, values, residuals = self._neurons.train(
+            rows, check_integer("n_steps", n_steps, 0), check_real("learning_rate", learning_rate)
+        )
+        return History(iterations, passes, values / (len(rows) - 1), residuals)
+
+    def eigenvalues(self, X: ArrayLike) -> Array:
+        """Each neuron's Rayleigh quotient, ‖Xw‖² / ((N − 1)‖w‖²)."""
+        rows = self._samples(X, least_rows=2)
+        values: Array = self._neurons.rayleigh_quotients(rows) / (len(rows) - 1)
+        return values.astype(self._dtype)
+
+
+class Hebb(_Rule):
+    """Hebb's rule, G = XᵀO. Every column turns to the first component, and grows without end."""
+
+    _classes = (_core.Hebb32, _core.Hebb64)
+
+
+class Oja(_Rule):
+    """Oja's rule, G = XᵀO − W diag(OᵀO). Every column goes to the first component."""
+
+    _classes = (_core.Oja32, _core.Oja64)
+
+
+class Sanger(_Rule):
+    """Sanger's rule, G = XᵀO − W triu(OᵀO). Column i goes to the i-th component."""
+
+    _classes = (_core.Sanger32, _core.Sanger64)
+
+
+def _dense(X: ArrayLike, least_rows: int = 1) -> Array:
+    if scipy.sparse.issparse(X):
+        raise ValueError("The rules take dense arrays. HebbianPCA runs them on sparse data.")
+    rows: Array = check_rows(X)
+    if len(rows) < least_rows:
+        raise ValueError(f"At least {least_rows} row(s) are needed; got shape {rows.shape}.")
+    reject_unusable_value(rows, 0)
+    return rows
