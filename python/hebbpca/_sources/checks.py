@@ -37,6 +37,8 @@ def check_rows(X: Any, first_row: int = 0) -> AnyArray:
     """X as a 2-D NumPy array or a CSR matrix of real numbers."""
     if hasattr(X, "to_scipy_sparse"):  # pydata's sparse arrays
         X = X.to_scipy_sparse()
+    if hasattr(X, "sparse") and any(dtype.fill_value != 0 for dtype in np.ravel(X.dtypes)):
+        X = X.sparse.to_dense()  # a conversion to SciPy would put 0 for pandas' fill value
     if isinstance(X, list | tuple) and any(np.ma.isMaskedArray(row) for row in X):
         X = np.ma.array(X)
     if np.ma.is_masked(X) and np.ma.isMaskedArray(X) and X.ndim == 2:

@@ -1,0 +1,54 @@
+"""The examples in the README, the docs and the docstrings run."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+from pathlib import Path
+
+import pytest
+from matplotlib import pyplot
+
+import hebbpca
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MODULES = [
+    module
+    for found in pkgutil.walk_packages(hebbpca.__path__, "hebbpca.")
+    if not found.name.startswith("hebbpca._core")
+    and ">>>" in Path((module := importlib.import_module(found.name)).__file__).read_text()
+]
+
+
+def blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+def test_a_pages_examples_run_and_print_what_they_say(page, capsys):
+    code = "\n".join(blocks(page))
+    exec(compile(code, page.name, "exec"), {"__name__": "example"})
+    printed = capsys.readouterr().out
+    for promised in re.findall(r"^print\(.*\)  # → (.*)$", code, re.MULTILINE):
+        assert promised in printed
+
+
+@pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
+def test_docstrings(module):
+    source = Path(module.__file__).read_text().replace('"""', "\n")
+    example = doctest.DocTestParser().get_doctest(source, dict(vars(module)), module.__name__, None, 0)
+    assert doctest.DocTestRunner().run(example).failed == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []

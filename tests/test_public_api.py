@@ -1,0 +1,62 @@
+"""Every name and signature here is a promise to programs already written."""
+
+import inspect
+
+import pytest
+
+import hebbpca
+from hebbpca import HebbianPCA, StreamingPCA, plot, rules
+
+SHARED = "whiten=False, center=True, scale=False, n_threads=None, random_state=0, verbose=False"
+FITTING = "(self, X, y=None, sample_weight=None)"
+SIGNATURES = [
+    (
+        HebbianPCA,
+        "(n_components=None, *, solver='auto', tol=None, max_iter=None, step='adaptive', "
+        f"learning_rate=None, init=None, {SHARED})",
+    ),
+    (StreamingPCA, f"(n_components, *, solver='auto', half_life=None, {SHARED})"),
+    (StreamingPCA.partial_fit, FITTING),
+    (StreamingPCA.merge, "(self, other)"),
+    *(
+        (getattr(estimator, method), signature)
+        for estimator in (HebbianPCA, StreamingPCA)
+        for method, signature in {
+            "fit": FITTING,
+            "fit_transform": FITTING,
+            "transform": "(self, X, *, out=None)",
+            "transform_batches": "(self, X)",
+            "inverse_transform": "(self, X)",
+            "reconstruction_error": "(self, X)",
+            "score": "(self, X, y=None)",
+            "score_samples": "(self, X)",
+            "get_covariance": "(self)",
+            "get_precision": "(self)",
+        }.items()
+    ),
+    (hebbpca.save, "(model, path)"),
+    (hebbpca.load, "(path)"),
+    (hebbpca.compare, "(X, n_components, *, solvers=('hebb', 'oja', 'sanger', 'lanczos', 'exact'))"),
+    (rules.Perceptron, "(weights)"),
+    (rules.Sanger.forward, "(self, X)"),
+    (rules.Sanger.gradient, "(self, X)"),
+    (rules.Sanger.eigenvalues, "(self, X)"),
+    (rules.Sanger.update, "(self, X, learning_rate=0.01)"),
+    (rules.Sanger.train, "(self, X, n_steps, learning_rate=0.01)"),
+    (plot.convergence, "(model, *, show='eigenvalues', exact=None, ax=None)"),
+    (plot.components, "(model, shape=None, *, fig=None)"),
+    (plot.spectrum, "(model, *, ax=None)"),
+    (plot.comparison, "(result, *, ax=None)"),
+]
+
+
+@pytest.mark.parametrize(("function", "expected"), SIGNATURES)
+def test_signatures(function, expected):
+    parameters = inspect.signature(function).parameters.values()
+    assert str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters])) == expected
+
+
+def test_names():
+    assert hebbpca.__all__ == ["HebbianPCA", "StreamingPCA", "compare", "load", "save"]
+    assert rules.__all__ == ["Hebb", "Oja", "Perceptron", "Sanger"]
+    assert plot.__all__ == ["comparison", "components", "convergence", "learning_curves", "spectrum"]
