@@ -32,7 +32,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_a_pages_examples_run_and_print_what_they_say(page, capsys):
     code = "\n".join(blocks(page))
     exec(compile(code, page.name, "exec"), {"__name__": "example"})

@@ -12,6 +12,8 @@
 #include <string>
 #include <utility>
 
+#include "linalg/blas_lease.hpp"
+
 #ifdef HEBBPCA_BUNDLED_BLAS
 #define BLAS(name) scipy_##name
 #else
@@ -74,6 +76,13 @@ auto by_type(Single single, Double twice) {
     return twice;
 }
 
+Eigenpairs largest_first(Vector values, Matrix<double> V) {
+  std::ranges::reverse(values);
+  for (Index j = 0; j < V.cols / 2; ++j)
+    std::swap_ranges(V.col(j), V.col(j) + V.rows, V.col(V.cols - 1 - j));
+  return {std::move(values), std::move(V)};
+}
+
 }  // namespace
 
 template <class T>
@@ -84,6 +93,7 @@ void multiply(In<T> A, In<T> B, View<T> C, double alpha, double beta) {
     C = C.t();
   }
   const Layout a = layout_of(A), b = layout_of(B), c = layout_of(C);
+  const BlasLease lease(2.0 * C.rows * C.cols * A.cols * (std::min(C.rows, C.cols) > 1));
   by_type<T>(BLAS(cblas_sgemm), BLAS(cblas_dgemm))(
       CblasColMajor, a.transpose, b.transpose, narrow(C.rows), narrow(C.cols), narrow(A.cols),
       alpha, A.data, a.leading, B.data, b.leading, beta, C.data, c.leading);
@@ -93,6 +103,7 @@ template <class T>
 void lower_gram(In<T> A, View<T> C, double beta) {
   require(A.cols == C.rows && C.rows == C.cols, "lower_gram: shapes differ");
   const Layout a = layout_of(A.t()), c = layout_of(C);
+  const BlasLease lease(1.0 * C.rows * C.cols * A.rows);
   by_type<T>(BLAS(cblas_ssyrk), BLAS(cblas_dsyrk))(
       CblasColMajor, c.transpose == CblasNoTrans ? CblasLower : CblasUpper, a.transpose,
       narrow(C.rows), narrow(A.rows), 1, A.data, a.leading, beta, C.data, c.leading);
@@ -111,6 +122,7 @@ T norm(const T* x, Index size) {
 bool invert_cholesky_factor(Matrix<double>& G) {
   keep_single_threaded();
   const int n = narrow(G.rows), leading = std::max(n, 1);
+  const BlasLease lease(0);
   const int info = BLAS(LAPACKE_dpotrf)(LAPACK_COL_MAJOR, 'L', n, G.data, leading);
   if (info > 0) return false;
   check_lapack(info, "dpotrf");
@@ -124,12 +136,32 @@ Eigenpairs symmetric_eigenpairs(Matrix<double> A) {
   const int n = narrow(A.rows);
   narrow(1 + 6 * A.rows + 2 * A.size());  // dsyevd's workspace
   Vector values(n);
+  const BlasLease lease(0);
   check_lapack(
       BLAS(LAPACKE_dsyevd)(LAPACK_COL_MAJOR, 'V', 'L', n, A.data, std::max(n, 1), values.data()),
       "dsyevd");
-  std::ranges::reverse(values);
-  for (Index j = 0; j < n / 2; ++j) std::swap_ranges(A.col(j), A.col(j) + n, A.col(n - 1 - j));
-  return {std::move(values), std::move(A)};
+  return largest_first(std::move(values), std::move(A));
+}
+
+Eigenpairs tridiagonal_eigenpairs(Vector diagonal, Vector off_diagonal) {
+  keep_single_threaded();
+  const int n = narrow(std::ssize(diagonal));
+  require(std::ssize(off_diagonal) == n - 1, "tridiagonal_eigenpairs: sizes differ");
+  const int work_size = narrow(1 + (4 + Index{n}) * n);
+  Matrix<double> Z(n, n), work = Matrix<double>::uninitialized(work_size, 1);
+  std::vector<int> integers(3 + 5 * n);
+  const BlasLease lease(0);
+  check_lapack(
+      BLAS(LAPACKE_dstedc_work)(LAPACK_COL_MAJOR, 'I', n, diagonal.data(), off_diagonal.data(),
+                                Z.data, n, work.data, work_size, integers.data(), 3 + 5 * n),
+      "dstedc");
+  return largest_first(std::move(diagonal), std::move(Z));
+}
+
+double make_reflection(double* x, Index size) {
+  double tau = 0;
+  check_lapack(BLAS(LAPACKE_dlarfg)(narrow(size), x, x + 1, 1, &tau), "dlarfg");
+  return tau;
 }
 
 template void multiply(In<float>, In<float>, View<float>, double, double);

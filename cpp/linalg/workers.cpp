@@ -1,6 +1,10 @@
 #include "linalg/workers.hpp"
 
+#include <unistd.h>
+
 #include <chrono>
+#include <cmath>
+#include <future>
 #include <stdexcept>
 #include <utility>
 
@@ -24,6 +28,23 @@ void wait_for_change(const std::atomic<unsigned>& value, unsigned old) {
   value.wait(old);
 }
 
+template <class Body>
+std::thread start_thread(Body body) {
+  try {
+    return std::thread(std::move(body));
+  } catch (const std::system_error&) {  // no room for its stack
+    throw std::bad_alloc();
+  }
+}
+
+// Holds the process's exit, which unloads the BLAS, until no abandoned task has a token.
+struct Stragglers {
+  std::shared_ptr<pid_t> token = std::make_shared<pid_t>(getpid());
+  ~Stragglers() {
+    while (token.use_count() > 1 && *token == getpid()) std::this_thread::sleep_for(1ms);
+  }
+};
+
 }  // namespace
 
 void set_interrupt_check(void (*check)()) { interrupt_check = check; }
@@ -39,6 +60,24 @@ Range share_of(Index size, int part, int n_parts, Index grain) {
   const Index grains = ceil_div(size, grain);
   const Index first = std::min(size, grains * part / n_parts * grain);
   return {first, std::min(size, grains * (part + 1) / n_parts * grain) - first};
+}
+
+Range band_of(Index n, int part, int n_parts) {
+  const auto edge = [&](int i) {
+    return n - static_cast<Index>(n * std::sqrt(1 - static_cast<double>(i) / n_parts));
+  };
+  return {edge(part), edge(part + 1) - edge(part)};
+}
+
+void run_abandonable(std::function<void()> task) {
+  static Stragglers stragglers;
+  std::packaged_task<void()> packaged(std::move(task));
+  std::future<void> done = packaged.get_future();
+  start_thread([work = std::move(packaged), token = stragglers.token]() mutable {
+    work();
+  }).detach();
+  while (done.wait_for(50ms) != std::future_status::ready) checkpoint();
+  done.get();
 }
 
 Workers::~Workers() {
@@ -59,8 +98,10 @@ void Workers::run(int n_parts, const std::function<void(int)>& task) {
   if (n_parts > size_) throw std::logic_error("more parts than workers");
   checkpoint();
   if (n_parts == 1) return task(0);
+  threads_.reserve(size_);
   while (std::ssize(threads_) < n_parts - 1)
-    threads_.emplace_back(&Workers::serve, this, std::ssize(threads_) + 1, round_.load());
+    threads_.push_back(start_thread(
+        [this, part = threads_.size() + 1, seen = round_.load()] { serve(part, seen); }));
 
   task_ = &task;
   n_parts_ = n_parts;

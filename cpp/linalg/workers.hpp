@@ -25,6 +25,13 @@ struct Range {
 // Part `part` of [0, size) cut into `n_parts` near-equal ranges, at multiples of `grain`.
 Range share_of(Index size, int part, int n_parts, Index grain = 1);
 
+// Part `part` of the n columns of a lower triangle, cut so that the parts have equal areas.
+Range band_of(Index n, int part, int n_parts);
+
+// Runs a task that has no checkpoints in a thread of its own. On Ctrl-C this throws and the task
+// runs on, so it must own all that it touches.
+void run_abandonable(std::function<void()> task);
+
 // Threads that live no longer than the call that made them, so a later fork finds none.
 // They start on first need. Parts are fixed, never stolen: sums repeat to the bit.
 class Workers {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "linalg/eigen.hpp"
 #include "solvers/lanczos.hpp"
 #include "sources/local_source.hpp"
 #include "sources/machine.hpp"
@@ -52,9 +53,8 @@ Solution solve_matrix(Workers& workers, In<double> S, Request request) {
   }
   if (V.cols == 0) {
     problem.require_memory(32.0 * S.rows * S.rows);
-    Eigenpairs all = symmetric_eigenpairs(Matrix<double>(S));
-    V = std::move(all.vectors);
-    V.cols = std::min(problem.wanted(all.values), V.cols);
+    const auto wanted = [&](const Vector& values) { return problem.wanted(values); };
+    V = leading_eigenpairs(workers, Matrix<double>(S), wanted).vectors;
   }
   Estimates estimates = rayleigh_estimates(V, problem.hebbian(V));
   return {std::move(V), std::move(estimates)};

@@ -1,5 +1,7 @@
 #include "solvers/krylov_basis.hpp"
 
+#include "linalg/eigen.hpp"
+
 namespace hebbpca {
 
 KrylovBasis::KrylovBasis(Problem& problem, In<double> start, Index capacity, Precision precision)
@@ -41,7 +43,9 @@ void KrylovBasis::extend() {
 }
 
 Eigenpairs KrylovBasis::ritz_pairs() const {
-  return symmetric_eigenpairs(Matrix<double>(T_.row_range(0, size_).col_range(0, size_)));
+  return leading_eigenpairs(problem_.workers,
+                            Matrix<double>(T_.row_range(0, size_).col_range(0, size_)),
+                            [](const Vector& values) { return std::ssize(values); });
 }
 
 Estimates KrylovBasis::estimates(const Eigenpairs& ritz, Index count) const {

@@ -31,6 +31,19 @@ void learn_row(double* z, View<double> W, Vector& energies, double retention, Ve
   }
 }
 
+// The earlier rows' scatter along a new weight vector, from its cosines with the old ones: that
+// of the one within 45° of it; else their blend, if it is within 45° of their span; else none.
+double inherited_scatter(const double* cosines, const Vector& scatters) {
+  double blend = 0, in_span = 0;
+  for (std::size_t j = 0; j < scatters.size(); ++j) {
+    const double share = cosines[j] * cosines[j];
+    if (share > 0.5) return scatters[j];
+    blend += share * scatters[j];
+    in_span += share;
+  }
+  return in_span > 0.5 ? blend / in_span : 0;
+}
+
 }  // namespace
 
 SangerState sanger_update(Workers& workers, LocalSource& batch, const Frame& frame,
@@ -56,14 +69,12 @@ SangerState sanger_update(Workers& workers, LocalSource& batch, const Frame& fra
   }
   orthonormalize(workers, next.W, random);
 
-  // A neuron inherits the scatter of the direction that it is within 45° of, if there is one.
   const auto O = Matrix<double>::uninitialized(n_rows, k);
   batch.project(frame, next.W, O);
   const Matrix<double> cosines = inner_products(workers, state.W, next.W);
   for (Index i = 0; i < k; ++i) {
     next.scatters[i] = dot(O.col(i), O.col(i), n_rows);
-    for (Index j = 0; j < k; ++j)
-      if (std::pow(cosines(j, i), 2) > 0.5) next.scatters[i] += state.scatters[j];
+    next.scatters[i] += inherited_scatter(cosines.col(i), state.scatters);
   }
   return next;
 }

@@ -2,20 +2,10 @@
 // sum's columns each. Nobody waits for anybody, and memory does not grow with the threads.
 #include "sources/tiled_gram.hpp"
 
-#include <cmath>
-
 #include "linalg/blas.hpp"
 
 namespace hebbpca {
 namespace {
-
-// Columns that hold an equal share of a lower triangle.
-Range band_of(Index n, int member, int team_size) {
-  const auto edge = [&](int i) {
-    return n - static_cast<Index>(n * std::sqrt(1 - static_cast<double>(i) / team_size));
-  };
-  return {edge(member), edge(member + 1) - edge(member)};
-}
 
 // The lower triangle of the first columns of AᵀA is added to `sum`.
 template <class T>

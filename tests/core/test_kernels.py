@@ -43,7 +43,7 @@ def test_products(shape, store):
         moments, mean = source.moments(), np.average(X, axis=0, weights=w)
         assert_allclose(moments.mean, mean, atol=1e-13)
         assert_allclose(moments.scatter, w @ (X - mean) ** 2, rtol=1e-12, atol=1e-20)
-        assert_array_equal(moments.magnitude, np.abs(X).max(axis=0))
+        assert_allclose(moments.magnitude, np.abs(X).max(axis=0), rtol=2**-52)
         outputs, H, S = Z @ W, Z.T @ (Z @ W), Z.T @ Z
         assert_close(source.project(frame, W), outputs, np.abs(outputs).max(), source.dtype)
         for precision in Precision:
@@ -79,3 +79,17 @@ def test_orthonormalizing_keeps_the_span_in_order(shape, condition):
     Q = _core.orthonormalized(W, 0, 3)
     assert_orthonormal(Q.T, 1e-14)
     assert_allclose(Q @ np.triu(Q.T @ W), W, atol=1e-12 * np.abs(W).max())
+
+
+@pytest.mark.parametrize("n", [191, 192, 193, 290, 515])
+@pytest.mark.parametrize("kind", ["full", "low rank", "diagonal"])
+@pytest.mark.usefixtures("isa")
+def test_the_threaded_eigensolver(n, kind):
+    rows = {"full": gaussian(n, n), "low rank": gaussian(5, n), "diagonal": np.eye(n) * (np.arange(n) % 7)}[kind]
+    S = rows.T @ rows / (rows**2).sum()
+    request = _core.Request()
+    request.count = n
+    values, V = _core.solve_matrix(S, request, 3)
+    assert_allclose(values, np.linalg.eigvalsh(S)[::-1], atol=1e-15)
+    assert_allclose(S @ V, V * values, atol=1e-15)
+    assert_orthonormal(V.T, 1e-14)

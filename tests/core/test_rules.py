@@ -65,6 +65,8 @@ def test_each_step_is_its_equation(name, kind):
     weights = start = W if name == "sanger" else W[:, :1]
     for _ in range(10):
         weights = step(name, kind, X, weights, 0.2)
+        if (name, kind) == ("hebb", "adaptive"):  # it has no resting length
+            weights /= np.linalg.norm(weights)
     assert_same_lines(fit_steps(name, kind, start, 10, 0.2).components_, weights)
 
 

@@ -89,8 +89,8 @@ def test_float32_products_never_flatter_the_residual(solver, dtype, ratio, shape
 
 def test_lanczos_restarts_on_a_flat_spectrum():
     X = gaussian(1500, 900)
-    model = HebbianPCA(2, solver="lanczos", tol=1e-11).fit(X)
-    assert model.n_iter_ > 60  # more columns than the basis holds
+    model = HebbianPCA(4, solver="lanczos", tol=1e-11, init=gaussian(4, 900, 1)).fit(X)
+    assert model.n_iter_ > 28  # the blocks of 4 that the basis holds
     assert_matches(model, reference(X), 1e-9)
 
 

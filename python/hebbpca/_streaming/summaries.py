@@ -141,7 +141,7 @@ class Neurons:
     def updated(self, arrival: Arrival, context: Context) -> Self:
         batch = arrival.batch
         assert isinstance(batch, HostBatch)
-        # A memory of t^¾ rows gives steps with Ση = ∞ and Ση² < ∞.
+        # Old outputs fade so that step t is about 6/(λt), which has Ση = ∞ and Ση² < ∞.
         t = arrival.rows_before + 1 + np.arange(batch.n_rows)
         state = _core.sanger_update(
             batch.native,
@@ -149,7 +149,7 @@ class Neurons:
             self.weights,
             self.energies,
             self.scatters,
-            1 - t**-0.75,
+            1 - 5 / (t + 20),
             context.seed,
             context.n_threads,
         )

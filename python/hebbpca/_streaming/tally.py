@@ -96,6 +96,7 @@ class Tally:
             count = 1 if plan.share else plan.count
             return np.zeros(count), np.eye(plan.n_features, count)
         values, vectors = self.summary.eigenpairs(trace, plan.share, self._context(n_threads))
+        values[self.moments.rows - plan.center :] = 0  # so few rows span no more
         if plan.share:
             count = 1 + int(np.searchsorted(values.cumsum(), plan.share * trace, side="right"))
             values, vectors = values[:count], vectors[:, :count]
