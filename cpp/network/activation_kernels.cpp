@@ -1,0 +1,101 @@
+// The activations and their slopes. A NaN stays a NaN, so that divergence is seen.
+#include <cstdint>
+#include <limits>
+#include <numbers>
+
+#include "network/kernels.hpp"
+#include "network/packs.hpp"
+
+namespace hebbpca::network {
+namespace {
+
+// eˣ = power·(1 + excess), with a power of two. Apart, they give eˣ − 1 without cancelling.
+template <class T>
+struct Exponential {
+  Pack<T> power, excess;
+};
+
+// For x ≤ 0: x = n·ln 2 + r with |r| ≤ ½ ln 2, and a Taylor series for eʳ − 1.
+template <class T>
+inline Exponential<T> exponential(Pack<T> x) {
+  using Limits = std::numeric_limits<T>;
+  using Bits = Pack<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+  constexpr int degree = sizeof(T) == 4 ? 7 : 13, fraction_bits = Limits::digits - 1;
+  constexpr T lowest = Limits::min_exponent * std::numbers::ln2;
+  constexpr T ln2_high = 0.693359375, ln2_low = -2.1219444005469058277e-4;
+  // Adding this rounds to an integer n, and leaves n's biased exponent in the low bits.
+  constexpr T rounder = T{1.5} * (std::uint64_t{1} << fraction_bits) + (Limits::max_exponent - 1);
+
+  x = x < lowest ? broadcast(lowest) : x;
+  const Pack<T> rounded = x * std::numbers::log2e_v<T> + rounder, n = rounded - rounder;
+  const Pack<T> r = x - n * ln2_high - n * ln2_low;
+  Pack<T> series = broadcast(T{1});
+  for (int k = degree; k > 1; --k) series = 1 + series * (r * (T{1} / k));
+  return {reinterpret_cast<Pack<T>>(reinterpret_cast<Bits>(rounded) << fraction_bits), series * r};
+}
+
+template <class T>
+inline Pack<T> logistic(Pack<T> z) {
+  const auto [power, excess] = exponential<T>(-magnitude<T>(z));
+  const Pack<T> e = power * excess + power;
+  return (z < 0 ? e : broadcast(T{1})) / (1 + e);
+}
+
+// tanh |z| = −m/(2 + m), with m = exp(−2|z|) − 1
+template <class T>
+inline Pack<T> hyperbolic_tangent(Pack<T> z) {
+  const auto [power, excess] = exponential<T>(-2 * magnitude<T>(z));
+  const Pack<T> m = power * excess + (power - 1);
+  return (z < 0 ? m : -m) / (2 + m);
+}
+
+// out ← f(in, out)
+template <class T, class Function>
+void map(In<T> in, View<T> out, Function f) {
+  for (Index i = 0; i < out.rows; ++i)
+    for (Index j = 0; j < out.cols; j += lanes<T>)
+      store(out.row(i) + j, f(load(in.row(i) + j), load(out.row(i) + j)));
+}
+
+template <class T>
+void apply(Activation g, View<T> Z) {
+  using P = Pack<T>;
+  switch (g) {
+    case Activation::identity:
+      return;
+    case Activation::logistic:
+      return map(Z, Z, [](P z, P) { return logistic<T>(z); });
+    case Activation::tanh:
+      return map(Z, Z, [](P z, P) { return hyperbolic_tangent<T>(z); });
+    case Activation::relu:
+      return map(Z, Z, [](P z, P) { return z < 0 ? P{} : z; });
+  }
+}
+
+// Each slope is a function of the unit's output a.
+template <class T>
+void scale_by_slope(Activation g, In<T> outputs, View<T> D) {
+  using P = Pack<T>;
+  switch (g) {
+    case Activation::identity:
+      return;
+    case Activation::logistic:
+      return map(outputs, D, [](P a, P d) { return d * a * (1 - a); });
+    case Activation::tanh:
+      return map(outputs, D, [](P a, P d) { return d * (1 - a * a); });
+    case Activation::relu:
+      return map(outputs, D, [](P a, P d) { return a > 0 ? d : P{}; });
+  }
+}
+
+}  // namespace
+
+template <Isa, class T>
+ActivationKernels<T> activation_kernels() {
+  return {apply<T>, scale_by_slope<T>};
+}
+
+template ActivationKernels<float> activation_kernels<this_isa, float>();
+template ActivationKernels<double> activation_kernels<this_isa, double>();
+
+}  // namespace hebbpca::network
