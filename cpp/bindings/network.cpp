@@ -96,7 +96,8 @@ void bind_passes(py::module_& module) {
         for (Index l = 0; l < network.depth(); ++l) {
           const View<T> W = network.weights(flat.mutable_data(), l);
           constexpr Index size = sizeof(T);
-          blocks.append(py::array_t<T>({W.rows + 1, W.cols}, {W.row_stride * size, size}, W.data, flat));
+          blocks.append(
+              py::array_t<T>({W.rows + 1, W.cols}, {W.row_stride * size, size}, W.data, flat));
         }
         return blocks;
       },

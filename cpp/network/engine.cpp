@@ -4,6 +4,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "network/barrier.hpp"
 #include "network/denormals.hpp"
 #include "network/propagation.hpp"
 
@@ -25,7 +26,8 @@ void for_each_tile(Range all, Body body) {
 
 template <class T>
 double forward_flops_per_row(const Network<T>& network, const Rows<T>& inputs) {
-  const double unread = network[0].unit == Unit::dot ? inputs.n_cols() - inputs.stored_per_row() : 0;
+  const double unread =
+      network[0].unit == Unit::dot ? inputs.n_cols() - inputs.stored_per_row() : 0;
   return 2 * (network.size() - unread * network.padded(network[0].n_units));
 }
 
@@ -107,14 +109,16 @@ void predict(const Network<T>& network, const T* parameters, const Rows<T>& inpu
              Workers& workers) {
   if (inputs.n_cols() != network.n_inputs())
     throw std::invalid_argument("the rows do not fit the network");
-  workers.split(outputs.rows, outputs.rows * forward_flops_per_row(network, inputs), [&](Range own) {
-    Propagation<T> propagation(network, parameters, inputs, std::min(own.count, max_tile_rows));
-    for_each_tile(own, [&](Range tile) {
-      Index rows[max_tile_rows];
-      std::iota(rows, rows + tile.count, tile.first);
-      copy(propagation.forward(RowList(rows, tile.count)), outputs.row_range(tile.first, tile.count));
-    });
-  });
+  workers.split(
+      outputs.rows, outputs.rows * forward_flops_per_row(network, inputs), [&](Range own) {
+        Propagation<T> propagation(network, parameters, inputs, std::min(own.count, max_tile_rows));
+        for_each_tile(own, [&](Range tile) {
+          Index rows[max_tile_rows];
+          std::iota(rows, rows + tile.count, tile.first);
+          copy(propagation.forward(RowList(rows, tile.count)),
+               outputs.row_range(tile.first, tile.count));
+        });
+      });
 }
 
 template <class T>
@@ -145,7 +149,7 @@ Tally train_epoch(const Network<T>& network, TrainingState<T> state, const Examp
 
   // Each part of a batch clears a gradient of its own, which must not cost more than its rows do.
   const double flops = 3 * batch_size * forward_flops_per_row(network, examples.inputs);
-  const int n_parts = workers.parts_for(flops * (getenv("HB") ? atof(getenv("HB")) : 1), flops / (96 * size));
+  const int n_parts = workers.parts_for(8 * flops, flops / (96 * size));
   const int n_ranges = std::max(n_parts, workers.parts_for(50.0 * size, size));
   auto gradients = Matrix<T>::uninitialized(round_up(size, 16), n_parts);
   std::vector<Learner<T>> learners;
@@ -154,25 +158,30 @@ Tally train_epoch(const Network<T>& network, TrainingState<T> state, const Examp
     learners.emplace_back(network, state.parameters, examples, loss, batch_size);
 
   std::vector<Tally> tallies(n_ranges);
-  for (Index first = 0; first < n_rows && std::isfinite(learners[0].tally.loss); first += batch_size) {
-    const RowList batch = RowList(order).subspan(first, std::min(batch_size, n_rows - first));
-    workers.run(n_parts, [&](int part) {
-      std::fill_n(gradients.col(part), size, T{0});
-      learners[part].visit(share_of(batch, part, n_parts), gradients.col(part));
-    });
-    workers.run(n_ranges, [&](int part) {
-      [[maybe_unused]] const FlushDenormals flushing;
-      tallies[part].loss += take_step(optimizer, network, state, gradients, std::ssize(batch),
-                                      hebbpca::share_of(size, part, n_ranges, 16));
-    });
-    ++optimizer.n_steps;
-  }
+  Barrier barrier(n_ranges);
+  workers.run(n_ranges, [&](int part) {
+    const Range range = hebbpca::share_of(size, part, n_ranges, 16);
+    Optimizer own = optimizer;
+    double penalty = 0;
+    for (Index first = 0; first < n_rows; first += batch_size, ++own.n_steps) {
+      const RowList batch = RowList(order).subspan(first, std::min(batch_size, n_rows - first));
+      if (part < n_parts) {
+        std::fill_n(gradients.col(part), size, T{0});
+        learners[part].visit(share_of(batch, part, n_parts), gradients.col(part));
+      }
+      barrier.wait();
+      penalty += take_step(own, network, state, gradients, std::ssize(batch), range);
+      barrier.wait();
+    }
+    tallies[part].loss = penalty;
+  });
+  optimizer.n_steps += ceil_div(n_rows, batch_size);
   for (int part = 0; part < n_parts; ++part) tallies[part] += learners[part].tally;
   return mean_of(tallies, n_rows);
 }
 
-#define INSTANTIATE(T)                                                                            \
-  template void predict(const Network<T>&, const T*, const Rows<T>&, View<T>, Workers&);          \
+#define INSTANTIATE(T)                                                                             \
+  template void predict(const Network<T>&, const T*, const Rows<T>&, View<T>, Workers&);           \
   template Tally evaluate(const Network<T>&, const T*, const Examples<T>&, const Loss&, Workers&); \
   template Tally train_epoch(const Network<T>&, TrainingState<T>, const Examples<T>&, const Loss&, \
                              Optimizer&, Index, std::optional<std::uint64_t>, Workers&);

@@ -27,8 +27,7 @@ Tally evaluate(const Network<T>& network, const T* parameters, const Examples<T>
                const Loss& loss, Workers& workers);
 
 // One step for each batch, in an order shuffled by `seed` if there is one. Returns the mean of the
-// batches' losses (with the penalty) and errors, each taken before its step. Stops early on a loss
-// that is not finite.
+// batches' losses (with the penalty) and errors, each taken before its step.
 template <class T>
 Tally train_epoch(const Network<T>& network, TrainingState<T> state, const Examples<T>& examples,
                   const Loss& loss, Optimizer& optimizer, Index batch_size,

@@ -39,7 +39,7 @@ struct SparseKernels {
 // All matrices are padded.
 template <class T>
 struct ActivationKernels {
-  void (*apply)(Activation g, View<T> Z);                           // Z ← g(Z)
+  void (*apply)(Activation g, View<T> Z);                          // Z ← g(Z)
   void (*scale_by_slope)(Activation g, In<T> outputs, View<T> D);  // D ← D ∘ g′
 };
 

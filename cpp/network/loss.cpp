@@ -49,7 +49,8 @@ template <class T>
 Tally measure(const Loss& loss, const Kernels<T>& kernels, In<T> Z, In<T> Y, const T* weights,
               View<T> D) {
   if (loss.kind == LossKind::squared) return kernels.loss.squared(Z, Y, weights, D);
-  if (loss.kind == LossKind::quantile) return kernels.loss.quantile(Z, Y, weights, D, loss.quantile);
+  if (loss.kind == LossKind::quantile)
+    return kernels.loss.quantile(Z, Y, weights, D, loss.quantile);
   return (loss.kind == LossKind::logistic ? logistic<T> : softmax<T>)(Z, Y, weights, D);
 }
 

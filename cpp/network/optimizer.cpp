@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "network/denormals.hpp"
+
 namespace hebbpca::network {
 
 template <class T>
@@ -18,6 +20,7 @@ double take_step(const Optimizer& optimizer, const Network<T>& network, Training
   }
   const T epsilon = std::max<T>(optimizer.epsilon, std::numeric_limits<T>::min());
 
+  [[maybe_unused]] const FlushDenormals flushing;
   double penalty = 0;
   const auto move = [&](Index first, Index end, double alpha) {
     first = std::max(first, range.first);

@@ -13,7 +13,7 @@ struct Optimizer {
   double learning_rate = 0;
   double momentum = 0;  // β1, for Adam
   double beta_2 = 0, epsilon = 0;
-  double alpha = 0;  // a batch's summed loss gains ½α‖W‖², over the dot units' weights
+  double alpha = 0;   // a batch's summed loss gains ½α‖W‖², over the dot units' weights
   Index n_steps = 0;  // taken so far
 };
 

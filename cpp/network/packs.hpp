@@ -10,9 +10,7 @@ namespace {
 
 template <class T>
 inline double sum_of(Pack<T> pack) {
-  double sum = 0;
-  for (Index lane = 0; lane < lanes<T>; ++lane) sum += pack[lane];
-  return sum;
+  return sum_of_lanes<T, lanes<T>>(pack);
 }
 
 // The compiler makes one instruction of this loop.

@@ -28,17 +28,26 @@ template <class Term, int packs, int height, class T>
 void sweep_rows(In<T> A, In<T> B, In<T> start, View<T> C, Index first = 0) {
   for (; first + height <= C.rows; first += height) {
     Pack<T> sums[height][packs];
+#pragma GCC unroll 8
     for (int i = 0; i < height; ++i)
-      for (int p = 0; p < packs; ++p) sums[i][p] = load(start.row(first + i) + p * lanes<T>);
+#pragma GCC unroll 8
+      for (int p = 0; p < packs; ++p)
+        sums[i][p] = in_register(load(start.row(first + i) + p * lanes<T>));
     const T *a = A.row(first), *b = B.data;
+#pragma GCC unroll 2
     for (Index k = 0; k < A.cols; ++k) {
+#pragma GCC unroll 8
       for (int i = 0; i < height; ++i)
+#pragma GCC unroll 8
         for (int p = 0; p < packs; ++p)
           sums[i][p] += Term::term(broadcast(a[i * A.row_stride + k * A.col_stride]),
                                    load(b + k * B.row_stride + p * lanes<T>));
     }
+#pragma GCC unroll 8
     for (int i = 0; i < height; ++i)
-      for (int p = 0; p < packs; ++p) store(C.row(first + i) + p * lanes<T>, sums[i][p]);
+#pragma GCC unroll 8
+      for (int p = 0; p < packs; ++p)
+        store(C.row(first + i) + p * lanes<T>, in_register(sums[i][p]));
   }
   if constexpr (height > 1) sweep_rows<Term, packs, height / 2>(A, B, start, C, first);
 }

@@ -76,7 +76,8 @@ template <class T>
 void Propagation<T>::backward(T* gradient) {
   for (Index l = network_.depth() - 1; l >= 0; --l) {
     const View<T> D = states_[l].deltas.first(n_rows_);
-    kernels_.activation.scale_by_slope(network_[l].activation, states_[l].outputs.first(n_rows_), D);
+    kernels_.activation.scale_by_slope(network_[l].activation, states_[l].outputs.first(n_rows_),
+                                       D);
     if (l == 0 && reads_sparse_)
       backward_sparse(D, gradient);
     else if (network_[l].unit == Unit::dot)
