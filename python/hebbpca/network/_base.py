@@ -45,10 +45,14 @@ class Network(Model):
             targets = read_targets(table, resumes)
             stack = settings.stack(table.shape[1], targets.n_outputs)
             stack.require_memory(table.dtype)
-            task = Task(table, targets, as_weights(sample_weight, table.shape[0]), settings.n_threads)
+            task = Task(
+                table, targets, as_weights(sample_weight, table.shape[0]), settings.n_threads
+            )
             if settings.early_stopping:
                 # Its own stream, so that a warm start holds out the same rows.
-                task.hold_out(settings.validation_fraction, np.random.RandomState([settings.seed, 1]))
+                task.hold_out(
+                    settings.validation_fraction, np.random.RandomState([settings.seed, 1])
+                )
 
             if resumes:
                 self._require_same_layers(stack)

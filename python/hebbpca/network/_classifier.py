@@ -115,7 +115,9 @@ class MLPClassifier(ClassifierMixin, Network):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         """Return the probabilities, with a column for each of `classes_`."""
         logits = self._logits(X)
-        return np.asarray(special.expit(logits) if self._is_multilabel else special.softmax(logits, 1))
+        return np.asarray(
+            special.expit(logits) if self._is_multilabel else special.softmax(logits, 1)
+        )
 
     def predict_log_proba(self, X: Any) -> Array:
         """Return the probabilities' logarithms, which stay finite where those round to 0."""

@@ -26,7 +26,9 @@ def random_start(stack: Stack, task: Task, rng: np.random.RandomState) -> Weight
             continue
         rows = task.X[rng.choice(task.training, n_units, replace=n_units > len(task.training))]
         if depth > 0:
-            rows = forward(rows, coefs, intercepts, stack.activations[:depth], stack.units[:depth], 1)
+            rows = forward(
+                rows, coefs, intercepts, stack.activations[:depth], stack.units[:depth], 1
+            )
         coefs.append((rows.toarray() if sparse.issparse(rows) else rows).T)
         intercepts.append(np.zeros(n_units))
     return coefs, intercepts

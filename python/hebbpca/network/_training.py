@@ -38,7 +38,9 @@ class Training:
     def epoch(self) -> float:
         settings, optimizer = self.settings, self.optimizer
         if settings.schedule == "invscaling":
-            optimizer.learning_rate = settings.learning_rate / (self.rows_seen + 1) ** settings.power_t
+            optimizer.learning_rate = (
+                settings.learning_rate / (self.rows_seen + 1) ** settings.power_t
+            )
         seed = settings.seed << 32 | (self.earlier_epochs + len(self.tallies))
         velocity, square = self.moments
         tally = core.train_epoch(
@@ -56,7 +58,10 @@ class Training:
         self.tallies.append(tally)
         self.rows_seen += len(self.task.training)
         # An infinite mean square would stop Adam dead, with nothing else to show for it.
-        if not math.isfinite(tally.loss + float(square.max())) or not np.isfinite(self.parameters).all():
+        if (
+            not math.isfinite(tally.loss + float(square.max()))
+            or not np.isfinite(self.parameters).all()
+        ):
             self._diverged("the loss, its gradient or the weights overflowed")
         return tally.loss
 
