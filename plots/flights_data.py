@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-CARIBBEAN = dict.fromkeys(["BQN", "PSE", "SJU", "STT"], "America/Puerto_Rico")  # not in airports.csv
+CARIBBEAN = dict.fromkeys(
+    ["BQN", "PSE", "SJU", "STT"], "America/Puerto_Rico"
+)  # not in airports.csv
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ def scheduled_minutes(flights: pd.DataFrame) -> NDArray[np.float64]:
         for zone, times in leaves.groupby(zones)
     )[flights.index]
     arrival, departure = (
-        clock // 100 * 60 + clock % 100 for clock in (flights.sched_arr_time, flights.sched_dep_time)
+        clock // 100 * 60 + clock % 100
+        for clock in (flights.sched_arr_time, flights.sched_dep_time)
     )
     return ((arrival - departure - 60 * hours_ahead) % (24 * 60)).to_numpy(float)
 
