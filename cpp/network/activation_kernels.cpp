@@ -20,7 +20,8 @@ template <class T>
 inline Exponential<T> exponential(Pack<T> x) {
   using Limits = std::numeric_limits<T>;
   using Bits = Pack<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
-  constexpr int degree = sizeof(T) == 4 ? 7 : 13, fraction_bits = Limits::digits - 1;
+  constexpr int degree = sizeof(T) == 4 ? 7 : 13;
+  constexpr unsigned fraction_bits = Limits::digits - 1;
   constexpr T lowest = Limits::min_exponent * std::numbers::ln2;
   constexpr T ln2_high = 0.693359375, ln2_low = -2.1219444005469058277e-4;
   // Adding this rounds to an integer n, and leaves n's biased exponent in the low bits.

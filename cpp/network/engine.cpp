@@ -96,9 +96,9 @@ Tally mean_of(const Tallies& tallies, Index n_rows) {
 void shuffle(std::vector<Index>& rows, std::uint64_t state) {
   for (std::uint64_t left = rows.size(); left > 1; --left) {
     std::uint64_t bits = state += 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    std::swap(rows[left - 1], rows[(bits ^ (bits >> 31)) % left]);
+    bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111eb;
+    std::swap(rows[left - 1], rows[(bits ^ (bits >> 31U)) % left]);
   }
 }
 

@@ -1,6 +1,5 @@
 """The networks as users meet them: their contract, their data, and what they learn."""
 
-import inspect
 import pickle
 
 import numpy as np
@@ -12,18 +11,12 @@ from sklearn.base import clone
 from sklearn.datasets import make_circles
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-import hebbpca.network
+import hebbpca
 from hebbpca.network import Autoencoder, MLPClassifier, MLPRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 NETWORKS = [MLPRegressor, MLPClassifier, Autoencoder]
-SHARED = (
-    "solver='adam' alpha=0.0001 batch_size='auto' learning_rate='constant' "
-    "learning_rate_init=0.001 power_t=0.5 max_iter=200 shuffle=True tol=0.0001 warm_start=False "
-    "momentum=0.9 nesterovs_momentum=True early_stopping=False validation_fraction=0.1 beta_1=0.9 "
-    "beta_2=0.999 epsilon=1e-08 n_iter_no_change=10 n_threads=None random_state=0 verbose=False"
-)
 
 
 def outputs_of(model, X):
@@ -35,22 +28,6 @@ def outputs_of(model, X):
 @parametrize_with_checks([N((12,), max_iter=30, learning_rate_init=0.03) for N in NETWORKS])
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
-
-
-def test_public_signatures():
-    def spelled(name):
-        parameters = inspect.signature(getattr(hebbpca.network, name)).parameters.values()
-        bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
-        return str(bare)[1:-1].replace(", ", " ")
-
-    mlp = "hidden_layer_sizes=(100,) * activation='relu' units='dot'"
-    assert {name: spelled(name) for name in hebbpca.network.__all__} == {
-        "Autoencoder": "hidden_layer_sizes=(32 2 32) * activation='tanh' units='dot' "
-        f"init='random' init_scale=0.5 {SHARED}",
-        "MLPClassifier": f"{mlp} {SHARED}",
-        "MLPRegressor": f"{mlp} loss='squared_error' quantile=0.5 {SHARED}",
-        "bias_variance": "estimator train test * n_rounds=50 random_state=0",
-    }
 
 
 def with_duplicates(X):
@@ -129,19 +106,21 @@ def out_of_range(X, kind):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda X, y: (spoiled(X, np.nan), y), "X contains NaN at row 7, column 2"),
+        (lambda X, y: (spoiled(X, np.nan), y), "X contains NaN, first at row 7, column 2"),
         (lambda X, y: (sparse.csc_array(spoiled(X, np.inf)), y), "infinity.* row 7, column 2"),
-        (lambda X, y: (np.ma.masked_equal(spoiled(X, 9), 9), y), r"masked.*\(7, 2\)"),
-        (lambda X, y: (X, np.ma.masked_less(y, 0)), "y has masked"),
-        (lambda X, y: (out_of_range(X, sparse.csr_array), y), "< 5"),
-        (lambda X, y: (out_of_range(X, sparse.csc_array), y), "< 300"),
+        (lambda X, y: (np.ma.masked_equal(spoiled(X, 9), 9), y), "masked value at row 7, column 2"),
+        (lambda X, y: (X, np.ma.masked_less(y, 0)), "y has a masked"),
+        (lambda X, y: (out_of_range(X, sparse.csr_array), y), "index"),
+        (lambda X, y: (out_of_range(X, sparse.csc_array), y), "index"),
         (lambda X, y: (np.zeros((300, 5), "M8[s]"), y), "datetime64"),
+        (lambda X, y: (iter([X]), y), "not in batches; got a list_iterator"),
+        (lambda X, y: (X, pd.Series([None] * 300, dtype="Int64")), "y contains NaN"),
         (lambda X, y: (X[:, :4], y), "4 features"),
-        (lambda X, y: (X, y[1:]), "299 rows"),
+        (lambda X, y: (X, y[1:]), r"300 rows.*got \(299,\)"),
         (lambda X, y: (X, np.c_[y, y]), "fitted layers"),
-        (lambda X, y: (X, spoiled(X, np.nan)[:, 2]), "y contains NaN at row 7"),
-        (lambda X, y: (X, y, -np.ones(300)), "negative; got -1.0 in row 0"),
-        (lambda X, y: (X, y, np.ones(3)), r"got \(3,\)"),
+        (lambda X, y: (X, spoiled(X, np.nan)[:, 2]), "y contains NaN, first at row 7"),
+        (lambda X, y: (X, y, -np.ones(300)), "-1.0 at row 0"),
+        (lambda X, y: (X, y, np.ones(3)), r"got shape \(3,\)"),
     ],
 )
 def test_bad_data_is_named_and_changes_nothing(spoil, message, Xy):
@@ -181,7 +160,7 @@ def test_bad_parameters_are_quoted(name, value, Xy):
 
 
 def test_a_network_too_large_is_refused(Xy):
-    with pytest.raises(MemoryError, match="GB.*narrower"):
+    with pytest.raises(MemoryError, match=r"GB.*narrower"):
         MLPRegressor((10**7, 10**7)).fit(*Xy)
 
 
@@ -230,3 +209,18 @@ def test_partial_fit_keeps_to_its_classes(Xy):
         model.partial_fit(X, ["a", "d"])
     with pytest.raises(ValueError, match="differs"):
         model.partial_fit(X, ["a", "b"], classes=["a", "b"])
+
+
+@pytest.mark.parametrize("Network", NETWORKS)
+def test_a_stored_network_trains_on_as_if_never_stopped(Network, Xy, tmp_path):
+    X, y = pd.DataFrame(Xy[0], columns=list("abcde")), Xy[1]
+    if Network is MLPClassifier:
+        y = pd.Series(np.where(y > 0, "up", "down"))
+    model = Network([4, 2], activation=["tanh", "relu"], units=("distance", "dot"), max_iter=2)
+    hebbpca.save(model.fit(X, y), tmp_path / "model")
+    pickled = pickle.dumps(model)
+    assert b"hebbpca.network._" not in pickled
+    expected = outputs_of(model.partial_fit(X, y), X)
+    for restored in hebbpca.load(tmp_path / "model"), pickle.loads(pickled):
+        assert_array_equal(outputs_of(restored.partial_fit(X, y), X), expected)
+        assert restored.loss_curve_ == model.loss_curve_

@@ -1,5 +1,6 @@
 """Optimisers, stopping, going on, and failing. scikit-learn's MLPs are the oracle."""
 
+import multiprocessing
 import pickle
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -202,3 +203,11 @@ def test_only_verbose_shows_a_bar(Xy, capsys):
     MLPRegressor(max_iter=3, verbose=True, early_stopping=True).fit(*Xy)
     shown = capsys.readouterr().err
     assert all(part in shown for part in ("3/3", "loss=", "score="))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_fit_fork_fit(rng):
+    X, model = rng.standard_normal((400, 40)), Autoencoder((64, 16), max_iter=2, n_threads=2)
+    expected = weights_of(model.fit(X))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(weights_of(pool.apply_async(model.fit, (X,)).get(60)), expected)

@@ -10,10 +10,13 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from hebbpca._core import network as core
+from hebbpca._hebbian_pca import HebbianPCA
 from hebbpca._parameters import check_choice, check_real
+from hebbpca._sources.base import BATCH_ELEMENTS
+from hebbpca._types import Array
 from hebbpca.network._base import Network
 from hebbpca.network._engine import Stack
-from hebbpca.network._inputs import Array, Table, as_table, as_weights
+from hebbpca.network._inputs import Table, as_table, as_weights
 from hebbpca.network._settings import Settings
 from hebbpca.network._start import Weights, small_signal_start
 from hebbpca.network._task import Targets, Task
@@ -131,7 +134,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network):  
     def inverse_transform(self, X: Any) -> Array:
         """Return the rows that these codes stand for."""
         check_is_fitted(self)
-        codes = as_table(X, "X")
+        codes = as_table(X)
         if codes.shape[1] != self.n_components_:
             raise ValueError(f"A code has {self.n_components_} columns; got {codes.shape[1]}.")
         return self._forward(codes, slice(self._encoder_depth, None))
@@ -140,7 +143,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network):  
         """Return each row's squared distance from its reconstruction."""
         table = self._table(X)
         errors = []
-        for rows in gen_batches(table.shape[0], max(2**22 // table.shape[1], 256)):
+        for rows in gen_batches(table.shape[0], max(BATCH_ELEMENTS // table.shape[1], 256)):
             batch = table[rows].toarray() if sparse.issparse(table) else table[rows]
             errors.append(np.square(self._forward(table[rows]) - batch).sum(axis=1))
         return np.concatenate(errors)
@@ -175,14 +178,13 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network):  
             return coefs, [*intercepts[:-1], task.constant_output(task.training)]
         if "distance" in settings.units:
             raise ValueError(f"init='pca' needs dot units; got units={self.units!r}.")
-        from hebbpca import HebbianPCA
-
         k = min(*settings.hidden, task.X.shape[1], len(task.training))
-        pca = HebbianPCA(k, n_threads=settings.n_threads)
+        pca = HebbianPCA(k, n_threads=settings.n_threads).set_output(transform="default")
         pca.fit(task.X, sample_weight=task.shares(task.training))
         reach = float(np.abs(pca.transform(task.X)[task.training]).max()) or 1
         mean, axes = pca.mean_.astype(np.float64), pca.components_.T.astype(np.float64)
-        return small_signal_start(stack, (coefs, intercepts), mean, axes, reach, amplitude)
+        rng = np.random.RandomState([settings.seed, 2])
+        return small_signal_start(stack, (coefs, intercepts), mean, axes, reach, amplitude, rng)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

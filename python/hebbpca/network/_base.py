@@ -8,8 +8,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hebbpca._model import Model
 from hebbpca._threads import thread_count
+from hebbpca._types import Array
 from hebbpca.network._engine import Stack, forward
-from hebbpca.network._inputs import Array, Table, as_table, as_weights
+from hebbpca.network._inputs import Table, as_table, as_weights
 from hebbpca.network._settings import Settings
 from hebbpca.network._start import Weights, random_start
 from hebbpca.network._task import Targets, Task
@@ -120,7 +121,7 @@ class Network(Model):
 
     def _table(self, X: Any) -> Table:
         check_is_fitted(self)
-        table = as_table(X, "X")
+        table = as_table(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         return table
 

@@ -8,7 +8,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import Bunch, resample
 
 from hebbpca._parameters import check_integer, draw_seed
-from hebbpca.network._inputs import as_targets, require_targets
+from hebbpca.network._inputs import as_targets
 
 
 def bias_variance(
@@ -84,5 +84,4 @@ def bias_variance(
 def _pair(name: str, data: Any) -> tuple[Any, Any]:
     if not isinstance(data, tuple | list) or len(data) != 2:
         raise ValueError(f"{name} must be a pair (X, y); got a {type(data).__name__}.")
-    require_targets(data[1])
     return data[0], data[1]

@@ -5,15 +5,16 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 from sklearn.base import ClassifierMixin
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import column_or_1d
 
 from hebbpca._core import network as core
+from hebbpca._types import Array
 from hebbpca.network._base import Network
-from hebbpca.network._inputs import Array, Table, as_targets, require_rows, require_targets
+from hebbpca.network._inputs import Table, as_labels, as_targets
 from hebbpca.network._task import Targets
 
 
@@ -43,6 +44,7 @@ class MLPClassifier(ClassifierMixin, Network):  # type: ignore[misc]
     """
 
     classes_: Array
+    _is_multilabel: bool
 
     def __init__(
         self,
@@ -133,9 +135,7 @@ class MLPClassifier(ClassifierMixin, Network):  # type: ignore[misc]
         return outputs
 
     def _targets(self, y: Any, classes: Any, X: Table, resumes: bool) -> Targets:
-        require_targets(y)
-        y = y.toarray() if sparse.issparse(y) else y
-        y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
+        y = check_array(as_labels(y, X.shape[0]), dtype=None, ensure_2d=False, input_name="y")
         multilabel = bool(is_multilabel(y))
         if resumes and multilabel != self._is_multilabel:
             raise ValueError(f"y of shape {y.shape} is not the kind of labels that was fitted.")
@@ -146,7 +146,6 @@ class MLPClassifier(ClassifierMixin, Network):  # type: ignore[misc]
                 raise ValueError(f"A matrix of labels must hold 0 and 1; got {np.unique(y)}.")
         else:
             numbers = self._class_numbers(column_or_1d(y, warn=True), classes, resumes)
-            require_rows("y", len(numbers), X.shape[0])
             values = numbers.astype(X.dtype)[:, None]
         n_classes = len(self.classes_)
         if not multilabel and n_classes != 2:

@@ -1,6 +1,5 @@
 """The door to the C++ engine: layers, their weights as one flat array, and rows."""
 
-import os
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -9,7 +8,9 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from hebbpca._core import network as core
-from hebbpca.network._inputs import Array, Table
+from hebbpca._memory import require_memory
+from hebbpca._types import Array
+from hebbpca.network._inputs import Table, as_table
 
 ACTIVATIONS = ("identity", "logistic", "tanh", "relu")
 UNITS = ("dot", "distance")
@@ -41,11 +42,7 @@ class Stack:
         n_weights = sum((n_inputs + 1) * n_units for n_inputs, n_units in self.shapes)
         copies = 8  # weights and two moments, in the engine and in the model; gradient; best
         needed = copies * n_weights * np.dtype(dtype).itemsize
-        if needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
-            raise MemoryError(
-                f"Training {n_weights:,} weights needs {needed / 1e9:,.0f} GB, more than this "
-                f"machine has. Use narrower layers or fewer features; the layers are {self.shapes}."
-            )
+        require_memory(needed, f"Training layers of shapes {self.shapes}", "Use narrower layers.")
 
     def zeros(self, dtype: DTypeLike) -> Array:
         return core.zeros(self.layers, np.empty(0, dtype))
@@ -79,7 +76,9 @@ def forward(
     """The last layer's outputs, in the wider of X's and the weights' types."""
     dtype = np.result_type(X.dtype, coefs[0].dtype.type)
     stack = Stack([X.shape[1], *map(len, intercepts)], activations, units)
-    rows = rows_of(X.astype(dtype, copy=False))
+    rows = rows_of(X if X.dtype == dtype else as_table(X, dtype=dtype))
+    n_bytes = X.shape[0] * len(intercepts[-1]) * dtype.itemsize
+    require_memory(n_bytes, "The result", "Pass fewer rows at a time.")
     return core.predict(stack.layers, stack.pack(coefs, intercepts, dtype), rows, n_threads)
 
 

@@ -1,107 +1,81 @@
 """Users' data as the clean arrays that the networks read. Nothing here writes to its input."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn.utils import check_array
 
-Array: TypeAlias = NDArray[Any]
+from hebbpca._sources.checks import check_rows, reject_unusable_value, result_dtype
+from hebbpca._sources.opening import open_weights, to_host
+from hebbpca._types import AnyArray, Array
+
 Table: TypeAlias = Any  # an Array in C order, or a CSR array; float32 or float64
 
 
-def as_table(data: Any, name: str, dtype: DTypeLike | None = None) -> Table:
-    """Return finite 2-D floats. By default they are float32 only if that holds every value."""
-    refuse_masked(data, name)
-    data = check_array(
-        data,
-        accept_sparse=True,
-        ensure_all_finite=False,
-        input_name=name,
-    )
-    if data.dtype.kind == "O":
-        data = data.astype(np.float64)
-    if data.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must hold real numbers; got dtype {data.dtype}.")
-    if dtype is None:
-        is_narrow = data.dtype.itemsize <= (4 if data.dtype.kind == "f" else 1)
-        dtype = np.float32 if is_narrow else np.float64
-    with np.errstate(over="ignore", invalid="ignore"):
-        table = _as_csr(data, dtype) if sparse.issparse(data) else np.require(data, dtype, "CAE")
-        _refuse_nonfinite(table, name)
-    return table
+def as_rows(data: Any) -> AnyArray:
+    """One row or more of real numbers, in an array or a CSR matrix. No value is looked at."""
+    if callable(data) or isinstance(data, Iterator):
+        raise ValueError(f"X must be in memory, not in batches; got a {type(data).__name__}.")
+    rows = check_rows(to_host(data))
+    if rows.shape[0] == 0:
+        raise ValueError(f"X has 0 samples (shape={rows.shape}).")
+    return rows
+
+
+def as_table(data: Any, name: str = "X", dtype: DTypeLike | None = None) -> Table:
+    """Finite 2-D floats. By default they are float32 only if that holds every value."""
+    with _speaking_of(name), np.errstate(over="ignore", invalid="ignore"):
+        rows = as_rows(data)
+        dtype = result_dtype(rows.dtype) if dtype is None else dtype
+        is_sparse = sparse.issparse(rows)
+        values = np.require(rows.data[: rows.nnz] if is_sparse else rows, dtype, ["C", "A"])
+        # The sum is one quick read, and is finite unless a value is bad or they are very large.
+        if not np.isfinite(np.einsum("i->", values.ravel())) and not np.isfinite(values).all():
+            reject_unusable_value(rows, 0)
+            raise ValueError(f"X has values past the range of {values.dtype}. Rescale X.")
+    if is_sparse:
+        return sparse.csr_array((values, rows.indices[: rows.nnz], rows.indptr), shape=rows.shape)
+    return values
 
 
 def as_targets(y: Any, n_rows: int, dtype: DTypeLike) -> Array:
-    """Return real targets as a dense table, a column an output."""
-    require_targets(y)
-    y = y.toarray() if sparse.issparse(y) else y
-    y = check_array(y, ensure_2d=False, ensure_all_finite=False, input_name="y")
-    require_rows("y", len(y), n_rows)
-    targets: Array = as_table(y.reshape(n_rows, -1), "y", dtype)
-    return targets
+    """Real targets as a dense table, a column an output."""
+    if not sparse.issparse(y):
+        y = as_labels(y, n_rows)
+    table = as_table(y.reshape(-1, 1) if y.ndim == 1 else y, "y", dtype)
+    return as_labels(table, n_rows)
+
+
+def as_labels(y: Any, n_rows: int) -> Array:
+    """Targets of any type as a dense array, with one value or one row for each row of X."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, np.ma.MaskedArray) and y.mask.any():
+        raise ValueError(f"y has a masked value at row {np.argwhere(y.mask)[0, 0]}.")
+    labels = as_table(y, "y").toarray() if sparse.issparse(y) else np.asarray(to_host(y))
+    if labels.dtype == object and hasattr(y, "iloc"):  # pandas' nullable types
+        labels = check_array(y, dtype=None, ensure_2d=False, ensure_all_finite=False)
+    if labels.ndim not in (1, 2) or len(labels) != n_rows:
+        raise ValueError(f"y must have X's {n_rows} rows, and 1 or 2 axes; got {labels.shape}.")
+    return np.asarray(labels)
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
-    if sample_weight is None:
-        return None
-    refuse_masked(sample_weight, "sample_weight")
-    weights = np.asarray(sample_weight)
-    if weights.shape not in [(), (n_rows,)]:
-        raise ValueError(f"sample_weight must have shape ({n_rows},); got {weights.shape}.")
-    column: Array = as_table(np.broadcast_to(weights, n_rows)[:, None], "sample_weight", np.float64)
-    if column.min() < 0:
-        raise ValueError(
-            f"sample_weight must not be negative; got {column.min()} in row {column.argmin()}."
-        )
-    if not column.any():
+    weights = open_weights(sample_weight, n_rows)
+    if weights is not None and not weights.any():
         raise ValueError("sample_weight must have a weight above zero; all are zero.")
-    return column[:, 0]
+    return weights
 
 
-def require_targets(y: Any) -> None:
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    refuse_masked(y, "y")
-
-
-def require_rows(name: str, found: int, n_rows: int) -> None:
-    if found != n_rows:
-        raise ValueError(f"{name} has {found} rows, and X has {n_rows}.")
-
-
-def refuse_masked(data: Any, name: str) -> None:
-    if isinstance(data, np.ma.MaskedArray) and data.mask.any():
-        first = tuple(np.argwhere(data.mask)[0].tolist())
-        raise ValueError(f"{name} has masked values, the first at {first}. Fill or drop them.")
-
-
-def _as_csr(matrix: Any, dtype: DTypeLike) -> Any:
-    if matrix.shape[1] >= 2**31:
-        raise ValueError(f"A network reads fewer than 2**31 columns; got {matrix.shape[1]}.")
-    # SciPy's conversions trust the indices, and its checks tidy them: check a shallow copy.
-    if matrix.format in ("csr", "csc", "bsr"):
-        matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
-        matrix.check_format(full_check=True)
-    elif matrix.format == "coo":
-        matrix = type(matrix)((matrix.data, (matrix.row, matrix.col)), shape=matrix.shape)
-    csr = sparse.csr_array(matrix)
-    if not csr.has_canonical_format:
-        csr = csr.copy()
-        csr.sum_duplicates()
-    values = np.require(csr.data, dtype, "CAE")
-    return sparse.csr_array((values, csr.indices, csr.indptr), shape=csr.shape)
-
-
-def _refuse_nonfinite(table: Table, name: str) -> None:
-    values = table.data if sparse.issparse(table) else table.reshape(-1)
-    if np.isfinite(np.einsum("i->", values)) or np.isfinite(values).all():
-        return
-    first = int(np.argmin(np.isfinite(values)))
-    if sparse.issparse(table):
-        row, column = int(np.searchsorted(table.indptr, first, "right")) - 1, table.indices[first]
-    else:
-        row, column = divmod(first, table.shape[1])
-    what = "NaN" if np.isnan(values[first]) else f"infinity, or a value past {table.dtype}'s range,"
-    raise ValueError(f"{name} contains {what} at row {row}, column {column}.")
+@contextmanager
+def _speaking_of(name: str) -> Iterator[None]:
+    """The shared checks call every table X."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(re.sub(r"\bX\b", name, str(error))) from None

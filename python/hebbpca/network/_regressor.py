@@ -8,8 +8,9 @@ from sklearn.base import RegressorMixin
 
 from hebbpca._core import network as core
 from hebbpca._parameters import check_choice, check_real
+from hebbpca._types import Array
 from hebbpca.network._base import Network
-from hebbpca.network._inputs import Array, Table, as_targets
+from hebbpca.network._inputs import Table, as_targets
 from hebbpca.network._task import Targets
 
 _LOSSES = {"squared_error": core.LossKind.squared, "quantile": core.LossKind.quantile}

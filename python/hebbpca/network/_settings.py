@@ -53,7 +53,7 @@ class Settings:
         self.warm_start = check_flag("warm_start", model.warm_start)
         verbose = model.verbose
         self.verbose = check_flag(
-            "verbose", verbose > 0 if isinstance(verbose, Integral) else verbose
+            "verbose", bool(verbose) if isinstance(verbose, Integral) else verbose
         )
         self.n_threads = thread_count(model.n_threads)
         self.seed = draw_seed(model.random_state)

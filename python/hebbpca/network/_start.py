@@ -3,14 +3,15 @@
 import numpy as np
 from scipy import sparse
 
+from hebbpca._types import Array
 from hebbpca.network._engine import Stack, forward
-from hebbpca.network._inputs import Array
 from hebbpca.network._task import Task
 
 Weights = tuple[list[Array], list[Array]]
 
 # g(0) and g′(0). ReLU has no slope at 0, so it is worked on its positive side.
 _LINEAR_PART = {"identity": (0, 1), "logistic": (0.5, 0.25), "tanh": (0, 1), "relu": (0, 1)}
+_BEND = 3  # the size of a spare unit's input at the largest score
 
 
 def random_start(stack: Stack, task: Task, rng: np.random.RandomState) -> Weights:
@@ -35,23 +36,31 @@ def random_start(stack: Stack, task: Task, rng: np.random.RandomState) -> Weight
 
 
 def small_signal_start(
-    stack: Stack, weights: Weights, mean: Array, axes: Array, reach: float, amplitude: float
+    stack: Stack,
+    weights: Weights,
+    mean: Array,
+    axes: Array,
+    reach: float,
+    amplitude: float,
+    rng: np.random.RandomState,
 ) -> Weights:
     """Rewire `weights` to carry the principal scores (Bourlard and Kamp 1988).
 
     `axes` is n×k, and `reach` is the largest score. The first k units of each hidden layer get
     the scores, shrunk to ±`amplitude`, where g is nearly linear; the next layer undoes g's offset
-    and slope. The other units keep their random inputs, and feed neither those k nor the output.
+    and slope. The other units feed neither those k nor the output yet. They get the scores large
+    enough to bend, since features that are all linear would give training no way past PCA.
     """
     coefs, intercepts = weights
     k = axes.shape[1]
     # The signal is (what the layer below puts out − offset) @ reading.
     offset, reading = mean, axes * (amplitude / reach)
     for W, b, g in zip(coefs[:-1], intercepts, stack.activations, strict=False):
-        lift = 2 * amplitude if g == "relu" else 0
+        lift, n_spare = 2 * amplitude if g == "relu" else 0, len(b) - k
+        mixing = rng.standard_normal((k, n_spare)) * (_BEND / amplitude / np.sqrt(k))
         W[:, :k] = 0
-        W[: len(reading), :k] = reading
-        b[:k] = lift - offset @ reading
+        W[: len(reading)] = reading @ np.hstack([np.eye(k), mixing])
+        b[:] = np.r_[np.full(k, lift), rng.uniform(-1, 1, n_spare)] - offset @ W[: len(reading)]
         level, slope = _LINEAR_PART[g]
         offset, reading = np.full(k, level + lift), np.eye(k) / slope
     decoder = reading @ axes.T * (reach / amplitude)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hebbpca._core import network as core
+from hebbpca._types import Array
 from hebbpca.network._engine import rows_of, training_rows_of
-from hebbpca.network._inputs import Array, Table
+from hebbpca.network._inputs import Table
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class Task:
         n_held = math.ceil(fraction * n_rows)
         if not 2 <= n_held < n_rows:
             raise ValueError(
-                f"early_stopping needs 2 rows to validate on and 1 to train on; validation_fraction="
-                f"{fraction} of n_samples={n_rows} holds out {n_held}."
+                "early_stopping needs 2 rows to validate on and 1 to train on; "
+                f"validation_fraction={fraction} of n_samples={n_rows} holds out {n_held}."
             )
         rows = rng.permutation(self.training)
         if self.targets.are_classes and self.targets.values.shape[1] == 1:

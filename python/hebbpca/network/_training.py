@@ -11,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
 from hebbpca._core import network as core
+from hebbpca._types import Array
 from hebbpca.network._engine import Stack
-from hebbpca.network._inputs import Array
 from hebbpca.network._settings import Settings
 from hebbpca.network._task import Task
 
@@ -66,7 +66,7 @@ class Training:
         return tally.loss
 
     def until_stalled(self) -> None:
-        """Train while the loss, or the validation score, improves; keep the best-scoring weights."""
+        """Train while the loss or the validation score improves; keep the best-scoring weights."""
         settings, start = self.settings, self.parameters.copy()
         best, best_parameters, stale = -math.inf, self.parameters, 0
         with closing(self._merits()) as merits:
@@ -140,7 +140,10 @@ class Training:
         if suspect <= _EXPLOSION * self.evaluate(start, sample).loss:
             return
         first, last = self.evaluate(start).loss, self.evaluate(self.parameters).loss
-        if not last <= _EXPLOSION * max(first, self._constant_loss(rows)):
+        reference = max(first, self._constant_loss(rows))
+        # From a perfect start on constant targets, any step at all would look like an explosion.
+        rounding = (100 * float(np.finfo(start.dtype).eps)) ** 2 * self.evaluate(0 * start).loss
+        if reference > rounding and not last <= _EXPLOSION * reference:
             self._diverged(f"the loss rose from {first:.3g} to {last:.3g}")
 
     def _diverged(self, symptom: str) -> NoReturn:

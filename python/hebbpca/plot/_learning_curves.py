@@ -55,7 +55,9 @@ def learning_curves(model: Any, *, metric: str = "loss", ax: Axes | None = None)
         if getattr(model, "best_validation_score_", None) is not None:
             first = len(epochs) - model.n_iter_
             kept = first + int(np.argmax(model.validation_scores_[first:]))
-            ax.plot(kept + 1, validation[kept], "o", color=line.get_color(), label="weights kept")
+            ax.plot(
+                kept + 1, validation[kept], "o", color=line.get_color(), label="kept: best score"
+            )
         ax.legend()
     if np.nanmax(values) > 20 * np.nanmin(values) > 0:
         ax.set_yscale("log")
