@@ -86,14 +86,14 @@ def main() -> None:
     train = train.within(fences)
     overrun = (train.overrun / train.overrun.std()).astype(np.float32)
     # The flights' columns are mostly one-hot, which hebbpca exploits. These have no such structure.
-    dense = np.random.default_rng(0).standard_normal((50_000, 120), np.float32)
+    dense = np.random.default_rng(0).standard_normal((20_000, 120), np.float32)
     product = dense[:, 0] * dense[:, 1]
 
     print("| data | layers | epochs | hebbpca | scikit-learn | PyTorch | speed-up | last losses |")
     print("|---|---|---|---|---|---|---|---|")
-    race("flights", train.X, overrun, (12, 10), epochs=5)
+    race("flights", train.X, overrun, (12, 10), epochs=4)
     race("flights", train.X, overrun, (600, 65), epochs=1)
-    race("Gaussian", dense, product, (12, 10), epochs=5)
+    race("Gaussian", dense, product, (12, 10), epochs=4)
     race("Gaussian", dense, product, (600, 65), epochs=1)
 
 
