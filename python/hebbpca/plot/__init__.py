@@ -7,5 +7,6 @@ with needs_extra("plot"):
 
 from hebbpca.plot._components import components, spectrum
 from hebbpca.plot._convergence import comparison, convergence
+from hebbpca.plot._learning_curves import learning_curves
 
-__all__ = ["comparison", "components", "convergence", "spectrum"]
+__all__ = ["comparison", "components", "convergence", "learning_curves", "spectrum"]

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
 from hebbpca._parameters import check_choice
+from hebbpca.plot._axes import axes_or_new
 
 _LABELS = {"loss": "loss", "mae": "mean absolute error"}
 
@@ -44,7 +44,7 @@ def learning_curves(model: Any, *, metric: str = "loss", ax: Axes | None = None)
     if training is None or len(training) == 0:
         raise ValueError(f"This {type(model).__name__} has recorded no {metric}_curve_ to plot.")
     validation = getattr(model, f"validation_{metric}_curve_", None)
-    ax = plt.subplots(layout="constrained")[1] if ax is None else ax
+    ax = axes_or_new(ax)
 
     epochs = np.arange(1, len(training) + 1)
     ax.plot(epochs, training, label="training", marker="o" if len(epochs) == 1 else "")
