@@ -62,3 +62,7 @@ def zipf_counts(n_rows: int, n_cols: int, density: float) -> scipy.sparse.csr_ma
     size = int(n_rows * n_cols * density)
     places = rng.integers(n_rows, size=size), rng.choice(n_cols, size, p=frequency / sum(frequency))
     return scipy.sparse.csr_matrix((rng.random(size), places), shape=(n_rows, n_cols))
+
+
+# Each real workload, and the number of components asked of it
+REAL = {"wide": (wide, 32), "tall": (tall, 50), "sparse": (sparse, 50)}

@@ -25,16 +25,20 @@ struct PackOf {
 template <class T, Index count = lanes<T>>
 using Pack = PackOf<T, count>::type;
 
+// With memcpy in its place, GCC takes arrays of packs through the stack.
+template <class T>
+struct [[gnu::packed, gnu::may_alias]] Unaligned {
+  Pack<T> pack;
+};
+
 template <class T>
 inline Pack<T> load(const T* from) {
-  Pack<T> pack;
-  std::memcpy(&pack, from, sizeof pack);
-  return pack;
+  return reinterpret_cast<const Unaligned<T>*>(from)->pack;
 }
 
 template <class T>
 inline void store(T* to, Pack<T> pack) {
-  std::memcpy(to, &pack, sizeof pack);
+  reinterpret_cast<Unaligned<T>*>(to)->pack = pack;
 }
 
 template <class T>

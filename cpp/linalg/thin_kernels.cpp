@@ -29,12 +29,11 @@ class Prefetcher {
 };
 
 // Calls body(R, C, centred, row, col, first, end) for blocks of R rows, C columns and the
-// features [first, end), in an order that keeps a stretch of the columns in the L1 cache.
+// features [first, end), in an order that keeps a stretch of the columns in cache.
 template <class T, class Body>
 void for_each_block(In<T> X, const T* centre, Index p, Upcoming upcoming, Body body) {
   const Index whole = X.cols / lanes<T> * lanes<T>;
-  // Without our own prefetching, the processor's needs longer runs.
-  const Index stretch = (upcoming.bytes > 0 ? 32 : 128) * lanes<T>;
+  const Index stretch = std::clamp<Index>(2048 / p, 32, 256) * lanes<T>;
   const Index row_blocks = X.rows / block_rows + X.rows % block_rows;
   Prefetcher prefetcher(upcoming, whole / lanes<T> * row_blocks * ceil_div(p, block_cols));
 
@@ -64,6 +63,7 @@ inline void load_rows(Pack<T> (&x)[R], const T* first, Index stride, const T* ce
   for (int r = 0; r < R; ++r) x[r] = load(first + r * stride + j);
   if constexpr (centred)
     for (int r = 0; r < R; ++r) x[r] -= load(centre + j);
+  for (int r = 0; r < R; ++r) x[r] = in_register(x[r]);
 }
 
 template <int R, int C, bool centred, class T>
@@ -71,19 +71,21 @@ template <int R, int C, bool centred, class T>
                                            const T* columns, Index col_stride, Index first,
                                            Index end, T* sums, Index p, Prefetcher prefetcher) {
   Pack<T> sum[R][C];
-  for (int r = 0; r < R; ++r)
-    for (int c = 0; c < C; ++c) sum[r][c] = load(sums + (r * p + c) * lanes<T>);
+#pragma GCC unroll 24
+  for (int i = 0; i < R * C; ++i) sum[i / C][i % C] = load(sums + (i / C * p + i % C) * lanes<T>);
   for (Index j = first; j < end; j += lanes<T>) {
     prefetcher.step();
     Pack<T> x[R];
     load_rows<R, centred>(x, rows, row_stride, centre, j);
+#pragma GCC unroll 4
     for (int c = 0; c < C; ++c) {
       const Pack<T> w = in_register(load(columns + c * col_stride + j));
+#pragma GCC unroll 6
       for (int r = 0; r < R; ++r) sum[r][c] += x[r] * w;
     }
   }
-  for (int r = 0; r < R; ++r)
-    for (int c = 0; c < C; ++c) store(sums + (r * p + c) * lanes<T>, sum[r][c]);
+#pragma GCC unroll 24
+  for (int i = 0; i < R * C; ++i) store(sums + (i / C * p + i % C) * lanes<T>, sum[i / C][i % C]);
   return prefetcher;
 }
 

@@ -27,7 +27,7 @@ constexpr Index thin_tile_rows = 12;
 
 // Whether the kernels beat GEMM for p columns of length n.
 inline bool thin_kernels_suit(Index n, Index p) {
-  return active_isa() != Isa::portable && n >= 48 && p <= 72;
+  return active_isa() != Isa::portable && n >= 48 && p <= 36;
 }
 
 // O = (X − 1·centre)W

@@ -7,40 +7,51 @@
 namespace hebbpca {
 namespace {
 
-// `width` columns from `first`: a constant, so that their sums stay in vector registers.
-template <Index width, bool weighted, class Raw>
+using Doubles = Pack<double>;
+
+template <class Raw>
+inline Doubles widened(const Raw* x) {
+  Doubles wide;
+  for (Index lane = 0; lane < lanes<double>; ++lane) wide[lane] = x[lane];
+  return wide;
+}
+
+// Two registers' worth of columns from `first`, whose sums stay in registers down the tile.
+template <bool weighted, class Raw>
 inline void accumulate_band(In<Raw> X, Index first, const double* weights, const double* shift,
                             Moments& sums, const std::byte*& upcoming, Index upcoming_stride) {
-  using Doubles = Pack<double>;
-  constexpr Index L = lanes<double>, packs = (width + L - 1) / L;
-  Doubles origin[packs]{}, sum[packs]{}, squares[packs]{}, largest[packs]{};
-  std::memcpy(origin, shift + first, width * sizeof(double));
-  for (Index i = 0; i < X.rows; ++i, upcoming += upcoming_stride) {
+  constexpr Index L = lanes<double>;
+  const Doubles origin[2] = {load(shift + first), load(shift + first + L)};
+  Doubles sum[2]{}, squares[2]{};
+  constexpr Index raw_packs = 2 * L / lanes<Raw>;
+  Pack<Raw> lowest[raw_packs]{}, highest[raw_packs]{};
+  const Raw* x = X.col(first);
+  for (Index i = 0; i < X.rows; ++i, x += X.row_stride, upcoming += upcoming_stride) {
     __builtin_prefetch(upcoming, 0, 2);
-    for (Index v = 0; v < packs; ++v) {
-      Doubles x{};
-      for (Index l = 0; l < std::min(L, width); ++l) x[l] = X.row(i)[first + v * L + l];
-      const Doubles deviation = x - origin[v];
+#pragma GCC unroll 2
+    for (Index v = 0; v < 2; ++v) {
+      const Doubles deviation = widened(x + v * L) - origin[v];
       const Doubles pulled = weighted ? deviation * weights[i] : deviation;
       sum[v] += pulled;
       squares[v] += pulled * deviation;
-      const Doubles size = x > -x ? x : -x;
-      largest[v] = largest[v] > size ? largest[v] : size;
+      if (v >= raw_packs) continue;
+      const Pack<Raw> raw = load(x + v * L);
+      lowest[v] = lowest[v] < raw ? lowest[v] : raw;
+      highest[v] = highest[v] > raw ? highest[v] : raw;
     }
   }
-  for (Index v = 0; v < packs; ++v) {
-    double* mean = &sums.mean[first + v * L];
-    double* scatter = &sums.scatter[first + v * L];
+  Raw sizes[2 * L];
+#pragma GCC unroll 2
+  for (Index v = 0; v < 2; ++v) {
+    double *mean = &sums.mean[first + v * L], *scatter = &sums.scatter[first + v * L];
+    store(mean, load(mean) + sum[v]);
+    store(scatter, load(scatter) + squares[v]);
+    if (v < raw_packs) store(sizes + v * L, highest[v] > -lowest[v] ? highest[v] : -lowest[v]);
+  }
+  for (Index v = 0; v < 2; ++v) {
     double* magnitude = &sums.magnitude[first + v * L];
-    if constexpr (width == 1) {
-      *mean += sum[0][0];
-      *scatter += squares[0][0];
-      *magnitude = std::max(*magnitude, largest[0][0]);
-    } else {
-      store(mean, load(mean) + sum[v]);
-      store(scatter, load(scatter) + squares[v]);
-      store(magnitude, load(magnitude) > largest[v] ? load(magnitude) : largest[v]);
-    }
+    const Doubles size = widened(sizes + v * L), before = load(magnitude);
+    store(magnitude, before > size ? before : size);
   }
 }
 
@@ -49,11 +60,22 @@ void accumulate_tile(In<Raw> X, const double* weights, const double* shift, Mome
                      Upcoming upcoming) {
   constexpr Index width = 2 * lanes<double>;
   const Index stride = upcoming.bytes / std::max<Index>(X.cols / width * X.rows, 1);
-  Index first = 0;
-  for (; first + width <= X.cols; first += width)
-    accumulate_band<width, weighted, Raw>(X, first, weights, shift, sums, upcoming.first, stride);
-  for (; first < X.cols; ++first)
-    accumulate_band<1, weighted, Raw>(X, first, weights, shift, sums, upcoming.first, 0);
+  Index j = 0;
+  for (; j + width <= X.cols; j += width)
+    accumulate_band<weighted, Raw>(X, j, weights, shift, sums, upcoming.first, stride);
+  for (; j < X.cols; ++j) {
+    double sum = 0, squares = 0, size = sums.magnitude[j];
+    for (Index i = 0; i < X.rows; ++i) {
+      const double deviation = X(i, j) - shift[j];
+      const double pulled = weighted ? deviation * weights[i] : deviation;
+      sum += pulled;
+      squares += pulled * deviation;
+      size = std::max<double>(size, std::abs(X(i, j)));
+    }
+    sums.mean[j] += sum;
+    sums.scatter[j] += squares;
+    sums.magnitude[j] = size;
+  }
 }
 
 template <class Raw, class T>

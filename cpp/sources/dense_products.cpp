@@ -30,7 +30,7 @@ class DenseSource::Products {
       for (Index j = 0; j < n_ && raw_; ++j) bias_[k] += offset_[j] * W_(j, k);
     }
     const Index most = std::max<Index>(1, (16 << 20) / (n_ * Index{sizeof(T)}));
-    const Index least = thin_ ? thin_tile_rows * ceil_div(p_, 24) : 256;
+    const Index least = thin_ ? thin_tile_rows * ceil_div(p_, 16) : 128;
     tile_rows_ = std::min({most, std::max(least, source.strip_rows(n_)), source.n_rows_});
   }
 
