@@ -19,7 +19,9 @@ OUTPUT = Path(__file__).parent / "output"
 
 def contenders(X: Any, k: int) -> dict[str, Any]:
     """Named 'family: setting'. A family is one line of the chart."""
-    runs = {f"hebbpca: tol={tol:g}": partial(peers.hebbpca, X, k, tol=tol) for tol in (1e-2, TARGET)}
+    runs = {
+        f"hebbpca: tol={tol:g}": partial(peers.hebbpca, X, k, tol=tol) for tol in (1e-2, TARGET)
+    }
     runs["hebbpca: default"] = partial(peers.hebbpca, X, k)
     runs["scikit-learn: default"] = partial(peers.scikit_learn, X, k)
     runs |= {f"{name}: loose": run for name, run in peers.at_the_target(X, k).items()}
@@ -57,7 +59,9 @@ def measure(name: str, X: Any, k: int, ax: Any) -> None:
         if points:
             ax.loglog(*zip(*points, strict=True), color=colour, marker=marker, label=family)
     ax.axhline(TARGET, color="0.6", linestyle=":")
-    ax.set(title=f"{name}: {X.shape[0]:,} × {X.shape[1]:,}, k = {k}", xlabel="seconds", xlim=(0.2, 50))
+    ax.set(
+        title=f"{name}: {X.shape[0]:,} × {X.shape[1]:,}, k = {k}", xlabel="seconds", xlim=(0.2, 50)
+    )
 
 
 STYLES = {
@@ -86,7 +90,9 @@ def main() -> None:
         measure(name, load(), k, ax)
     measure_small()
     axes[0].set_ylabel("worst residual ‖Cv − λv‖ / λ")
-    lines = {line.get_label(): line for ax in axes for line in ax.lines if line.get_label() in STYLES}
+    lines = {
+        line.get_label(): line for ax in axes for line in ax.lines if line.get_label() in STYLES
+    }
     figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=6, frameon=False)
     OUTPUT.mkdir(exist_ok=True)
     figure.savefig(OUTPUT / "error_against_time.png")

@@ -53,7 +53,9 @@ def at_the_target(X: Any, k: int) -> dict[str, Callable[[], Answer]]:
         "SciPy eigsh": partial(scipy_eigsh, X, k),
     }
     if X.shape[1] <= 2500:
-        peers["scikit-learn, covariance"] = partial(scikit_learn, X, k, svd_solver="covariance_eigh")
+        peers["scikit-learn, covariance"] = partial(
+            scikit_learn, X, k, svd_solver="covariance_eigh"
+        )
     if not scipy.sparse.issparse(X) and X.shape[0] <= 2500:
         peers["scikit-learn, full"] = partial(scikit_learn, X, k, svd_solver="full")
     return peers

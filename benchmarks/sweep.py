@@ -71,7 +71,17 @@ def main() -> None:
         auto, best = ours["auto"].seconds, min(result.seconds for result in ours.values())
         peer = min(reached, key=reached.__getitem__, default="none reaches it")
         speed_up = f"{reached[peer] / auto:.1f}×" if reached else ""
-        print_row([name, f"{X.shape[0]:,} × {X.shape[1]:,}", k, auto, f"{auto / best:.2f}", peer, speed_up])
+        print_row(
+            [
+                name,
+                f"{X.shape[0]:,} × {X.shape[1]:,}",
+                k,
+                auto,
+                f"{auto / best:.2f}",
+                peer,
+                speed_up,
+            ]
+        )
 
 
 if __name__ == "__main__":

@@ -67,4 +67,9 @@ def print_header(title: str, *columns: str) -> None:
 
 
 def print_row(cells: Iterable[object]) -> None:
-    print("|", " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells),
+        "|",
+        flush=True,
+    )

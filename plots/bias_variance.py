@@ -1,7 +1,6 @@
 """Bias falls and variance rises as a hidden layer widens."""
 
 import warnings
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,8 +8,8 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca.network import MLPRegressor, bias_variance
+from plots.output_folder import save
 
-OUTPUT = Path(__file__).parent / "output"
 WIDTHS = [1, 2, 3, 4, 6, 10, 20, 40]
 INPUTS = np.linspace(-3, 3, 30)[:, None]
 NOISE, EPOCHS = 0.35, 1500
@@ -43,8 +42,7 @@ def main() -> None:
     ax.set(xlabel="hidden tanh units", ylabel="squared error from the true curve", ylim=(0, None))
     ax.set_title(f"Fitting x + sin 2x from {len(INPUTS)} points with noise of deviation {NOISE}")
     ax.legend()
-    OUTPUT.mkdir(exist_ok=True)
-    figure.savefig(OUTPUT / "bias_variance.png")
+    save(figure, "bias_variance")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ Every model predicts the overrun, the actual less the scheduled time, and is tra
 inside the fences. The error is actual − predicted, so above 10 minutes the prediction is too short.
 """
 
-from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -16,8 +15,8 @@ from sklearn.linear_model import Ridge
 from hebbpca.network import MLPRegressor
 from hebbpca.plot import learning_curves
 from plots.flights_data import Flights, load_split
+from plots.output_folder import save
 
-OUTPUT = Path(__file__).parent / "output"
 MARGIN = 10  # minutes
 TRAINING = {"early_stopping": True, "validation_fraction": 0.2, "n_iter_no_change": 5}
 CAUTIOUS = "quantile 0.9, 12-10"
@@ -64,14 +63,14 @@ def draw_fences(train: Flights, fences: tuple[float, float]) -> None:
     outside = len(boxes["fliers"][0].get_xdata()) / len(train.overrun)
     ax.set(xticks=[], ylabel="actual − scheduled block time (minutes)")
     ax.set_title(f"{outside:.1%} of training flights are outliers")
-    figure.savefig(OUTPUT / "flights_fences.png")
+    save(figure, "flights_fences")
 
 
 def draw_curves(models: dict[str, MLPRegressor]) -> None:
     figure, axes = plt.subplots(2, 2, figsize=(9, 6), sharey=True, layout="constrained")
     for ax, (name, model) in zip(axes.flat, models.items(), strict=False):
         learning_curves(model, metric="mae", ax=ax).set(title=name, ylabel="MAE (minutes)")
-    figure.savefig(OUTPUT / "flights_learning_curves.png")
+    save(figure, "flights_learning_curves")
 
 
 def draw_errors(errors: dict[str, NDArray[np.float64]]) -> None:
@@ -84,11 +83,10 @@ def draw_errors(errors: dict[str, NDArray[np.float64]]) -> None:
     ax.set(xlabel="actual − predicted block time (minutes)", ylabel="test flights", xlim=(-80, 80))
     ax.set_title(f"Errors on the whole test set, with lines at ±{MARGIN} minutes")
     ax.legend(loc="upper right", fontsize="small")
-    figure.savefig(OUTPUT / "flights_errors.png")
+    save(figure, "flights_errors")
 
 
 def main() -> None:
-    OUTPUT.mkdir(exist_ok=True)
     train, test, fences = load_split()
     draw_fences(train, fences)
     train = train.within(fences)

@@ -1,7 +1,6 @@
 """One nonlinear hidden layer can only approach PCA; a nonlinear decoder can pass it."""
 
 import warnings
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -12,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca.linear import LinearAutoencoder
 from hebbpca.network import Autoencoder
+from plots.output_folder import save
 
-OUTPUT = Path(__file__).parent / "output"
 CODE, EPOCHS = 4, 300
 
 
@@ -55,8 +54,7 @@ def main() -> None:
     draw_shrinking(left, X, pca_error)
     draw_training(right, X, pca_error)
     figure.suptitle(f"Handwritten digits through a code of {CODE} numbers")
-    OUTPUT.mkdir(exist_ok=True)
-    figure.savefig(OUTPUT / "nonlinear_autoencoders.png")
+    save(figure, "nonlinear_autoencoders")
 
 
 if __name__ == "__main__":

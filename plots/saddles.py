@@ -1,7 +1,6 @@
 """A linear autoencoder's critical points, and gradient descent lingering at the saddles."""
 
 from itertools import combinations
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,8 +8,8 @@ from sklearn.datasets import load_diabetes
 from sklearn.preprocessing import scale
 
 from hebbpca.linear import LinearAutoencoder, LossLandscape
+from plots.output_folder import save
 
-OUTPUT = Path(__file__).parent / "output"
 WIDTH, STEPS, RATE = 2, 20_000, 0.02
 
 
@@ -43,8 +42,7 @@ def main() -> None:
     ax.set(xlabel="gradient step", ylabel="sum of squared errors", xlim=(50, STEPS))
     ax.set_title(f"A {n}-{WIDTH}-{n} linear network on four columns of the diabetes data")
     ax.legend(loc="upper right", bbox_to_anchor=(1, 0.94))
-    OUTPUT.mkdir(exist_ok=True)
-    figure.savefig(OUTPUT / "saddles.png")
+    save(figure, "saddles")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ threadpool_limits(1)  # NumPy's idle threads spin, and would starve the other te
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000)
+settings.register_profile(
+    "thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000
+)
 settings.load_profile("quick")
 
 

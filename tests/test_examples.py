@@ -44,7 +44,9 @@ def test_a_pages_examples_run_and_print_what_they_say(page, capsys):
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
 def test_docstrings(module):
     source = Path(module.__file__).read_text().replace('"""', "\n")
-    example = doctest.DocTestParser().get_doctest(source, dict(vars(module)), module.__name__, None, 0)
+    example = doctest.DocTestParser().get_doctest(
+        source, dict(vars(module)), module.__name__, None, 0
+    )
     assert doctest.DocTestRunner().run(example).failed == 0
 
 

@@ -36,7 +36,10 @@ SIGNATURES = [
     ),
     (hebbpca.save, "(model, path)"),
     (hebbpca.load, "(path)"),
-    (hebbpca.compare, "(X, n_components, *, solvers=('hebb', 'oja', 'sanger', 'lanczos', 'exact'))"),
+    (
+        hebbpca.compare,
+        "(X, n_components, *, solvers=('hebb', 'oja', 'sanger', 'lanczos', 'exact'))",
+    ),
     (rules.Perceptron, "(weights)"),
     (rules.Sanger.forward, "(self, X)"),
     (rules.Sanger.gradient, "(self, X)"),
@@ -59,4 +62,10 @@ def test_signatures(function, expected):
 def test_names():
     assert hebbpca.__all__ == ["HebbianPCA", "StreamingPCA", "compare", "load", "save"]
     assert rules.__all__ == ["Hebb", "Oja", "Perceptron", "Sanger"]
-    assert plot.__all__ == ["comparison", "components", "convergence", "learning_curves", "spectrum"]
+    assert plot.__all__ == [
+        "comparison",
+        "components",
+        "convergence",
+        "learning_curves",
+        "spectrum",
+    ]

@@ -20,7 +20,12 @@ ESTIMATORS = [HebbianPCA, StreamingPCA]
 
 
 @parametrize_with_checks(
-    [HebbianPCA(2), HebbianPCA(2, solver="lanczos"), StreamingPCA(2), StreamingPCA(2, solver="block")]
+    [
+        HebbianPCA(2),
+        HebbianPCA(2, solver="lanczos"),
+        StreamingPCA(2),
+        StreamingPCA(2, solver="block"),
+    ]
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -31,7 +36,10 @@ def test_estimator_checks(estimator, check):
 @pytest.mark.parametrize("whiten", [False, True])
 def test_the_same_numbers_and_signs(estimator, k, whiten):
     X = load_digits().data
-    ours, theirs = estimator(k, whiten=whiten).fit(X), PCA(k, whiten=whiten, svd_solver="full").fit(X)
+    ours, theirs = (
+        estimator(k, whiten=whiten).fit(X),
+        PCA(k, whiten=whiten, svd_solver="full").fit(X),
+    )
     for name in (name for name in vars(theirs) if name.endswith("_") and name != "n_samples_"):
         assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-8, err_msg=name)
     scores = theirs.transform(X)
@@ -49,7 +57,9 @@ def test_a_pipeline_with_pandas_output(estimator):
     X, y = load_wine(return_X_y=True, as_frame=True)
     X.index += 100
     ours, theirs = (
-        make_pipeline(StandardScaler(), pca, RidgeClassifier()).set_output(transform="pandas").fit(X, y)
+        make_pipeline(StandardScaler(), pca, RidgeClassifier())
+        .set_output(transform="pandas")
+        .fit(X, y)
         for pca in (estimator(2), PCA(2))
     )
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-10)

@@ -49,7 +49,9 @@ def test_a_model_comes_back_whole(tmp_path, way):
 @pytest.mark.parametrize("make", [np.random.RandomState, np.random.default_rng])
 def test_a_random_state_goes_on(tmp_path, make):
     model = HebbianPCA(2, random_state=make(1)).fit(B)
-    assert through_save(model, tmp_path / "model").random_state.random() == model.random_state.random()
+    assert (
+        through_save(model, tmp_path / "model").random_state.random() == model.random_state.random()
+    )
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -135,7 +137,11 @@ def test_a_failed_save_leaves_the_old_file(stored, monkeypatch):
 
     before = stored.read_bytes()
     monkeypatch.setattr(os, "fsync", fail)
-    for model, error in [(HebbianPCA(1).fit(B), OSError), (HebbianPCA(), NotFittedError), (PCA(), TypeError)]:
+    for model, error in [
+        (HebbianPCA(1).fit(B), OSError),
+        (HebbianPCA(), NotFittedError),
+        (PCA(), TypeError),
+    ]:
         with pytest.raises(error):
             save(model, stored)
     assert [path.read_bytes() for path in stored.parent.iterdir()] == [before]
@@ -144,11 +150,19 @@ def test_a_failed_save_leaves_the_old_file(stored, monkeypatch):
 STORED = Path(__file__).parent / "stored"
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*/*.model")) + sorted(STORED.glob("*/*.pickle")), ids=lambda p: f"{p.parent.name}/{p.name}")
+@pytest.mark.parametrize(
+    "path",
+    sorted(STORED.glob("*/*.model")) + sorted(STORED.glob("*/*.pickle")),
+    ids=lambda p: f"{p.parent.name}/{p.name}",
+)
 def test_models_of_every_format_version_open_and_go_on(path):
     model = load(path) if path.suffix == ".model" else pickle.loads(path.read_bytes())
     with np.load(path.parent / "expected.npz") as expected:
         X, outputs = expected["X"], expected[path.stem]
     if isinstance(model, StreamingPCA):
         model.partial_fit(X)
-    assert_allclose(getattr(model, "predict", None)(X) if hasattr(model, "predict") else model.transform(X), outputs, atol=1e-8)
+    assert_allclose(
+        getattr(model, "predict", None)(X) if hasattr(model, "predict") else model.transform(X),
+        outputs,
+        atol=1e-8,
+    )

@@ -55,9 +55,12 @@ Matrix<double> block_update(Workers& workers, Source& batch, const Frame& frame,
 
     // Y = F(FᵀW) + Zᵀ(ZW)
     const Matrix<double> Y = batch.hebbian(frame, W, precision);
-    add_combinations(workers, F, inner_products(workers, F, W), Y, 1);
-    if (product == 0)
-      for (Index j = 0; j < known; ++j) kept_before += dot(W.col(j), Y.col(j), n);
+    if (product > 0) add_combinations(workers, F, inner_products(workers, F, W), Y, 1);
+    for (Index j = 0; j < known && product == 0; ++j) {  // FᵀW is diagonal
+      const double length = dot(F.col(j), W.col(j), n);
+      for (Index i = 0; i < n; ++i) Y.col(j)[i] += length * F.col(j)[i];
+      kept_before += dot(W.col(j), Y.col(j), n);
+    }
     best = compress_factor(workers, nystrom_factor(workers, W, Y, noise), width);
 
     // If the weights moved far enough to keep much more of the scatter, they have more to find.

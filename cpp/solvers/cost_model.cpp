@@ -1,6 +1,7 @@
 #include "solvers/cost_model.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "sources/local_source.hpp"
 #include "sources/machine.hpp"
@@ -23,6 +24,21 @@ double expected_steps(const Problem& problem, Index k, Index p) {
   return std::min<double>(steps, ceil_div(problem.n, p));
 }
 
+const LocalSource* if_fewer_rows_than_columns(const Problem& problem) {
+  const auto* local = dynamic_cast<const LocalSource*>(&problem.source);
+  return local != nullptr && local->n_rows() < problem.n ? local : nullptr;
+}
+
+// Roughly α, if λ_i falls like i^−α: from how far the j-th value stands above the mean of the rest.
+double spectrum_decay(const Problem& problem, const Vector& values, Index j) {
+  const LocalSource* short_data = if_fewer_rows_than_columns(problem);
+  const double rank = short_data != nullptr ? short_data->n_rows() : problem.n;
+  j = std::clamp<Index>(j, 1, std::ssize(values));
+  const double rest = problem.request.trace - std::reduce(values.begin(), values.begin() + j);
+  if (rest <= 0 || values[j - 1] <= 0 || rank <= j) return 1;
+  return std::log(values[j - 1] * (rank - j) / rest) / std::log(rank / j);
+}
+
 }  // namespace
 
 Precision fastest_precision(const Problem& problem) {
@@ -33,8 +49,15 @@ Precision fastest_precision(const Problem& problem) {
              : Precision::float64;
 }
 
-double eigenpairs_cost(Index size) {
-  return seconds_for_flops((4.5 * size + 2000.0) * size * size, 1);
+double allowed_drift(const Problem& problem) {
+  const Request& request = problem.request;
+  const bool worth_it = problem.n * request.count > 100'000 && request.tol >= 1e-8 &&
+                        fastest_precision(problem) == Precision::float64;
+  return worth_it && !request.fixed_iterations ? std::min(1e-5 * request.tol, 1e-9) : 0;
+}
+
+double eigenpairs_cost(Index size, int n_threads) {
+  return seconds_for_flops(((1.5 + 3.0 / n_threads) * size + 2000) * size * size, 1);
 }
 
 Index basis_capacity(const Problem& problem, Index k, Index p) {
@@ -46,14 +69,22 @@ Index basis_capacity(const Problem& problem, Index k, Index p) {
 double lanczos_step_cost(const Problem& problem, Index p, Index basis_size, Precision precision) {
   const Cost cost = problem.source.cost();
   const int threads = problem.workers.size();
-  const double elements = 1.0 * problem.n * (basis_size + 6 * p);
+  const double share_of_steps = allowed_drift(problem) > 1e-11 ? 0.4 : 1;  // that read the basis
+  const double elements = problem.n * (share_of_steps * basis_size + 6.0 * p);
   return cost.of_pass(cost.column * p, precision) + 2e-5 +
          std::max(seconds_for_flops(5 * elements * p, threads),
                   seconds_for_bytes(12 * elements, threads));
 }
 
-double steps_to_go(const Problem& problem, const Vector&, Index k, Index p, Index steps) {
-  return std::max<double>(expected_steps(problem, k, p) - steps, steps);
+double steps_to_go(const Problem& problem, const Vector& ritz_values, Index k, Index p,
+                   Index steps) {
+  double expected = expected_steps(problem, k, p);
+  if (steps >= 4) {
+    // The flatter the spectrum, the more steps. The fit is to decays from 0 to 1.
+    const double decay = spectrum_decay(problem, ritz_values, std::min(k, steps * p / 4));
+    expected *= std::max(1.0, std::pow(0.6 / std::max(decay, 0.03), 0.65));
+  }
+  return std::max(std::min(expected, 1.0 * problem.n / p) - steps, steps / 2.0);
 }
 
 LanczosPlan plan_lanczos(const Problem& problem) {
@@ -77,8 +108,8 @@ ExactPlan plan_exact(const Problem& problem) {
   const Cost cost = problem.source.cost();
   const Index n = problem.n, k = planned_count(problem.request);
   const int threads = problem.workers.size();
-  const auto* local = dynamic_cast<const LocalSource*>(&problem.source);
-  const bool by_gram = local != nullptr && local->n_rows() < n;
+  const LocalSource* local = if_fewer_rows_than_columns(problem);
+  const bool by_gram = local != nullptr;
   const Index side = by_gram ? local->n_rows() : n;
 
   // The smallest of many eigenvalues is seldom within float32's reach, and a check is then dear.
@@ -87,7 +118,7 @@ ExactPlan plan_exact(const Problem& problem) {
   double seconds = cost.of_pass(by_gram ? local->gram_cost() : cost.scatter, precision);
   seconds += few ? seconds_for_flops(2.0 * side * side * (8 * k + 200), threads) +
                        4 * eigenpairs_cost(4 * k)
-                 : eigenpairs_cost(side);
+                 : eigenpairs_cost(side, threads);
   if (by_gram)
     seconds += 2 * cost.of_pass(cost.column * k, Precision::float64) +
                seconds_for_flops(8.0 * n * k * k, threads);

@@ -8,7 +8,10 @@ namespace hebbpca {
 // Float32 products, where the source gains by them and their rounding leaves room for tol.
 Precision fastest_precision(const Problem& problem);
 
-double eigenpairs_cost(Index size);
+// How far from orthogonal Lanczos may let its basis get, where keeping it so is dear.
+double allowed_drift(const Problem& problem);
+
+double eigenpairs_cost(Index size, int n_threads = 1);
 
 // The most columns that Lanczos keeps before it restarts.
 Index basis_capacity(const Problem& problem, Index k, Index p);

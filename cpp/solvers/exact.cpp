@@ -48,7 +48,7 @@ Solution solve_matrix(Workers& workers, In<double> S, Request request) {
   Matrix<double> V;
   if (few_of_many(problem.wanted({}), S.rows)) {
     const Matrix<double> start = problem.random_vectors(plan_lanczos(problem).width);
-    auto found = block_lanczos(problem, start, Precision::float64, eigenpairs_cost(S.rows) / 2);
+    auto found = block_lanczos(problem, start, {}, eigenpairs_cost(S.rows) / 2);
     if (found && problem.is_solved(*found)) V = std::move(found->vectors);
   }
   if (V.cols == 0) {

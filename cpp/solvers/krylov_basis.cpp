@@ -1,11 +1,17 @@
 #include "solvers/krylov_basis.hpp"
 
+#include <utility>
+
 #include "linalg/eigen.hpp"
 
 namespace hebbpca {
 
-KrylovBasis::KrylovBasis(Problem& problem, In<double> start, Index capacity, Precision precision)
-    : problem_(problem), precision_(precision), next_(start.cols), V_(start) {
+KrylovBasis::KrylovBasis(Problem& problem, In<double> start, Index capacity, Shortcuts shortcuts)
+    : problem_(problem),
+      shortcuts_(shortcuts),
+      next_(start.cols),
+      V_(start),
+      sketch_(problem.n, shortcuts.drift > 0 ? 2 : 0) {
   orthonormalize(problem.workers, V_, problem.random);
   reserve(capacity);
 }
@@ -26,7 +32,8 @@ void KrylovBasis::reserve(Index capacity) {
 void KrylovBasis::extend() {
   Workers& workers = problem_.workers;
   const Range block{size_, next_};
-  const Matrix<double> R = problem_.hebbian(V_.col_range(block.first, block.count), precision_);
+  const Matrix<double> R =
+      problem_.hebbian(V_.col_range(block.first, block.count), shortcuts_.precision);
   size_ = block.end();
   next_ = std::min(next_, problem_.n - size_);
 
@@ -38,8 +45,30 @@ void KrylovBasis::extend() {
   // R = QB
   const View<double> Q = V_.col_range(size_, next_);
   copy(R.col_range(0, next_), Q);
-  if (next_ > 0) orthonormalize(workers, Q, problem_.random, V_.col_range(0, size_));
+  add_to_sketch(V_.col_range(block.first, block.count));
+  if (next_ > 0) orthonormalize_next(Q);
   B_ = inner_products(workers, Q, R);
+}
+
+// Rounding gives Q a part along the older blocks, which grows with each step. Removing it reads
+// all of V twice, so it waits until the sketch shows too much. The next block inherits the part
+// of the one before, and is cleaned too.
+void KrylovBasis::orthonormalize_next(View<double> Q) {
+  const bool follows_drift = std::exchange(has_drifted_, false);
+  if (sketch_.cols > 0 && !follows_drift) {
+    orthonormalize(problem_.workers, Q, problem_.random);
+    const Vector overlaps = column_norms(inner_products(problem_.workers, sketch_, Q));
+    has_drifted_ = std::ranges::max(overlaps) > shortcuts_.drift;
+    if (!has_drifted_) return;
+  }
+  orthonormalize(problem_.workers, Q, problem_.random, V_.col_range(0, size_));
+}
+
+void KrylovBasis::add_to_sketch(In<double> columns) {
+  if (sketch_.cols == 0) return;
+  const Matrix<double> amounts(columns.cols, sketch_.cols);
+  randomize(amounts, problem_.random);
+  add_combinations(problem_.workers, columns, amounts, sketch_, 1);
 }
 
 Eigenpairs KrylovBasis::ritz_pairs() const {
@@ -55,7 +84,10 @@ Estimates KrylovBasis::estimates(const Eigenpairs& ritz, Index count) const {
 }
 
 Matrix<double> KrylovBasis::vectors(const Eigenpairs& ritz, Index count) const {
-  return combinations(problem_.workers, V_.col_range(0, size_), ritz.vectors.col_range(0, count));
+  Matrix<double> found =
+      combinations(problem_.workers, V_.col_range(0, size_), ritz.vectors.col_range(0, count));
+  if (shortcuts_.drift > 0) orthonormalize(problem_.workers, found, problem_.random);
+  return found;
 }
 
 void KrylovBasis::restart(const Eigenpairs& ritz, Index keep) {
@@ -70,6 +102,8 @@ void KrylovBasis::restart(const Eigenpairs& ritz, Index keep) {
     size_ = keep;
   }
   coupled_ = 0;
+  sketch_.fill(0);
+  add_to_sketch(V_.col_range(0, size_));
 }
 
 }  // namespace hebbpca

@@ -9,9 +9,15 @@
 
 namespace hebbpca {
 
+// Accuracy that a run may trade for speed. What it trades is added to the reported errors.
+struct Shortcuts {
+  Precision precision = Precision::float64;
+  double drift = 0;  // how far V may be from orthogonal (Simon 1984)
+};
+
 class KrylovBasis {
  public:
-  KrylovBasis(Problem& problem, In<double> start, Index capacity, Precision precision);
+  KrylovBasis(Problem& problem, In<double> start, Index capacity, Shortcuts shortcuts);
 
   Index size() const { return size_; }
   bool is_complete() const { return next_ == 0; }  // V spans the whole space
@@ -34,11 +40,16 @@ class KrylovBasis {
   void restart(const Eigenpairs& ritz, Index keep);
 
  private:
+  void orthonormalize_next(View<double> Q);
+  void add_to_sketch(In<double> columns);
+
   Problem& problem_;
-  Precision precision_;
+  Shortcuts shortcuts_;
   Index capacity_ = 0, size_ = 0, next_;
   Index coupled_ = 0;  // the first column of V that SQ has a part along
   Matrix<double> V_, T_, B_;
+  Matrix<double> sketch_;  // a few random combinations of V's columns, if drift is allowed
+  bool has_drifted_ = false;
 };
 
 }  // namespace hebbpca

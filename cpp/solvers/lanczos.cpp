@@ -10,14 +10,14 @@ namespace {
 
 class LanczosRun {
  public:
-  LanczosRun(Problem& problem, In<double> start, Precision precision, double budget)
+  LanczosRun(Problem& problem, In<double> start, Shortcuts shortcuts, double budget)
       : problem_(problem),
         request_(problem.request),
-        precision_(precision),
+        shortcuts_(shortcuts),
         budget_(budget),
         p_(start.cols),
         k_(problem.wanted({})),
-        basis_(problem, start, basis_capacity(problem, k_, p_), precision) {}
+        basis_(problem, start, basis_capacity(problem, k_, p_), shortcuts) {}
 
   std::optional<Solution> run() {
     for (Index steps = 1, wait = 0;; ++steps) {
@@ -35,7 +35,7 @@ class LanczosRun {
       if (last || (missing == 0 && !request_.fixed_iterations))
         return Solution{basis_.vectors(ritz, found), std::move(estimates), found == k_};
 
-      const double step_cost = lanczos_step_cost(problem_, p_, basis_.size(), precision_);
+      const double step_cost = lanczos_step_cost(problem_, p_, basis_.size(), shortcuts_.precision);
       if (step_cost * steps_to_go(problem_, ritz.values, k_, p_, steps) > budget_) return {};
       wait = steps_to_next_check(missing, steps, step_cost) - 1;
       make_room(ritz);
@@ -49,7 +49,9 @@ class LanczosRun {
     for (std::size_t i = 0; i < estimates.values.size(); ++i) {
       const double value = estimates.values[i];
       const double allowed = std::max(request_.tol * value, zero_level(request_.trace));
-      const double rounding = rounding_error(precision_, estimates.values[0], std::abs(value));
+      const double rounding =
+          rounding_error(shortcuts_.precision, estimates.values[0], std::abs(value)) +
+          16 * shortcuts_.drift * estimates.values[0];
       // Where rounding takes most of the allowance, a float64 product will have the last word.
       const double target =
           rounding < 0.8 * allowed ? allowed - rounding : std::max(allowed / 2, rounding / 64);
@@ -76,7 +78,7 @@ class LanczosRun {
 
   Problem& problem_;
   const Request& request_;
-  Precision precision_;
+  Shortcuts shortcuts_;
   double budget_;
   Index p_, k_;
   KrylovBasis basis_;
@@ -97,9 +99,9 @@ bool may_hide_copies(const Problem& problem, const Vector& values, Index p) {
 
 }  // namespace
 
-std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Precision precision,
+std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Shortcuts shortcuts,
                                       double budget) {
-  std::optional<Solution> found = LanczosRun(problem, start, precision, budget).run();
+  std::optional<Solution> found = LanczosRun(problem, start, shortcuts, budget).run();
   for (Index p = start.cols; found && may_hide_copies(problem, found->estimates.values, p);) {
     const Index k = found->vectors.cols;
     p = std::min(2 * p, k);
@@ -107,7 +109,7 @@ std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Precis
       found->leading = false;
       break;
     }
-    found = LanczosRun(problem, problem.random_vectors(p), precision, budget).run();
+    found = LanczosRun(problem, problem.random_vectors(p), shortcuts, budget).run();
   }
   return found;
 }

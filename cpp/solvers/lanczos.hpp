@@ -4,14 +4,14 @@
 #include <limits>
 #include <optional>
 
-#include "solvers/problem.hpp"
+#include "solvers/krylov_basis.hpp"
 
 namespace hebbpca {
 
-// Starts from the columns of `start`, and widens the block if eigenvalues repeat. In float32 it
-// stops where rounding hides further progress. It gives up, with nothing, once it expects to
+// Starts from the columns of `start`, and widens the block if eigenvalues repeat. With shortcuts it
+// stops where they hide further progress. It gives up, with nothing, once it expects to
 // need more than `budget` seconds beyond those spent.
-std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Precision precision,
+std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Shortcuts shortcuts,
                                       double budget = std::numeric_limits<double>::infinity());
 
 }  // namespace hebbpca

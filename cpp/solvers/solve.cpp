@@ -11,7 +11,7 @@ namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
 
-// Float32's rounding is allowed for pessimistically. Where that alone may have failed a pair,
+// A shortcut's error is allowed for pessimistically. Where that alone may have failed a pair,
 // one float64 product measures the truth.
 void check_in_float64(Problem& problem, Solution& found) {
   const Vector residuals = problem.residuals(found.estimates);
@@ -27,17 +27,17 @@ void check_in_float64(Problem& problem, Solution& found) {
 
 std::optional<Solution> by_lanczos(Problem& problem, double budget) {
   const View<const double> init = problem.request.init;
-  const Precision precision = fastest_precision(problem);
+  const Shortcuts shortcuts{fastest_precision(problem), allowed_drift(problem)};
   const Index width = plan_lanczos(problem).width;
   problem.require_memory(8.0 * problem.n * basis_capacity(problem, problem.wanted({}), width));
   std::optional<Solution> found =
       block_lanczos(problem, init.cols > 0 ? Matrix<double>(init) : problem.random_vectors(width),
-                    precision, budget);
-  if (!found || precision == Precision::float64) return found;
+                    shortcuts, budget);
+  if (!found || (shortcuts.precision == Precision::float64 && shortcuts.drift == 0)) return found;
 
   check_in_float64(problem, *found);
   if (problem.meets_tol(found->estimates) || problem.iterations_left() <= 0) return found;
-  return block_lanczos(problem, found->vectors, Precision::float64, budget);
+  return block_lanczos(problem, found->vectors, {}, budget);
 }
 
 Solution by_exact(Problem& problem, ExactPlan plan) {
@@ -53,7 +53,7 @@ Solution by_exact(Problem& problem, ExactPlan plan) {
     Problem polish(problem.source, problem.frame, problem.request, problem.workers);
     polish.request.max_iter = 3;
     polish.request.fixed_iterations = false;
-    found = block_lanczos(polish, found.vectors, Precision::float64).value_or(std::move(found));
+    found = block_lanczos(polish, found.vectors, {}).value_or(std::move(found));
     problem.passes += polish.passes;
   }
   problem.iterations = 1;

@@ -14,7 +14,7 @@ Cost DenseSource::cost() const {
   const double casting = in_place ? 0 : is_column_major() ? 16 : 4;  // as flops an element
   return {.latency = 2e-5 + seconds_for_flops(casting * elements, threads),
           .read = seconds_for_bytes(elements * X_.element_size, threads),
-          .column = seconds_for_flops(4 * elements, threads),
+          .column = seconds_for_flops(5.2 * elements, threads),
           .scatter = seconds_for_flops(elements * (1.1 * n_features_ + 32), threads)};
 }
 

@@ -12,7 +12,7 @@ inline double seconds_for_flops(double float64_flops, int n_threads) {
 }
 
 inline double seconds_for_bytes(double bytes, int n_threads) {
-  return bytes / std::min(10e9 * n_threads, 80e9);
+  return bytes / std::min(13e9 * n_threads, 80e9);
 }
 
 }  // namespace hebbpca

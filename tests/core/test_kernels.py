@@ -85,7 +85,11 @@ def test_orthonormalizing_keeps_the_span_in_order(shape, condition):
 @pytest.mark.parametrize("kind", ["full", "low rank", "diagonal"])
 @pytest.mark.usefixtures("isa")
 def test_the_threaded_eigensolver(n, kind):
-    rows = {"full": gaussian(n, n), "low rank": gaussian(5, n), "diagonal": np.eye(n) * (np.arange(n) % 7)}[kind]
+    rows = {
+        "full": gaussian(n, n),
+        "low rank": gaussian(5, n),
+        "diagonal": np.eye(n) * (np.arange(n) % 7),
+    }[kind]
     S = rows.T @ rows / (rows**2).sum()
     request = _core.Request()
     request.count = n

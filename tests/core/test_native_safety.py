@@ -104,7 +104,9 @@ def test_ctrl_c_is_answered_within_a_second(model, rows):
     assert pickle.dumps(model) == before
 
 
-@pytest.mark.skipif("san" in os.environ.get("LD_PRELOAD", ""), reason="sanitizers own the allocator")
+@pytest.mark.skipif(
+    "san" in os.environ.get("LD_PRELOAD", ""), reason="sanitizers own the allocator"
+)
 def test_a_failed_allocation_in_a_worker():
     # As the cap rises in small steps, each allocation and thread start in turn is the one to fail.
     output = run_python("""

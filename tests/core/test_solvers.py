@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
@@ -49,7 +50,8 @@ def test_a_source_written_in_python(solver):
 
 
 @pytest.mark.parametrize(
-    ("product", "message"), [(np.ones((2, 2)), "wrong shape"), (np.full((30, 30), np.nan), "finite")]
+    ("product", "message"),
+    [(np.ones((2, 2)), "wrong shape"), (np.full((30, 30), np.nan), "finite")],
 )
 def test_a_source_that_returns_nonsense(product, message):
     source = NumPySource(decaying(80, 30))
@@ -140,3 +142,15 @@ def test_auto_follows_the_shape_and_the_cost_of_a_pass():
     in_memory, on_disk = HebbianPCA(10).fit(X), HebbianPCA(10).fit(Sliceable(X))
     assert in_memory.solver_ == "lanczos"
     assert on_disk.n_passes_ < in_memory.n_passes_
+
+
+@pytest.mark.parametrize("tol", [1e-4, 1e-8])
+@pytest.mark.parametrize(("ratio", "rank"), [(1, 400), (0.97, 400), (0.6, 400), (0.9, 12)])
+def test_a_basis_that_may_drift_never_flatters_the_residual(ratio, rank, tol):
+    X = scipy.sparse.diags(ratio ** np.arange(400) * (np.arange(400) < rank)) @ scipy.sparse.random(
+        400, 6000, 0.01, random_state=0
+    )
+    model, truth = HebbianPCA(20, solver="lanczos", tol=tol).fit(X), reference(X)
+    assert_allclose(model.explained_variance_, truth.values[:20], rtol=tol, atol=1e-17)
+    assert (truth.residuals(model, tol) <= model.residuals_ + tol / 10).all()
+    assert_orthonormal(model.components_, 1e-14)

@@ -88,7 +88,9 @@ def with_repeats_out_of_order(X):
     rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
     order = np.argsort(np.tile(rows, 2) + np.random.default_rng(0).random(2 * X.nnz))
     data = np.concatenate([X.data + 5, np.full(X.nnz, -5)])
-    return scipy.sparse.csr_array((data[order], np.tile(X.indices, 2)[order], 2 * X.indptr), X.shape)
+    return scipy.sparse.csr_array(
+        (data[order], np.tile(X.indices, 2)[order], 2 * X.indptr), X.shape
+    )
 
 
 SPARSE_LAYOUTS = {
@@ -108,7 +110,9 @@ SPARSE_LAYOUTS = {
 @pytest.mark.parametrize("layout", SPARSE_LAYOUTS)
 def test_sparse_layouts(route, layout):
     rng = np.random.default_rng(0)
-    clean = COUNTS[:70, :9] * (rng.random((70, 9)) < np.linspace(1, 0, 9)) * (rng.random((70, 1)) < 0.8)
+    clean = (
+        COUNTS[:70, :9] * (rng.random((70, 9)) < np.linspace(1, 0, 9)) * (rng.random((70, 1)) < 0.8)
+    )
     X = SPARSE_LAYOUTS[layout](clean)
     before = {name: a.copy() for name, a in vars(X).items() if isinstance(a, np.ndarray)}
     model = route.model(2).fit(X)
@@ -121,7 +125,10 @@ def test_sparse_layouts(route, layout):
 
 @pytest.mark.parametrize("solver", ["auto", "exact", "lanczos"])
 def test_far_more_columns_than_rows(solver):
-    X = gaussian(100, 200_000).astype(np.float32) * np.float32(0.9) ** np.arange(100, dtype="f4")[:, None]
+    X = (
+        gaussian(100, 200_000).astype(np.float32)
+        * np.float32(0.9) ** np.arange(100, dtype="f4")[:, None]
+    )
     model = HebbianPCA(10, solver=solver).fit(X)  # an n×n array would take 320 GB
     centred = X - X.mean(axis=0, dtype=float)
     values = np.linalg.eigvalsh(centred @ centred.T / 99)[::-1]

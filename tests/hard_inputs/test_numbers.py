@@ -30,7 +30,9 @@ def million_rows():
 
 
 @pytest.mark.parametrize(
-    "route", [r for r in ROUTES if r.solver in ("auto", "lanczos") or r.container == "dense"], ids=str
+    "route",
+    [r for r in ROUTES if r.solver in ("auto", "lanczos") or r.container == "dense"],
+    ids=str,
 )
 def test_a_million_float32_rows(route, million_rows):
     model = route.fit(million_rows, 2)
@@ -127,7 +129,11 @@ def test_whitening_a_component_with_no_variance(route, unit):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_centring_scaling_and_weights(route, center, scale, weighted):
     rng = np.random.default_rng(0)
-    X = decaying(900, 6, 0.5) * [1, 10, 3, 1, 2, 5] * (rng.random((900, 1)) < [1, 1, 1, 0.7, 0.4, 0.1])
+    X = (
+        decaying(900, 6, 0.5)
+        * [1, 10, 3, 1, 2, 5]
+        * (rng.random((900, 1)) < [1, 1, 1, 0.7, 0.4, 0.1])
+    )
     weights = rng.integers(0, 4, 900) * rng.random(900) if weighted else None
     truth = reference(X, weights, center, scale)
     model = route.fit(X, 3, weights, center=center, scale=scale)

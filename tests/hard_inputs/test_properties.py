@@ -41,7 +41,9 @@ def test_the_answer_is_right_or_is_said_to_be_wrong(X, route, center, scale, wei
     k = data.draw(st.integers(1, min(X.shape)) | st.integers(1, min(*X.shape, 12)))
     weights = 1 + np.arange(len(X)) % 3 if weighted else None
     options = {"max_iter": 300} if route.solver == "sanger" else {}
-    with warnings.catch_warnings(record=True, action="always", category=ConvergenceWarning) as caught:
+    with warnings.catch_warnings(
+        record=True, action="always", category=ConvergenceWarning
+    ) as caught:
         model = route.fit(X, k, weights, center=center, scale=scale, **options)
     if caught:
         assert route.solver == "sanger"
@@ -65,13 +67,18 @@ def test_rotating_turns_the_components_and_nothing_else(route, seed):
     X, rotation = decaying(40, 6, 0.5), np.linalg.qr(gaussian(6, 6, seed))[0]
     before, after = route.fit(X, 3), route.fit(X @ rotation, 3)
     assert_allclose(after.explained_variance_, before.explained_variance_, rtol=1e-8)
-    assert_allclose(np.abs(before.components_ @ rotation @ after.components_.T), np.eye(3), atol=1e-7)
+    assert_allclose(
+        np.abs(before.components_ @ rotation @ after.components_.T), np.eye(3), atol=1e-7
+    )
 
 
 @given(routes, seeds, st.floats(-1e6, 1e6))
 def test_shifting_and_reordering_move_the_mean_and_nothing_else(route, seed, shift):
     X = decaying(40, 6, 0.5)
-    before, after = route.fit(X, 3), route.fit(np.random.default_rng(seed).permutation(X) + shift, 3)
+    before, after = (
+        route.fit(X, 3),
+        route.fit(np.random.default_rng(seed).permutation(X) + shift, 3),
+    )
     assert_allclose(after.mean_, before.mean_ + shift, rtol=1e-13, atol=1e-13)
     assert_allclose(after.explained_variance_, before.explained_variance_, rtol=1e-8)
     assert_allclose(after.components_, before.components_, atol=1e-7)

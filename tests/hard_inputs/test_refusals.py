@@ -148,7 +148,9 @@ def test_a_bad_parameter_is_quoted(estimator, name, value):
     assert_refused(model, lambda: model.fit(B), f"{name} must.*got {value!r}")
 
 
-@pytest.mark.parametrize("init", [np.eye(3, 2), np.zeros((2, 3)), np.full((2, 3), np.nan), "random"])
+@pytest.mark.parametrize(
+    "init", [np.eye(3, 2), np.zeros((2, 3)), np.full((2, 3), np.nan), "random"]
+)
 def test_a_bad_start(init):
     with pytest.raises(ValueError, match="init must"):
         HebbianPCA(2, init=init).fit(B)
@@ -156,7 +158,8 @@ def test_a_bad_start(init):
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 @pytest.mark.parametrize(
-    "method", ["transform", "transform_batches", "inverse_transform", "reconstruction_error", "score"]
+    "method",
+    ["transform", "transform_batches", "inverse_transform", "reconstruction_error", "score"],
 )
 def test_use_before_fitting(estimator, method):
     with pytest.raises(NotFittedError):

@@ -103,6 +103,8 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, monkeypatch):
         return total(source, fatal if len(calls) == 2 else function)
 
     monkeypatch.setattr(cluster.DaskSource, "total", total_with_a_death)
-    assert_array_equal(HebbianPCA(3, solver="lanczos").fit(rows).components_, undisturbed.components_)
+    assert_array_equal(
+        HebbianPCA(3, solver="lanczos").fit(rows).components_, undisturbed.components_
+    )
     client.wait_for_workers(2)
     assert victim not in client.run(os.getpid).values()

@@ -40,7 +40,9 @@ def on_disk(request, tmp_path):
         with pq.ParquetFile(path) as file:
             yield lambda: file.iter_batches(250)
     else:
-        anndata.AnnData(scipy.sparse.csr_matrix(X) if "csr" in request.param else X).write_h5ad(path)
+        anndata.AnnData(scipy.sparse.csr_matrix(X) if "csr" in request.param else X).write_h5ad(
+            path
+        )
         backed = anndata.read_h5ad(path, backed="r")
         yield backed.X
         backed.file.close()
@@ -138,7 +140,9 @@ def test_a_reader_that_refills_one_buffer():
 
 def test_a_reader_that_is_bound_to_its_thread():
     database = sqlite3.connect(":memory:")
-    database.execute("create table rows (a, b, c)").executemany("insert into rows values (?, ?, ?)", B)
+    database.execute("create table rows (a, b, c)").executemany(
+        "insert into rows values (?, ?, ?)", B
+    )
 
     def read():
         cursor = database.execute("select * from rows")

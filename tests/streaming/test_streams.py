@@ -21,7 +21,10 @@ def feed(model, X, size):
 
 
 def missed_share(model, X):
-    return 1 - model.transform(X).var(0, ddof=1).sum() / reference(X).values[: model.n_components_].sum()
+    return (
+        1
+        - model.transform(X).var(0, ddof=1).sum() / reference(X).values[: model.n_components_].sum()
+    )
 
 
 @summing_solvers

@@ -69,7 +69,8 @@ class Plan:
         """What is left of a row's weight after this many more rows."""
         return 1.0 if self.half_life is None else 0.5 ** (n_rows / self.half_life)
 
-    def is_enough_for_update(self, n_rows: int, n_entries: int) -> bool:
+    def is_enough_for_update(self, n_rows: int, n_entries: int, rows_before: int) -> bool:
         """Fewer rows could not outweigh the summary, and fewer entries not pay for rewriting it."""
         enough_rows = n_rows >= max(256, 2 * self.width if self.solver == "block" else 0)
-        return enough_rows and 8 * (n_entries + n_rows) >= self.n_features * self.width
+        pays = 8 * (n_entries + n_rows) >= self.n_features * self.width
+        return enough_rows and (pays or 2 * n_rows >= rows_before)

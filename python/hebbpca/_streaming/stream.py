@@ -79,12 +79,13 @@ class Stream:
         for part in batch.split(max(tally.summary.rows_per_update, 4 * plan.width, rows_to_pay)):
             if report is not None:
                 report(part.n_rows)
-            if buffer.blocks or not plan.is_enough_for_update(part.n_rows, part.n_entries):
+            seen = tally.moments.rows
+            if buffer.blocks or not plan.is_enough_for_update(part.n_rows, part.n_entries, seen):
                 buffer = buffer.with_batch(part)
-                if not plan.is_enough_for_update(buffer.n_rows, buffer.n_entries):
+                if not plan.is_enough_for_update(buffer.n_rows, buffer.n_entries, seen):
                     continue
                 part, buffer = buffer.as_batch(n_threads), Buffer()
-            if stream.landmark.rows == 0 and tally.moments.rows and dtype == FLOAT32:
+            if stream.landmark.rows == 0 and seen and dtype == FLOAT32:
                 stream = type(self)(tally, Buffer(), self.landmark, dtype)._renewed(n_threads)
             tally = tally.with_batch(part, _precision(dtype, stream.landmark), n_threads)
         return type(self)(tally, buffer, self.landmark, dtype)

@@ -1,0 +1,53 @@
+"""One pass in batches of 1,000 rows, and single rows, against IncrementalPCA."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import IncrementalPCA
+
+from benchmarks import workloads
+from benchmarks.timing import Judge, print_header, print_row, race
+from hebbpca import HebbianPCA, StreamingPCA
+
+ESTIMATORS = {"ours": StreamingPCA, "theirs": IncrementalPCA}
+
+
+def one_pass(estimator: Any, k: int, batches: list[Any]) -> Any:
+    model = estimator(k)
+    for batch in batches:
+        model.partial_fit(batch)
+    return model.components_
+
+
+def main() -> None:
+    columns = "hebbpca, s", "IncrementalPCA, s", "speed-up", "hebbpca misses", "it misses"
+    print_header("One pass", "data", "rows", *columns)
+    for name in ("wide", "tall"):
+        load, k = workloads.REAL[name]
+        X = load()
+        judge, best = Judge(X), HebbianPCA(k, tol=1e-7).fit(X)
+        most = judge.variance_kept(best.components_)
+        shuffled = np.random.default_rng(0).permutation(len(X))
+        for how, order in {
+            "shuffled": shuffled,
+            "sorted": best.transform(X)[:, 0].argsort(),
+        }.items():
+            batches = np.split(X[order], len(X) // 1000)
+            runs = {who: partial(one_pass, each, k, batches) for who, each in ESTIMATORS.items()}
+            ours, theirs = race(runs).values()
+            missed = [f"{1 - judge.variance_kept(r.value) / most:.1e}" for r in (ours, theirs)]
+            speed_up = f"{theirs.seconds / ours.seconds:.0f}×"
+            print_row([name, how, ours.seconds, theirs.seconds, speed_up, *missed])
+
+    X = workloads.decaying(2010, 100, 1, np.float64)
+    rows = [X[:10], *X[10:, None]]  # IncrementalPCA's first batch must have k rows
+    runs = {who: partial(one_pass, each, 10, rows) for who, each in ESTIMATORS.items()}
+    ours, theirs = (result.seconds / len(rows) * 1e6 for result in race(runs, 5).values())
+    print(
+        f"\nA single row (n = 100, k = 10): {ours:.0f} µs and {theirs:.0f} µs, {theirs / ours:.1f}×."
+    )
+
+
+if __name__ == "__main__":
+    main()

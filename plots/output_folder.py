@@ -1,0 +1,14 @@
+"""Where the figures go."""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+
+OUTPUT = Path(__file__).parent / "output"
+
+
+def save(figure: Figure, name: str) -> None:
+    OUTPUT.mkdir(exist_ok=True)
+    figure.savefig(OUTPUT / f"{name}.png")
+    plt.close(figure)
