@@ -57,7 +57,7 @@ def measure(name: str, X: Any, k: int, ax: Any) -> None:
             if who.partition(":")[0] == family
         )
         if points:
-            ax.loglog(*zip(*points, strict=True), color=colour, marker=marker, label=family)
+            ax.loglog(*zip(*points, strict=True), marker, color=colour, label=family)
     ax.axhline(TARGET, color="0.6", linestyle=":")
     ax.set(
         title=f"{name}: {X.shape[0]:,} × {X.shape[1]:,}, k = {k}", xlabel="seconds", xlim=(0.2, 50)

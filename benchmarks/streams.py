@@ -44,9 +44,7 @@ def main() -> None:
     rows = [X[:10], *X[10:, None]]  # IncrementalPCA's first batch must have k rows
     runs = {who: partial(one_pass, each, 10, rows) for who, each in ESTIMATORS.items()}
     ours, theirs = (result.seconds / len(rows) * 1e6 for result in race(runs, 5).values())
-    print(
-        f"\nA single row (n = 100, k = 10): {ours:.0f} µs and {theirs:.0f} µs, {theirs / ours:.1f}×."
-    )
+    print(f"\nOne row (n = 100, k = 10): {ours:.0f} µs and {theirs:.0f} µs, {theirs / ours:.1f}×.")
 
 
 if __name__ == "__main__":

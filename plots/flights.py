@@ -15,7 +15,7 @@ from sklearn.linear_model import Ridge
 from hebbpca.network import MLPRegressor
 from hebbpca.plot import learning_curves
 from plots.flights_data import Flights, load_split
-from plots.output_folder import save
+from plots.output_folder import OUTPUT, save
 
 MARGIN = 10  # minutes
 TRAINING = {"early_stopping": True, "validation_fraction": 0.2, "n_iter_no_change": 5}

@@ -159,10 +159,7 @@ def test_models_of_every_format_version_open_and_go_on(path):
     model = load(path) if path.suffix == ".model" else pickle.loads(path.read_bytes())
     with np.load(path.parent / "expected.npz") as expected:
         X, outputs = expected["X"], expected[path.stem]
-    if isinstance(model, StreamingPCA):
+    if hasattr(model, "partial_fit") and not hasattr(model, "predict"):
         model.partial_fit(X)
-    assert_allclose(
-        getattr(model, "predict", None)(X) if hasattr(model, "predict") else model.transform(X),
-        outputs,
-        atol=1e-8,
-    )
+    outcome = (model.predict if hasattr(model, "predict") else model.transform)(X)
+    assert_allclose(outcome, outputs, atol=1e-8)

@@ -116,7 +116,7 @@ def test_a_failed_allocation_in_a_worker():
         model = HebbianPCA(2, solver="lanczos", n_threads=3).fit(X)
         components, failures = model.components_, 0
         for spare in range(0, 10**9, 10**6):
-            used = next(int(line.split()[1]) for line in open("/proc/self/status") if "VmData" in line)
+            used = int(open("/proc/self/status").read().split("VmData:")[1].split()[0])
             resource.setrlimit(resource.RLIMIT_DATA, (used * 1024 + spare, -1))
             try:
                 model.fit(X)
@@ -142,7 +142,7 @@ def test_the_default_thread_count(monkeypatch):
 def test_optional_libraries_are_not_imported_and_missing_extras_are_named():
     output = run_python("""
         import sys
-        sys.modules["matplotlib"] = sys.modules["distributed"] = sys.modules["array_api_compat"] = None
+        sys.modules.update(matplotlib=None, distributed=None, array_api_compat=None)
         from hebbpca import HebbianPCA
         HebbianPCA(1).fit([[0, 1], [1, 3]])
         assert not {"torch", "cupy", "dask", "scipy_openblas32"} & set(sys.modules)
