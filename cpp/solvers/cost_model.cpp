@@ -113,9 +113,14 @@ ExactPlan plan_exact(const Problem& problem) {
   const Index side = by_gram ? local->n_rows() : n;
 
   // The smallest of many eigenvalues is seldom within float32's reach, and a check is then dear.
-  const Precision precision = 4 * k <= side ? fastest_precision(problem) : Precision::float64;
+  const double arithmetic = by_gram ? local->gram_cost() : cost.scatter;
+  const double check = by_gram ? 0 : cost.of_pass(4 * cost.column, Precision::float64);
+  const double in_float32 = cost.of_pass(arithmetic, Precision::float32) + check;
+  const double in_float64 = cost.of_pass(arithmetic, Precision::float64);
+  const Precision precision =
+      4 * k <= side && in_float32 < in_float64 ? fastest_precision(problem) : Precision::float64;
   const bool few = problem.request.share == 0 && few_of_many(k, side);
-  double seconds = cost.of_pass(by_gram ? local->gram_cost() : cost.scatter, precision);
+  double seconds = precision == Precision::float32 ? in_float32 : in_float64;
   seconds += few ? seconds_for_flops(2.0 * side * side * (8 * k + 200), threads) +
                        4 * eigenpairs_cost(4 * k)
                  : eigenpairs_cost(side, threads);

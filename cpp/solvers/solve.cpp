@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "solvers/exact.hpp"
+#include "solvers/float64_check.hpp"
 #include "solvers/lanczos.hpp"
 #include "solvers/rule_solver.hpp"
 
@@ -10,20 +11,6 @@ namespace hebbpca {
 namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
-
-// A shortcut's error is allowed for pessimistically. Where that alone may have failed a pair,
-// one float64 product measures the truth.
-void check_in_float64(Problem& problem, Solution& found) {
-  const Vector residuals = problem.residuals(found.estimates);
-  const double tol = problem.request.tol;
-  const Index first =
-      std::ranges::find_if(residuals, [&](double r) { return r > tol; }) - residuals.begin();
-  if (first == std::ssize(residuals) || std::ranges::max(residuals) > 1000 * tol) return;
-  const View<double> doubtful = found.vectors.col_range(first, found.vectors.cols - first);
-  const Estimates measured = rayleigh_estimates(doubtful, problem.hebbian(doubtful));
-  std::ranges::copy(measured.values, found.estimates.values.begin() + first);
-  std::ranges::copy(measured.errors, found.estimates.errors.begin() + first);
-}
 
 std::optional<Solution> by_lanczos(Problem& problem, double budget) {
   const View<const double> init = problem.request.init;
@@ -35,7 +22,7 @@ std::optional<Solution> by_lanczos(Problem& problem, double budget) {
                     shortcuts, budget);
   if (!found || (shortcuts.precision == Precision::float64 && shortcuts.drift == 0)) return found;
 
-  check_in_float64(problem, *found);
+  check_in_float64(problem, *found, shortcuts.precision);
   if (problem.meets_tol(found->estimates) || problem.iterations_left() <= 0) return found;
   return block_lanczos(problem, found->vectors, {}, budget);
 }
@@ -43,7 +30,7 @@ std::optional<Solution> by_lanczos(Problem& problem, double budget) {
 Solution by_exact(Problem& problem, ExactPlan plan) {
   Solution found = solve_exactly(problem, plan);
   const bool was_float32 = plan.precision == Precision::float32;
-  if (was_float32 && !plan.by_gram) check_in_float64(problem, found);
+  if (was_float32 && !plan.by_gram) check_in_float64(problem, found, plan.precision);
   if (was_float32 && !problem.is_solved(found)) {
     plan.precision = Precision::float64;
     found = solve_exactly(problem, plan);

@@ -74,6 +74,7 @@ def compare(
     """Fit each solver, and measure it against the exact answer.
 
     Hebb's and Oja's rules are asked for one component, which is all that they find.
+    Where eigenvalues tie, any basis of their space is right, and the angles mean nothing.
 
     Returns
     -------

@@ -16,7 +16,7 @@ from hebbpca._model import Model
 from hebbpca._parameters import check_flag
 from hebbpca._row_functions import Affine, Quadratic
 from hebbpca._sources import Batch, Source, open_source
-from hebbpca._sources.opening import to_host
+from hebbpca._sources.opening import is_held_whole, to_host
 from hebbpca._threads import thread_count
 from hebbpca._types import AnyArray, Array
 
@@ -198,6 +198,14 @@ def _check_out(out: Any, X: Any, n_components: int) -> None:
         raise ValueError(f"out must have shape ({n_rows}, {n_components}); got {shape}.")
     if "float" not in str(out.dtype) and getattr(out.dtype, "kind", None) != "f":
         raise ValueError(f"out must hold floating-point numbers; got dtype {out.dtype}.")
-    are_numpy = isinstance(out, np.ndarray) and isinstance(X, np.ndarray)
-    if out is X or (are_numpy and np.shares_memory(out, X)):
+    if _overlaps(out, X):
         raise ValueError("out shares memory with X, which is never written to.")
+
+
+def _overlaps(out: Any, X: Any) -> bool:
+    if not is_held_whole(out):  # two handles on one h5py or Zarr array are equal
+        return type(out) is type(X) and bool(out == X)
+    arrays = [to_host(a) if getattr(a, "is_cpu", False) else a for a in (out, X)]
+    if all(isinstance(a, np.ndarray) for a in arrays):
+        return bool(np.shares_memory(*arrays))
+    return out is X

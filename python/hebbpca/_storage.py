@@ -50,6 +50,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     manifest = stored | {"class": name, "state": _encode(stored["state"], arrays)}
 
     target = Path(path).resolve()
+    target.parent.stat()  # so that a missing folder is reported by its own name
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as file:

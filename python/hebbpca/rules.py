@@ -69,6 +69,12 @@ class Perceptron:
             rounded = np.ascontiguousarray(rows, self._dtype)
         if not np.isfinite(rounded).all():
             raise ValueError("X overflows float32. Scale it down, or use float64 weights.")
+        if (
+            0
+            < max(float(rows.max()), -float(rows.min()))
+            < float(np.finfo(self._dtype).tiny) ** 0.4
+        ):
+            raise ValueError(f"X's squares underflow {rounded.dtype}. Scale it up.")
         return rounded
 
 
@@ -79,13 +85,13 @@ class _Rule(Perceptron):
 
     def update(self, X: ArrayLike, learning_rate: float = 0.01) -> None:
         """Take one normalized step: w_i += learning_rate · g_i / ‖g_i‖."""
-        self._neurons.update(self._samples(X), check_real("learning_rate", learning_rate))
+        self._neurons.update(self._samples(X), _check_rate(learning_rate))
 
     def train(self, X: ArrayLike, n_steps: int, learning_rate: float = 0.01) -> History:
         """Take `n_steps` normalized steps, and return the eigenvalues and residuals after each."""
         rows = self._samples(X, least_rows=2)
         iterations, passes, values, residuals = self._neurons.train(
-            rows, check_integer("n_steps", n_steps, 0), check_real("learning_rate", learning_rate)
+            rows, check_integer("n_steps", n_steps, 0), _check_rate(learning_rate)
         )
         return History(iterations, passes, values / (len(rows) - 1), residuals)
 
@@ -112,6 +118,10 @@ class Sanger(_Rule):
     """Sanger's rule, G = XᵀO − W triu(OᵀO). Column i goes to the i-th component."""
 
     _classes = (_core.Sanger32, _core.Sanger64)
+
+
+def _check_rate(learning_rate: float) -> float:
+    return check_real("learning_rate", learning_rate, high=1e15)
 
 
 def _dense(X: ArrayLike, least_rows: int = 1) -> Array:

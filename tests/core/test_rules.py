@@ -118,6 +118,7 @@ def test_a_neuron_with_no_direction_stays():
         (X[:1], ValueError, r"shape \(1, 7\)"),
         (scipy.sparse.csr_array(X), ValueError, "dense"),
         (X * 1e50, ValueError, "overflows float32"),
+        (X * 1e-25, ValueError, "underflow float32"),
         (X * 1e30, OverflowError, "overflow"),
     ],
 )

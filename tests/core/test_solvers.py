@@ -145,7 +145,7 @@ def test_auto_follows_the_shape_and_the_cost_of_a_pass():
 
 
 @pytest.mark.parametrize("tol", [1e-4, 1e-8])
-@pytest.mark.parametrize(("ratio", "rank"), [(1, 400), (0.97, 400), (0.6, 400), (0.9, 12)])
+@pytest.mark.parametrize(("ratio", "rank"), [(1.0, 400), (0.97, 400), (0.6, 400), (0.9, 12)])
 def test_a_basis_that_may_drift_never_flatters_the_residual(ratio, rank, tol):
     X = scipy.sparse.diags(ratio ** np.arange(400) * (np.arange(400) < rank)) @ scipy.sparse.random(
         400, 6000, 0.01, random_state=0
@@ -154,3 +154,16 @@ def test_a_basis_that_may_drift_never_flatters_the_residual(ratio, rank, tol):
     assert_allclose(model.explained_variance_, truth.values[:20], rtol=tol, atol=1e-17)
     assert (truth.residuals(model, tol) <= model.residuals_ + tol / 10).all()
     assert_orthonormal(model.components_, 1e-14)
+
+
+@pytest.mark.parametrize("solver", ["lanczos", "exact"])
+def test_rounding_errors_that_all_lean_one_way(solver):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        rows = 20 * rng.standard_normal((3, 1)) + rng.standard_normal((3, 1)) * np.repeat(
+            [1, -1], 150
+        )
+        X = rows[np.arange(3000) % 3].astype(np.float32)
+        model = HebbianPCA(2, solver=solver, n_threads=1).fit(X)
+        values = np.linalg.eigvalsh(np.cov(X[:, [0, -1]].T.astype(float)))[::-1] * 150
+        assert (np.abs(model.explained_variance_ / values - 1) <= model.residuals_ + 2**-23).all()

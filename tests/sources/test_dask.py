@@ -41,6 +41,12 @@ CHUNKINGS = {
     "ragged and empty": lambda: da.from_array(X, ((0, 1, 500, 0, 399), (3, 17))),
     "unknown": of_unknown_length,
     "sparse": lambda: da.from_array(X, (400, 8)).map_blocks(scipy.sparse.csr_matrix),
+    "frames in two orders": lambda: dd.from_map(
+        lambda part: part,
+        [FRAME[:400], FRAME.iloc[400:, ::-1]],
+        meta=FRAME[:0],
+        enforce_metadata=False,
+    ),
     "frame": lambda: dd.from_pandas(FRAME, npartitions=3),
 }
 
@@ -53,7 +59,7 @@ def test_any_chunking(chunking, model):
     scores = model.fit_transform(rows)
     assert isinstance(scores, da.Array)
     assert_allclose(scores.compute(), TRUTH.scores(3), atol=1e-7)
-    assert hasattr(model, "feature_names_in_") == (chunking == "frame")
+    assert hasattr(model, "feature_names_in_") == chunking.startswith("frame")
 
 
 def test_rows_are_used_on_the_workers_and_transform_is_lazy(tmp_path):

@@ -98,6 +98,13 @@ def test_a_wrong_out(rows, out, message):
         HebbianPCA(3).fit(X).transform(rows, out=out)
 
 
+def test_out_cannot_be_the_dataset_itself(tmp_path):
+    with h5py.File(tmp_path / "h5", "w") as file:
+        file["X"] = X
+        with pytest.raises(ValueError, match="shares memory"):
+            HebbianPCA().fit(X).transform(file["X"], out=file["X"])
+
+
 def test_transform_batches_is_lazy():
     rows = Sliceable(X)
     scores = HebbianPCA(3).fit(X).transform_batches(rows)
@@ -174,6 +181,7 @@ def failing():
         (lambda: passes([]), ValueError, "no batches"),
         (lambda: passes([X[:0]]), ValueError, "0 samples"),
         (lambda: passes([X], failing()), OSError, "the disk went away"),
+        (lambda: anndata.AnnData(X), ValueError, r"X\.X"),
         (lambda: Sliceable(X[0]), ValueError, "2-D"),
     ],
 )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from hebbpca import StreamingPCA
@@ -205,3 +206,23 @@ def test_a_share_beyond_the_tracked_components_warns():
 def test_auto_keeps_the_covariance_where_it_is_as_cheap():
     assert StreamingPCA(2).fit(gaussian(5, 200)).solver_ == "exact"
     assert StreamingPCA(2).fit(gaussian(5, 2000)).solver_ == "block"
+
+
+@summing_solvers
+def test_a_float32_stream_survives_a_leap(solver):
+    X = decaying(12_000, 10).astype(np.float32)
+    X[7000:] += 1e4 * gaussian(1, 10)
+    for model in (
+        StreamingPCA(3, solver=solver).fit(X),
+        feed(StreamingPCA(3, solver=solver), X, 500),
+    ):
+        assert_allclose(model.explained_variance_, reference(X).values[:3], rtol=1e-4)
+
+
+@pytest.mark.parametrize(("half_life", "size"), [(None, 50), (500, 10)])
+def test_components_that_trade_places_do_not_flip(half_life, size):
+    model = StreamingPCA(10, half_life=half_life)
+    seen = np.array(
+        [model.partial_fit(b).components_ for b in in_batches(load_digits().data, size)()]
+    )
+    assert (seen[2:] * seen[1:-1]).sum(axis=2).min() > -0.2

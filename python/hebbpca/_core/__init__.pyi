@@ -5,8 +5,6 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import network as network
-
 _Array = NDArray[Any]
 _Doubles = NDArray[np.float64]
 _History = tuple[NDArray[np.int64], NDArray[np.int64], _Doubles, _Doubles]

@@ -22,6 +22,8 @@ def open_source(
         return DaskSource(X, sample_weight)
     if is_held_whole(X):
         return open_batch(X, sample_weight, n_threads)
+    if hasattr(X, "obs") and hasattr(X, "X"):
+        raise ValueError(f"X is a whole {type(X).__name__}. Pass its matrix, X.X, or a layer.")
     if hasattr(X, "shape") and hasattr(X, "__getitem__"):
         return BatchSource.of_slices(X, sample_weight, n_threads)
     if callable(X):

@@ -36,7 +36,7 @@ class DaskSource(Partitioned):
             import pandas as pd
 
             self.header = pd.DataFrame(columns=X.columns).astype(X.dtypes)
-            self._chunks = list(X.to_delayed())
+            self._chunks = [delayed(_by_name)(part, list(X.columns)) for part in X.to_delayed()]
             self._lengths = [math.nan] * len(self._chunks)
         else:
             check_shape(X.shape)
@@ -123,6 +123,13 @@ def _apply(function: RowFunction, chunk: Any, weights: Any, start: float, index:
         if math.isnan(start):
             raise ValueError(f"In chunk {index}: {error}") from error
         raise
+
+
+def _by_name(partition: Any, names: list[Any]) -> Any:
+    """Partitions that were read from different files may order their columns differently."""
+    if len(partition.columns) != len(names) or set(partition.columns) != set(names):
+        raise ValueError(f"A partition has the columns {list(partition.columns)}, not {names}.")
+    return partition if list(partition.columns) == names else partition[names]
 
 
 def _unless_empty(function: Callable[[Batch], Any], batch: Batch) -> Any:

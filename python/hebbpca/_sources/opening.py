@@ -34,7 +34,9 @@ def open_batch(X: Any, sample_weight: Any, n_threads: int, first_row: int = 0) -
         batch = DeviceBatch(X, None, n_threads, first_row)
     else:
         batch = HostBatch(check_rows(X, first_row), None, n_threads, first_row)
-        if hasattr(X, "columns"):
+        if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch):
+            batch.header = arrow.table(X)  # scikit-learn reads the names of a table only
+        elif hasattr(X, "columns"):
             batch.header = X
     batch.weights = open_weights(sample_weight, batch.n_rows)
     return batch

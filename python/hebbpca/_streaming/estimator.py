@@ -4,7 +4,7 @@ import warnings
 from functools import partial
 from typing import Any, Self
 
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
@@ -167,7 +167,8 @@ class StreamingPCA(Projection):
         return stream
 
     def _adopt(self, stream: Stream) -> None:
-        self._stream = stream.settled(thread_count(self.n_threads))
+        rows_before = vars(self).get("n_samples_seen_", 0)
+        self._stream = stream.settled(rows_before, thread_count(self.n_threads))
         self.n_samples_seen_ = stream.n_rows
         self.solver_ = stream.plan.solver
 
@@ -178,7 +179,11 @@ class StreamingPCA(Projection):
         if "attributes" not in stream.cache:
             values, vectors, seen, moments = stream.answer(thread_count(self.n_threads))
             if seen.degrees_of_freedom == 0 and moments.scatter.any():
-                check_sample_size(moments.rows, min(moments.weight, 1), len(vectors))
+                faded = ", faded by half_life," if stream.plan.half_life else ""
+                raise NotFittedError(
+                    f"So far sample_weight{faded} sums to {moments.weight:g}, too little for a "
+                    "variance. Weights count rows: multiply them up, or add more rows."
+                )
             if len(values) < len(vectors) and 0 < values.sum() <= stream.plan.share * seen.trace:
                 warnings.warn(
                     f"The {len(values)} components that are tracked explain "

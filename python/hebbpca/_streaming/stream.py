@@ -1,12 +1,13 @@
 """The whole state of a stream. Every operation returns a new one, so none can fail halfway."""
 
+import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hebbpca._core import Moments, Precision, inner_products
+from hebbpca._core import Moments, inner_products
 from hebbpca._sources import Batch
 from hebbpca._sources.checks import FLOAT32
 from hebbpca._sources.host import HostBatch
@@ -37,7 +38,6 @@ class Landmark(NamedTuple):
     rows: int = 0
     weight: float = 0
     variance: float = 0  # in all, about the mean
-    smallest_share: float = 0  # λk / tr C
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,6 @@ class Stream:
         rows_to_pay = (
             plan.n_features * plan.width * batch.n_rows // (batch.n_entries + batch.n_rows)
         )
-        stream = self
         for part in batch.split(max(tally.summary.rows_per_update, 4 * plan.width, rows_to_pay)):
             if report is not None:
                 report(part.n_rows)
@@ -85,9 +84,7 @@ class Stream:
                 if not plan.is_enough_for_update(buffer.n_rows, buffer.n_entries, seen):
                     continue
                 part, buffer = buffer.as_batch(n_threads), Buffer()
-            if stream.landmark.rows == 0 and seen and dtype == FLOAT32:
-                stream = type(self)(tally, Buffer(), self.landmark, dtype)._renewed(n_threads)
-            tally = tally.with_batch(part, _precision(dtype, stream.landmark), n_threads)
+            tally = tally.with_batch(part, n_threads, is_float32=dtype == FLOAT32)
         return type(self)(tally, buffer, self.landmark, dtype)
 
     def joined(self, other: Self, n_threads: int) -> Self:
@@ -99,21 +96,19 @@ class Stream:
     def under(self, plan: Plan) -> Self:
         return replace(self, tally=replace(self.tally, plan=plan))
 
-    def settled(self, n_threads: int) -> Self:
-        """The stream with its landmark renewed, if the components may have moved far from it."""
+    def settled(self, rows_before: int, n_threads: int) -> Self:
+        """The stream with its landmark renewed, if that is cheap or the components may be far."""
         mark, moments, plan = self.landmark, self.tally.moments, self.plan
         fresh_rows = self.n_rows - mark.rows
-        if mark.rows == 0 or (plan.half_life and 2 * fresh_rows >= plan.half_life):
-            return self._renewed(n_threads)
-        if self.buffer.blocks:
-            is_due = 2 * fresh_rows >= mark.rows
-        else:
-            # Solving the covariance costs about as much as taking in 4n rows.
+        is_cheap = self.n_rows - rows_before >= 8 and plan.n_features * plan.width <= 2**16
+        is_due = 4 * fresh_rows >= min(mark.rows, plan.half_life or math.inf)
+        if not self.buffer.blocks:
+            # Solving the covariance costs about as much as taking in 2n rows.
             rows_between = 20 * plan.n_features if plan.solver == "exact" else 0
-            has_grown = moments.weight >= 1.5 * mark.weight
-            has_spread = moments.scatter.sum() >= 1.5 * mark.variance
-            is_due = has_grown or has_spread or fresh_rows > rows_between
-        return self._renewed(n_threads) if is_due else self
+            has_grown = moments.weight >= 1.25 * mark.weight
+            has_spread = moments.scatter.sum() >= 1.25 * mark.variance
+            is_due = is_due or has_grown or has_spread or fresh_rows > rows_between
+        return self._renewed(n_threads) if fresh_rows and (is_cheap or is_due) else self
 
     def answer(self, n_threads: int) -> Answer:
         if "answer" not in self.cache:
@@ -150,7 +145,7 @@ class Stream:
     def _flushed(self, n_threads: int) -> Tally:
         if not self.buffer.blocks:
             return self.tally
-        return self.tally.with_batch(self.buffer.as_batch(n_threads), Precision.float64, n_threads)
+        return self.tally.with_batch(self.buffer.as_batch(n_threads), n_threads, is_float32=False)
 
     def _renewed(self, n_threads: int) -> Self:
         answer = self.answer(n_threads)
@@ -160,17 +155,10 @@ class Stream:
             self.n_rows,
             answer.moments.weight,
             float(answer.moments.scatter.sum()),
-            float(answer.values[-1] / (answer.standardization.trace or 1)),
         )
         renewed = replace(self, landmark=landmark)
         renewed.cache["answer"] = answer
         return renewed
-
-
-def _precision(dtype: np.dtype[Any], landmark: Landmark) -> Precision:
-    """Float32 products blur an eigenvalue by about 2⁻²²·λ1, so they need a last one well above."""
-    is_safe = dtype == FLOAT32 and landmark.smallest_share > 1e-4
-    return Precision.float32 if is_safe else Precision.float64
 
 
 def _signs(vectors: Array, earlier: Array, n_threads: int) -> Array:

@@ -32,7 +32,8 @@ class Arrival:
     batch: Batch
     frame: Frame
     trace: float  # the batch's tr ZᵀZ
-    precision: Precision
+    total_trace: float  # with all the rows so far
+    is_float32: bool
     rows_before: int
 
 
@@ -55,7 +56,7 @@ class Covariance:
         return type(self)(self.scatter * factors * factors[:, None])
 
     def updated(self, arrival: Arrival, context: Context) -> Self:
-        scatter = arrival.batch.scatter(arrival.frame, arrival.precision)
+        scatter = arrival.batch.scatter(arrival.frame, Precision.float64)
         return type(self)(np.add(scatter, self.scatter, out=np.require(scatter, requirements="W")))
 
     def joined(self, other: Self, between: Array, context: Context) -> Self:
@@ -88,6 +89,9 @@ class Factor:
         return type(self)(factor) if (factors == factors[0]).all() else self._of(factor, context)
 
     def updated(self, arrival: Arrival, context: Context) -> Self:
+        # Float32 products blur an eigenvalue by about 2⁻²²·λ1, and rows never lower λk.
+        last_value = np.square(self.factor[:, context.count - 1 : context.count]).sum()
+        is_safe = arrival.is_float32 and arrival.total_trace < 1e4 * last_value
         factor = _core.block_update(
             arrival.batch.for_core,
             arrival.frame,
@@ -95,7 +99,7 @@ class Factor:
             self.factor,
             context.count,
             self.width(len(self.factor), context.count),
-            arrival.precision,
+            Precision.float32 if is_safe else Precision.float64,
             context.seed,
             context.n_threads,
         )

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from hebbpca._core import Frame, Moments, Precision, zero_level
+from hebbpca._core import Frame, Moments, zero_level
 from hebbpca._sources import Batch
 from hebbpca._standardization import Standardization
 from hebbpca._streaming.plan import Plan
@@ -47,7 +47,7 @@ class Tally:
             scale=self.plan.scale,
         )
 
-    def with_batch(self, batch: Batch, precision: Precision, n_threads: int) -> Self:
+    def with_batch(self, batch: Batch, n_threads: int, *, is_float32: bool) -> Self:
         plan, old, kept = self.plan, self.moments, self.plan.retention(batch.n_rows)
         fading = 1.0
         if plan.half_life is not None:
@@ -76,7 +76,9 @@ class Tally:
             )
             # Under `scale`, a column's gain can leap, and would magnify what rounding left in it.
             frame = Frame(centre, gain, 0 if plan.scale else trace / new.weight)
-            summary = summary.updated(Arrival(batch, frame, trace, precision, old.rows), context)
+            total = after.standardization.trace
+            arrival = Arrival(batch, frame, trace, total, is_float32, old.rows)
+            summary = summary.updated(arrival, context)
         return replace(after, summary=summary)
 
     def joined(self, other: Self, n_threads: int) -> Self:

@@ -9,10 +9,10 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._compare import Outcome
 from hebbpca._types import Array
-from hebbpca.plot._axes import LITERAL, axes_or_new
+from hebbpca.plot._axes import LITERAL, axes_or_new, fitted_model
 
 _MOST_PANELS = 400
 _MOST_NAMED_FEATURES = 32
@@ -20,8 +20,7 @@ _MOST_NAMED_FEATURES = 32
 
 def spectrum(model: Any, *, ax: Axes | None = None) -> Axes:
     """Each component's share of the variance, and their running total."""
-    check_is_fitted(model)
-    shares = model.explained_variance_ratio_
+    shares = fitted_model(model).explained_variance_ratio_
     numbers = np.arange(1, len(shares) + 1)
     ax = axes_or_new(ax)
     ax.bar(numbers, shares, label="each")
@@ -88,9 +87,8 @@ def _rows_of(model: Any) -> dict[Any, list[tuple[int, Array]]]:
 
 
 def _vectors(model: Any) -> Array:
-    model = getattr(model, "model", model)  # an outcome of `compare`
-    if hasattr(model, "fit"):
-        check_is_fitted(model)
+    if hasattr(model, "fit") or isinstance(model, Outcome):
+        model = fitted_model(model)
     vectors = np.asarray(getattr(model, "components_", model), np.float64)
     if vectors.ndim != 2:
         raise ValueError(f"Components must be a k×n array; got shape {vectors.shape}.")

@@ -7,11 +7,10 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from hebbpca._history import History
 from hebbpca._parameters import check_choice
-from hebbpca.plot._axes import LITERAL, axes_or_new
+from hebbpca.plot._axes import LITERAL, axes_or_new, fitted_model
 
 _LABELS = {"eigenvalues": "eigenvalue estimate", "residuals": "residual ‖Cv − λv‖ / λ"}
 
@@ -60,7 +59,7 @@ def comparison(result: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
     ----------
     result : what `compare` returns, or a mapping from names to fitted models or histories
     """
-    histories = [_history_of(getattr(item, "model", item)) for item in result.values()]
+    histories = [_history_of(item) for item in result.values()]
     ax = axes_or_new(ax)
     lines = []
     for history in histories:
@@ -76,7 +75,7 @@ def comparison(result: Mapping[str, Any], *, ax: Axes | None = None) -> Axes:
 def _history_of(model: Any) -> History:
     if isinstance(model, History):
         return model
-    check_is_fitted(model)
+    model = fitted_model(model)
     if not hasattr(model, "history_"):
         raise TypeError(f"A {type(model).__name__} keeps no history. Pass a fitted HebbianPCA.")
     return model.history_  # type: ignore[no-any-return]
