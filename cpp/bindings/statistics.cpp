@@ -15,7 +15,7 @@ template <class Class>
 auto array_of(Vector Class::* member) {
   return [member](const py::object& self) {
     const Vector& values = self.cast<const Class&>().*member;
-    const py::array_t<double> array(std::ssize(values), values.data(), self);
+    py::array_t<double> array(std::ssize(values), values.data(), self);
     array.attr("setflags")(false);
     return array;
   };

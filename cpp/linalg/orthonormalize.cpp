@@ -20,7 +20,8 @@ double row_norm(In<double> A, Index i, const Vector& weights) {
 
 // L⁻¹, where LLᵀ = G + shift·diag(G), with a shift only if G needs one.
 Matrix<double> inverse_factor(In<double> G, const Vector& lengths) {
-  for (double shift = 0; shift < 1; shift = std::max(100 * shift, 1e-14 * G.rows)) {
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    const double shift = attempt == 0 ? 0 : 1e-16 * G.rows * std::pow(100, attempt);
     Matrix<double> L(G);
     for (Index j = 0; j < G.rows; ++j) L(j, j) *= 1 + shift;
     bool usable = invert_cholesky_factor(L);

@@ -32,8 +32,10 @@ Matrix<double> Problem::random_vectors(Index count) {
 Index Problem::wanted(const Vector& values) const {
   if (request.share == 0) return request.count;
   Index count = 0;
-  for (double sum = 0; count < std::ssize(values); ++count)
-    if ((sum += values[count]) > request.share * request.trace) break;
+  for (double sum = 0; count < std::ssize(values); ++count) {
+    sum += values[count];
+    if (sum > request.share * request.trace) break;
+  }
   return std::min(count + 1, request.count);
 }
 
