@@ -23,7 +23,11 @@ def dask_ml(X: Any, **options: Any) -> peers.Answer:
 def main() -> None:
     X = workloads.wide()
     threads = max(thread_count(None) // 2, 1)
-    options = {"threads_per_worker": threads, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "threads_per_worker": threads,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         parts, workers = np.split(X, CHUNKS), sorted(client.nthreads())
         held = [client.scatter(part, workers=workers[i % 2]) for i, part in enumerate(parts)]
