@@ -30,7 +30,18 @@ def through_joblib(model, path):
     return joblib.load(path, mmap_mode="r")
 
 
-WAYS = [through_save, through_joblib, lambda model, _: pickle.loads(pickle.dumps(model))]
+def through_pickle(model, _):
+    return pickle.loads(pickle.dumps(model))
+
+
+def through_a_message(model, _):
+    """As Dask sends it: the arrays come back as views that start at any byte."""
+    buffers = []
+    header = pickle.dumps(model, 5, buffer_callback=buffers.append)
+    return pickle.loads(header, buffers=[memoryview(b"." + part.raw())[1:] for part in buffers])
+
+
+WAYS = [through_save, through_joblib, through_pickle, through_a_message]
 
 
 @pytest.mark.parametrize("way", WAYS)

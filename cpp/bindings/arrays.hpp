@@ -12,15 +12,23 @@ namespace hebbpca::bindings {
 
 namespace py = pybind11;
 
+// An array that views a pickle or a message, as Dask's results do, can start at any byte.
+constexpr int aligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+
 // Arguments of these types are converted if they must be; use them for small arrays only.
 template <class T>
-using RowMajor = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using RowMajor = py::array_t<T, py::array::c_style | py::array::forcecast | aligned>;
 template <class T>
-using ColumnMajor = py::array_t<T, py::array::f_style | py::array::forcecast>;
+using ColumnMajor = py::array_t<T, py::array::f_style | py::array::forcecast | aligned>;
+
+inline void require_aligned(const py::array& array) {
+  if ((array.flags() & aligned) == 0) throw py::value_error("an array is not aligned");
+}
 
 template <class T, int flags>
 View<const T> view_of(const py::array_t<T, flags>& array) {
   if (array.ndim() != 2) throw py::value_error("expected a 2-D array");
+  require_aligned(array);
   constexpr Index size = sizeof(T);
   return {array.data(), array.shape(0), array.shape(1), array.strides(0) / size,
           array.strides(1) / size};

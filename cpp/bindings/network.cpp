@@ -17,8 +17,12 @@ using namespace pybind11::literals;
 template <class T>
 using Exact = py::array_t<T, py::array::c_style>;
 
+template <class T>
+using Indices = py::array_t<T, py::array::c_style | aligned>;
+
 template <class T, int flags>
 std::span<const T> span_of(const py::array_t<T, flags>& array) {
+  require_aligned(array);
   return {array.data(), static_cast<std::size_t>(array.size())};
 }
 
@@ -60,8 +64,8 @@ void bind_rows(py::module_& module, py::class_<HeldRows>& rows) {
              return HeldRows{Rows<T>(view_of(dense)), py::make_tuple(dense)};
            }),
            "dense"_a.noconvert());
-  rows.def(py::init([](const Exact<T>& values, const Exact<std::int32_t>& columns,
-                       const Exact<Index>& starts, Index n_cols, const Exact<T>& background) {
+  rows.def(py::init([](const Exact<T>& values, const Indices<std::int32_t>& columns,
+                       const Indices<Index>& starts, Index n_cols, const Exact<T>& background) {
              return HeldRows{Rows<T>(span_of(values), span_of(columns), span_of(starts), n_cols,
                                      span_of(background)),
                              py::make_tuple(values, columns, starts, background)};

@@ -31,7 +31,7 @@ class PythonSource : public Source {
 
  private:
   Matrix<double> checked(const py::object& result, Index cols) const {
-    const py::array_t<double> array(result);
+    const ColumnMajor<double> array(result);
     Matrix<double> product(view_of(array, n_, cols));
     if (!std::all_of(product.data, product.data + product.size(),
                      [](double x) { return std::isfinite(x); }))

@@ -27,12 +27,14 @@ IndexArray indices(const py::array& array) {
   const bool wide = py::isinstance<py::array_t<std::int64_t, py::array::c_style>>(array);
   if (!wide && !py::isinstance<py::array_t<std::int32_t, py::array::c_style>>(array))
     throw py::value_error("indices must be contiguous int32 or int64");
+  require_aligned(array);
   return {array.data(), array.size(), wide};
 }
 
 const double* weights_for(Index rows, Index cols, const Weights& weights) {
   if (rows < 1 || cols < 1) throw py::value_error("a source cannot be empty");
   if (weights && weights->size() != rows) throw py::value_error("expected one weight a row");
+  if (weights) require_aligned(*weights);
   return weights ? weights->data() : nullptr;
 }
 

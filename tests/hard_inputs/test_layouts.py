@@ -83,6 +83,12 @@ def with_wide_indices(X):
     return X
 
 
+def with_unaligned_arrays(X):
+    X = scipy.sparse.csr_array(X)
+    X.data, X.indices, X.indptr = map(unaligned, (X.data, X.indices, X.indptr))
+    return X
+
+
 def with_repeats_out_of_order(X):
     X = scipy.sparse.csr_array(X)
     rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
@@ -101,6 +107,7 @@ SPARSE_LAYOUTS = {
     },
     "blocks": lambda X: scipy.sparse.bsr_array(X, blocksize=(2, 3)),
     "int64 indices": with_wide_indices,
+    "unaligned": with_unaligned_arrays,
     "repeats": with_repeats_out_of_order,
     "coo repeats": lambda X: with_repeats_out_of_order(X).tocoo(),
 }

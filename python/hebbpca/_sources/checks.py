@@ -68,7 +68,7 @@ def check_rows(X: Any, first_row: int = 0) -> AnyArray:
 def compressed_arrays(X: Any) -> tuple[Array, Array, Array]:
     """(indptr, indices, data), as the core takes them."""
     indptr, indices = (
-        np.ascontiguousarray(index, np.int32 if index.dtype == np.int32 else np.int64)
+        np.require(index, np.int32 if index.dtype == np.int32 else np.int64, ["C", "A"])
         for index in (X.indptr, X.indices)
     )
     return indptr, indices, np.asarray(X.data)

@@ -136,7 +136,8 @@ class DeviceBatch(Batch):
     def project(self, frame: Frame, W: Array) -> AnyArray:
         dtype = self._arithmetic(Precision[self.dtype.name])
         weights = self.nearby(W, dtype)
-        parts = [self.nearby(Z @ weights, self.dtype) for Z in self._framed_tiles(frame, dtype)]
+        with np.errstate(all="ignore"):  # a library built on NumPy would warn before our error
+            parts = [self.nearby(Z @ weights, self.dtype) for Z in self._framed_tiles(frame, dtype)]
         outputs = self.concatenate(parts or [self.nearby(np.empty((0, W.shape[1])), self.dtype)])
         if not self.xp.all(self.xp.isfinite(outputs)):
             self.moments()
