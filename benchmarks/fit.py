@@ -36,7 +36,7 @@ def contenders(X: Any, k: int) -> dict[str, Any]:
 
 
 def measure(name: str, X: Any, k: int, ax: Any) -> None:
-    judge, results = Judge(X), race(contenders(X, k))
+    judge, results = Judge(X), race(contenders(X, k), 5)
     residuals = {who: judge.residual(*result.value) for who, result in results.items()}
     ours = results[f"hebbpca: tol={TARGET:g}"].seconds
     print_header(f"{name}, {X.shape}, k = {k}", "contender", "seconds", "residual", "× ours")

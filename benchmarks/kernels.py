@@ -1,6 +1,7 @@
-"""One dense pass against its floor on each instruction set, and fits by the number of threads."""
+"""One dense pass against its floor, and whole fits, by instruction set and number of threads."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -28,26 +29,32 @@ def measure_passes() -> None:
                 "read": partial(np.matmul, X, X[0]),
                 "gemm": partial(np.matmul, square, square),
             }
-            ours, read, gemm = (1e3 * result.seconds for result in race(runs, 7).values())
+            ours, read, gemm = (1e3 * result.seconds for result in race(runs, 15).values())
             floor = max(read, 4 * X.size * p * gemm / (2 * len(square) ** 3))
             print_row([isa.name, p, ours, floor, f"{ours / floor:.2f}"])
     _core.limit_isa(_core.best_isa())
 
 
-def measure_threads() -> None:
+def fit(X: Any, k: int, n_threads: int, isa: _core.Isa) -> None:
+    _core.limit_isa(isa)
+    HebbianPCA(k, tol=TARGET, n_threads=n_threads).fit(X)
+
+
+def measure_fits() -> None:
     cores = thread_count(None)
     counts = sorted({cores, *(2**i for i in range(cores.bit_length()))})
-    print_header("Threads, seconds", "data", *map(str, counts), "speed-up")
+    print_header("Seconds by threads", "data", *map(str, counts), f"{cores}, AVX2", "speed-up")
     for name, (load, k) in workloads.REAL.items():
         X = load()
-        runs = {str(n): partial(HebbianPCA(k, tol=TARGET, n_threads=n).fit, X) for n in counts}
-        seconds = [result.seconds for result in race(runs, 5).values()]
-        print_row([name, *seconds, f"{seconds[0] / seconds[-1]:.2f}×"])
+        runs = {str(n): partial(fit, X, k, n, _core.best_isa()) for n in counts}
+        runs["AVX2"] = partial(fit, X, k, cores, _core.Isa.avx2)
+        seconds = [result.seconds for result in race(runs, 7).values()]
+        print_row([name, *seconds, f"{seconds[0] / seconds[-2]:.2f}×"])
 
 
 def main() -> None:
     measure_passes()
-    measure_threads()
+    measure_fits()
 
 
 if __name__ == "__main__":
