@@ -17,6 +17,8 @@ class LanczosRun {
         budget_(budget),
         p_(start.cols),
         k_(problem.wanted({})),
+        tol_(request_.tol),
+        reached_(tol_),
         basis_(problem, start, basis_capacity(problem, k_, p_), shortcuts) {}
 
   std::optional<Solution> run() {
@@ -32,7 +34,12 @@ class LanczosRun {
       Estimates estimates = basis_.estimates(ritz, found);
       const Index missing = k_ - count_settled(estimates);
       problem_.record(estimates);
-      if (last || (missing == 0 && !request_.fixed_iterations))
+      const bool settled = missing == 0 && !request_.fixed_iterations;
+      if (settled) reached_ = tol_;
+      // Values that a loose tolerance cannot tell apart are seldom copies. A few steps will show.
+      if (settled && !last && tol_ > 1e-4 && may_hide_copies(estimates.values))
+        tol_ = std::max(tol_ / 10, 1e-4);
+      else if (last || settled)
         return Solution{basis_.vectors(ritz, found), std::move(estimates), found == k_};
 
       const double step_cost = lanczos_step_cost(problem_, p_, basis_.size(), shortcuts_.precision);
@@ -42,13 +49,26 @@ class LanczosRun {
     }
   }
 
+  // A block of p columns is only sure to find p copies of an eigenvalue. More may be hiding where
+  // p values agree, which matters if a smaller value was accepted after them.
+  bool may_hide_copies(const Vector& values) const {
+    const double zero = zero_level(request_.trace);
+    for (Index first = 0; first + p_ < std::ssize(values); ++first) {
+      const double top = values[first];
+      if (values[first + p_ - 1] >= top * (1 - 10 * reached_) - 2 * zero &&
+          values.back() < top * (1 - request_.tol) - zero)
+        return true;
+    }
+    return false;
+  }
+
  private:
   // Adds the products' rounding to the errors, and counts the pairs that need no more work.
   Index count_settled(Estimates& estimates) const {
     Index settled = 0;
     for (std::size_t i = 0; i < estimates.values.size(); ++i) {
       const double value = estimates.values[i];
-      const double allowed = std::max(request_.tol * value, zero_level(request_.trace));
+      const double allowed = std::max(tol_ * value, zero_level(request_.trace));
       const double rounding =
           rounding_error(shortcuts_.precision, estimates.values[0], std::abs(value)) +
           16 * shortcuts_.drift * estimates.values[0];
@@ -81,37 +101,26 @@ class LanczosRun {
   Shortcuts shortcuts_;
   double budget_;
   Index p_, k_;
+  double tol_, reached_;  // aimed at, and last met
   KrylovBasis basis_;
 };
-
-// A block of p columns is only sure to find p copies of an eigenvalue. More may be hiding where
-// p values agree, which matters if a smaller value was accepted after them.
-bool may_hide_copies(const Problem& problem, const Vector& values, Index p) {
-  const double tol = problem.request.tol, zero = zero_level(problem.request.trace);
-  for (Index first = 0; first + p < std::ssize(values); ++first) {
-    const double top = values[first];
-    if (values[first + p - 1] >= top * (1 - 10 * tol) - 2 * zero &&
-        values.back() < top * (1 - tol) - zero)
-      return true;
-  }
-  return false;
-}
 
 }  // namespace
 
 std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Shortcuts shortcuts,
                                       double budget) {
-  std::optional<Solution> found = LanczosRun(problem, start, shortcuts, budget).run();
-  for (Index p = start.cols; found && may_hide_copies(problem, found->estimates.values, p);) {
-    const Index k = found->vectors.cols;
-    p = std::min(2 * p, k);
+  Matrix<double> wider;
+  for (View<const double> block = start;; block = wider) {
+    LanczosRun lanczos(problem, block, shortcuts, budget);
+    std::optional<Solution> found = lanczos.run();
+    if (!found || !lanczos.may_hide_copies(found->estimates.values)) return found;
+    const Index k = found->vectors.cols, p = std::min(2 * block.cols, k);
     if (problem.iterations_left() * p < k) {
       found->leading = false;
-      break;
+      return found;
     }
-    found = LanczosRun(problem, problem.random_vectors(p), shortcuts, budget).run();
+    wider = problem.random_vectors(p);
   }
-  return found;
 }
 
 }  // namespace hebbpca

@@ -96,8 +96,15 @@ def test_lanczos_restarts_on_a_flat_spectrum():
     assert_matches(model, reference(X), 1e-9)
 
 
+def test_a_looser_tolerance_takes_no_more_passes_over_close_values():
+    X = decaying(3000, 1000, 0.995)
+    loose, tight = (HebbianPCA(40, solver="lanczos", tol=tol).fit(X) for tol in (1e-2, 1e-4))
+    assert loose.n_passes_ <= tight.n_passes_
+    assert_allclose(loose.explained_variance_, reference(X).values[:40], rtol=1e-2)
+
+
 @pytest.mark.parametrize("copies", [4, 5, 9, 17])
-@pytest.mark.parametrize("tol", [1e-4, 1e-8])
+@pytest.mark.parametrize("tol", [1e-2, 1e-4, 1e-8])
 def test_lanczos_finds_more_copies_than_its_block_is_wide(copies, tol):
     values = np.r_[9, np.full(copies, 4), 3 * 0.7 ** np.arange(499 - copies)]
     left = np.linalg.qr(np.c_[np.ones(600), gaussian(600, 500)])[0][:, 1:]
