@@ -129,6 +129,20 @@ def test_a_turning_component_is_tracked_and_never_flips(solver, half_life, size)
     assert np.median(np.abs(cosines)) > 0.97
 
 
+@pytest.mark.parametrize("scale", [False, True])
+def test_signs_hold_between_solves_of_a_wide_covariance(scale):
+    """The axis turns one and a half times while the landmark only follows it."""
+    angles = np.linspace(0, 3 * np.pi, 9000)[:, None]
+    axis = np.repeat(np.hstack([np.cos(angles), np.sin(angles)]), 150, axis=1) / np.sqrt(150)
+    X = 20 * gaussian(9000, 1, 1) * axis + gaussian(9000, 300)
+    model = StreamingPCA(2, solver="exact", half_life=300, scale=scale)
+    cosines = [
+        model.partial_fit(X[end - 300 : end]).components_[0] @ axis[end - 1]
+        for end in range(300, 9001, 300)
+    ]
+    assert (np.sign(cosines[0]) * np.array(cosines)).min() > 0.5
+
+
 @every_solver
 def test_signs_hold_when_the_largest_loading_changes(solver):
     X = 3 * gaussian(600, 1) * [1, -1] + 0.3 * gaussian(600, 2, 1)

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hebbpca._core import Moments, inner_products
+from hebbpca._core import Moments
 from hebbpca._sources import Batch
 from hebbpca._sources.checks import FLOAT32
 from hebbpca._sources.host import HostBatch
 from hebbpca._standardization import Standardization
 from hebbpca._streaming.buffer import Buffer
+from hebbpca._streaming.landmark import Landmark
 from hebbpca._streaming.plan import Plan
 from hebbpca._streaming.summaries import SUMMARIES
 from hebbpca._streaming.tally import Tally
@@ -26,18 +27,6 @@ class Answer(NamedTuple):
     vectors: Array
     standardization: Standardization
     moments: Moments
-
-
-class Landmark(NamedTuple):
-    """The answer at an earlier point, which later signs follow.
-
-    It is renewed by rule as rows come in, and never because someone looked.
-    """
-
-    vectors: Array
-    rows: int = 0
-    weight: float = 0
-    variance: float = 0  # in all, about the mean
 
 
 @dataclass(frozen=True)
@@ -99,22 +88,35 @@ class Stream:
     def settled(self, rows_before: int, n_threads: int) -> Self:
         """The stream with its landmark renewed, if that is cheap or the components may be far."""
         mark, moments, plan = self.landmark, self.tally.moments, self.plan
-        fresh_rows = self.n_rows - mark.rows
-        is_cheap = self.n_rows - rows_before >= 8 and plan.n_features * plan.width <= 2**16
-        is_due = 4 * fresh_rows >= min(mark.rows, plan.half_life or math.inf)
-        if not self.buffer.blocks:
-            # Solving the covariance costs about as much as taking in 2n rows.
-            rows_between = 20 * plan.n_features if plan.solver == "exact" else 0
-            has_grown = moments.weight >= 1.25 * mark.weight
-            has_spread = moments.scatter.sum() >= 1.25 * mark.variance
-            is_due = is_due or has_grown or has_spread or fresh_rows > rows_between
-        return self._renewed(n_threads) if fresh_rows and (is_cheap or is_due) else self
+        n, fresh_rows = plan.n_features, self.n_rows - mark.rows
+        memory = min(mark.rows, plan.half_life or math.inf)
+        is_small = n * plan.width <= 2**16
+        if not fresh_rows:
+            return self
+        if is_small and self.n_rows - rows_before >= 8:
+            return self._renewed(n_threads)
+        if self.buffer.blocks:
+            return self._renewed(n_threads) if 4 * fresh_rows >= memory else self
+        if plan.solver != "exact":
+            return self._renewed(n_threads)
+
+        # Solving the covariance costs as much as taking in about 4n rows. Following a few of its
+        # eigenvectors is far cheaper, but can miss a new one, so it does not replace every solve.
+        is_overdue = self.n_rows // (40 * n) > mark.rows // (40 * n)
+        can_follow = not is_small and mark.vectors.shape[1] == plan.count <= n // 8
+        step = 1 / 8 if can_follow else 1 / 4
+        if not (is_overdue or fresh_rows >= step * memory or mark.is_outgrown(moments, 1 + step)):
+            return self
+        if is_overdue or not can_follow or mark.is_outgrown(moments, 2):
+            return self._renewed(n_threads)
+        vectors = mark.aligned(self.tally.eigenvectors_near(mark.vectors, n_threads), n_threads)
+        return self._marked(vectors, moments)
 
     def answer(self, n_threads: int) -> Answer:
         if "answer" not in self.cache:
             tally = self._flushed(n_threads)
             values, vectors = tally.eigenpairs(n_threads)
-            vectors = vectors * _signs(vectors, self.landmark.vectors, n_threads)
+            vectors = self.landmark.aligned(vectors, n_threads)
             self.cache["answer"] = Answer(values, vectors, tally.standardization, tally.moments)
         return self.cache["answer"]  # type: ignore[no-any-return]
 
@@ -149,27 +151,11 @@ class Stream:
 
     def _renewed(self, n_threads: int) -> Self:
         answer = self.answer(n_threads)
-        landmark = Landmark(
-            # A component with no variance is arbitrary, and no guide to a sign.
-            answer.vectors[:, : np.count_nonzero(answer.values)],
-            self.n_rows,
-            answer.moments.weight,
-            float(answer.moments.scatter.sum()),
-        )
-        renewed = replace(self, landmark=landmark)
+        # A component with no variance is arbitrary, and no guide to a sign.
+        renewed = self._marked(answer.vectors[:, : np.count_nonzero(answer.values)], answer.moments)
         renewed.cache["answer"] = answer
         return renewed
 
-
-def _signs(vectors: Array, earlier: Array, n_threads: int) -> Array:
-    """Follow a component's earlier self; else the one it swapped with; else its largest entry."""
-    k, known = vectors.shape[1], min(vectors.shape[1], earlier.shape[1])
-    cues = np.zeros(k)
-    if known:
-        cosines = inner_products(earlier, vectors, n_threads)
-        cues = cosines[np.abs(cosines).argmax(axis=0), np.arange(k)]
-        own = cosines.diagonal()
-        cues[:known] = np.where(np.abs(own) > 0.2, own, cues[:known])
-    for i in np.flatnonzero(np.abs(cues) < 0.05):
-        cues[i] = vectors[np.abs(vectors[:, i]).argmax(), i]
-    return np.where(cues < 0, -1.0, 1.0)
+    def _marked(self, vectors: Array, moments: Moments) -> Self:
+        landmark = Landmark(vectors, self.n_rows, moments.weight, float(moments.scatter.sum()))
+        return replace(self, landmark=landmark)

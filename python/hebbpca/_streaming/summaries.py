@@ -68,6 +68,15 @@ class Covariance:
         request.tol, request.seed, request.memory = 1e-10, context.seed, memory_limit()
         return _core.solve_matrix(self.scatter, request, context.n_threads)
 
+    def eigenvectors_near(self, V: Array, trace: float, context: Context) -> Array:
+        """The best that the span of V and SV holds (Rayleigh–Ritz)."""
+        S, threads = self.scatter, context.n_threads
+        span = np.hstack([V, _core.inner_products(S, V, threads) / trace])
+        Q = _core.orthonormalized(span, context.seed, threads)
+        within = _core.inner_products(Q, _core.inner_products(S, Q, threads), threads)
+        _, rotation = Covariance(within).eigenpairs(trace, 0, context)
+        return _core.inner_products(Q.T, rotation, threads)
+
 
 @dataclass(frozen=True)
 class Factor:

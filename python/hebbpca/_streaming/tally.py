@@ -11,7 +11,7 @@ from hebbpca._core import Frame, Moments, zero_level
 from hebbpca._sources import Batch
 from hebbpca._standardization import Standardization
 from hebbpca._streaming.plan import Plan
-from hebbpca._streaming.summaries import SUMMARIES, Arrival, Context, Neurons, Summary
+from hebbpca._streaming.summaries import SUMMARIES, Arrival, Context, Covariance, Neurons, Summary
 from hebbpca._types import Array
 
 
@@ -103,6 +103,13 @@ class Tally:
             count = 1 + int(np.searchsorted(values.cumsum(), plan.share * trace, side="right"))
             values, vectors = values[:count], vectors[:, :count]
         return np.minimum.accumulate(np.where(values > zero_level(trace), values, 0)), vectors
+
+    def eigenvectors_near(self, earlier: Array, n_threads: int) -> Array:
+        assert isinstance(self.summary, Covariance)
+        trace = self.standardization.trace
+        if trace == 0:
+            return earlier
+        return self.summary.eigenvectors_near(earlier, trace, self._context(n_threads))
 
     def _context(self, n_threads: int) -> Context:
         return Context(self.plan.count, (self.plan.seed << 32 ^ self.moments.rows), n_threads)
