@@ -60,8 +60,13 @@ void copy(View<From> from, View<To> to) {
     for (Index i = 0; i < to.rows; ++i) to(i, j) = static_cast<To>(from(i, j));
 }
 
-// Memory aligned to a cache line, to be freed by std::free. Throws std::bad_alloc.
-void* allocate(Index rows, Index cols, std::size_t element_size);
+struct Free {
+  void operator()(void* memory) const { std::free(memory); }
+};
+using Memory = std::unique_ptr<void, Free>;
+
+// Fills `memory`, and returns a place in it that is aligned to a cache line. Throws std::bad_alloc.
+void* allocate(Memory& memory, Index rows, Index cols, std::size_t element_size);
 
 // Column-major, so that each column (a weight vector, a basis vector) is contiguous.
 template <class T>
@@ -76,8 +81,8 @@ class Matrix : public View<T> {
 
   static Matrix uninitialized(Index n_rows, Index n_cols) {
     Matrix matrix;
-    matrix.memory_.reset(static_cast<T*>(allocate(n_rows, n_cols, sizeof(T))));
-    static_cast<View<T>&>(matrix) = {matrix.memory_.get(), n_rows, n_cols, 1, n_rows};
+    T* const first = static_cast<T*>(allocate(matrix.memory_, n_rows, n_cols, sizeof(T)));
+    static_cast<View<T>&>(matrix) = {first, n_rows, n_cols, 1, n_rows};
     return matrix;
   }
 
@@ -86,10 +91,7 @@ class Matrix : public View<T> {
   void fill(T value) { std::fill_n(this->data, size(), value); }
 
  private:
-  struct Free {
-    void operator()(T* memory) const { std::free(memory); }
-  };
-  std::unique_ptr<T, Free> memory_;
+  Memory memory_;
 };
 
 }  // namespace hebbpca
