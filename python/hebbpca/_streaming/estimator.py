@@ -97,11 +97,12 @@ class StreamingPCA(Projection):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Start afresh, and make one pass over X: any input of `HebbianPCA.fit`, or a generator."""
         with self._all_or_nothing():
-            stream = self._take_in(X, sample_weight, None, shows_progress=bool(self.verbose))
+            n_threads = thread_count(self.n_threads)
+            stream = self._take_in(X, sample_weight, None, n_threads, verbose=bool(self.verbose))
             check_sample_size(stream.n_rows, 2, stream.plan.n_features)
-            self._adopt(stream)
+            self._adopt(stream, n_threads)
             if stream.plan.half_life is None:
-                weight = stream.answer(thread_count(self.n_threads)).moments.weight
+                weight = stream.answer(n_threads).moments.weight
                 check_sample_size(stream.n_rows, weight, stream.plan.n_features)
             self._attributes()
         return self
@@ -109,9 +110,10 @@ class StreamingPCA(Projection):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Go on with more rows, as few or as many as there are."""
         with self._all_or_nothing():
-            stream = self._take_in(X, sample_weight, self._stream_so_far(), shows_progress=False)
+            so_far, n_threads = self._stream_so_far(), thread_count(self.n_threads)
+            stream = self._take_in(X, sample_weight, so_far, n_threads, verbose=False)
             if stream.n_rows:
-                self._adopt(stream)
+                self._adopt(stream, n_threads)
             else:
                 for name in ("n_features_in_", "feature_names_in_"):
                     self.__dict__.pop(name, None)
@@ -133,25 +135,25 @@ class StreamingPCA(Projection):
         for name, value in terms[0].items():
             if value != terms[1][name]:
                 raise ValueError(f"The models differ in {name}: {value} and {terms[1][name]}.")
+        n_threads = thread_count(self.n_threads)
         with self._all_or_nothing():
             if mine is None:
                 columns = {"n_features_in_", "feature_names_in_"} & set(vars(other))
                 self.__dict__.update({name: getattr(other, name) for name in columns})
-                self._adopt(theirs.under(plan))
+                self._adopt(theirs.under(plan), n_threads)
             else:
-                self._adopt(mine.joined(theirs, thread_count(self.n_threads)))
+                self._adopt(mine.joined(theirs, n_threads), n_threads)
         return self
 
     def _take_in(
-        self, X: Any, sample_weight: Any, stream: Stream | None, *, shows_progress: bool
+        self, X: Any, sample_weight: Any, stream: Stream | None, n_threads: int, *, verbose: bool
     ) -> Stream:
-        n_threads = thread_count(self.n_threads)
         source = open_source(X, sample_weight, n_threads=n_threads, single_pass=True)
         self._check_columns(source, reset=stream is None)
         if stream is None:
             check_flag("whiten", self.whiten)
             stream = Stream.empty(Plan.of(self, source.n_features), n_threads)
-        if shows_progress and isinstance(source, Batch | BatchSource):
+        if verbose and isinstance(source, Batch | BatchSource):
             return _fold_with_progress(source, stream)
         shards = partial(Stream.empty, stream.plan, 1), partial(Stream.joined, n_threads=1)
         return source.fold(Stream.with_batch, stream, shards if stream.plan.can_merge else None)
@@ -166,9 +168,9 @@ class StreamingPCA(Projection):
                 )
         return stream
 
-    def _adopt(self, stream: Stream) -> None:
+    def _adopt(self, stream: Stream, n_threads: int) -> None:
         rows_before = vars(self).get("n_samples_seen_", 0)
-        self._stream = stream.settled(rows_before, thread_count(self.n_threads))
+        self._stream = stream.settled(rows_before, n_threads)
         self.n_samples_seen_ = stream.n_rows
         self.solver_ = stream.plan.solver
 
