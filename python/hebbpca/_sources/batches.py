@@ -1,7 +1,6 @@
 """Rows that are read a batch at a time: from a function, or by slicing something on disk."""
 
 import math
-import operator
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -71,7 +70,7 @@ class BatchSource(Partitioned):
     def total(self, function: Callable[[Batch], Any]) -> Any:
         total = None
         for part in _overlapped(function, (batch for batch in self._pass() if batch.n_rows)):
-            total = part if total is None else operator.iadd(total, part)
+            total = part if total is None else total + part
             del part  # an n×n sum should not outlive its batch
         return total
 

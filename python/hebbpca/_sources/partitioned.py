@@ -1,6 +1,5 @@
 """Rows that come in many batches: every statistic is the sum of the batches' own."""
 
-import operator
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,9 +58,6 @@ class _Witnessed:
 
     def __add__(self, other: "_Witnessed") -> "_Witnessed":
         return _Witnessed(self.product + other.product, self.moments + other.moments)
-
-    def __iadd__(self, other: "_Witnessed") -> "_Witnessed":
-        return _Witnessed(operator.iadd(self.product, other.product), self.moments + other.moments)
 
 
 class Partitioned(Source):
