@@ -1,5 +1,7 @@
 // The forward pass and the fused Hebbian product of dense rows: a tile is used for both O = ZW
 // and H += ZᵀO while it is in cache, and the next is fetched meanwhile.
+#include <unistd.h>
+
 #include <utility>
 
 #include "linalg/blas.hpp"
@@ -32,6 +34,7 @@ class DenseSource::Products {
     const Index most = std::max<Index>(1, (16 << 20) / (n_ * Index{sizeof(T)}));
     const Index least = thin_ ? thin_tile_rows * ceil_div(p_, 16) : 128;
     tile_rows_ = std::min({most, std::max(least, source.strip_rows(n_)), source.n_rows_});
+    if (tile_rows_ == thin_tile_rows && only_half_a_tile_fits()) tile_rows_ /= 2;
   }
 
   void project(View<T> O) const {
@@ -70,6 +73,13 @@ class DenseSource::Products {
   };
 
   double flops() const { return (4.0 * p_ + 16) * source_.n_rows_ * n_; }
+
+  // This tile, the next, W and H all live in the L2 cache.
+  bool only_half_a_tile_fits() const {
+    static const double cache_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    const auto share = [&](Index rows) { return 2.0 * (rows + p_) * n_ * sizeof(T) / cache_bytes; };
+    return share(tile_rows_) > 0.7 && share(tile_rows_ / 2) < 0.9;
+  }
 
   // Raw rows are about 1/gain in size, and their products must stay within T's range.
   bool gains_are_moderate() const {
