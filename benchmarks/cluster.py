@@ -22,9 +22,9 @@ def dask_ml(X: Any, **options: Any) -> peers.Answer:
 
 def main() -> None:
     X = workloads.wide()
-    threads = max(thread_count(None) // 2, 1)
+    cores = thread_count(None)  # asked now: a LocalCluster sets OMP_NUM_THREADS=1 in this process
     options = {
-        "threads_per_worker": threads,
+        "threads_per_worker": max(cores // 2, 1),
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
     }
@@ -35,7 +35,7 @@ def main() -> None:
         wait(rows)
         results = race(
             {
-                "hebbpca, in memory": partial(peers.hebbpca, X, K),
+                "hebbpca, in memory": partial(peers.hebbpca, X, K, n_threads=cores),
                 "hebbpca, on Dask": partial(peers.hebbpca, rows, K),
                 "dask-ml, default": partial(dask_ml, rows),
             }
