@@ -96,6 +96,8 @@ def test_ctrl_c_is_answered_within_a_second(model, rows):
         sent.append(time.clock_gettime(clock))
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A shell's background job inherits SIGINT as ignored, and these fits would never end.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.4, interrupt)
     timer.start()
     try:
@@ -103,6 +105,7 @@ def test_ctrl_c_is_answered_within_a_second(model, rows):
             model.fit(X)
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, inherited)
     assert time.clock_gettime(clock) - sent[0] < 1
     assert pickle.dumps(model) == before
 
