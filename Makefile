@@ -7,6 +7,8 @@ export MPLBACKEND = Agg
 comma := ,
 sanitized := sanitize-$(subst $(comma),-,$(SANITIZERS))
 runtime := $(if $(findstring thread,$(SANITIZERS)),libtsan.so,libasan.so)
+# ThreadSanitizer cannot start threads after a fork, nor see Arrow's uninstrumented atomics.
+sanitizable := $(if $(findstring thread,$(SANITIZERS)),-k "not fork and not parquet")
 
 # $(call install,environment,dependency group,build,options for the build)
 # Builds are kept, so that only what changed is compiled again.
@@ -44,7 +46,7 @@ sanitize:
 	LD_PRELOAD="$$($(CXX) -print-file-name=$(runtime)) $$($(CXX) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS=halt_on_error=1 \
 	OPENBLAS_NUM_THREADS=1 .venvs/sanitize/bin/pytest --quiet --capture=sys --numprocesses auto \
-		--maxprocesses 8 $(TESTS)
+		--maxprocesses 8 $(sanitizable) $(TESTS)
 
 install_test:
 	PYTHON=$(PYTHON) .ci/install_test
