@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster, wait
 
 from benchmarks import peers, workloads
 from benchmarks.timing import Judge, print_header, print_row, race
-from hebbpca._threads import thread_count
+from hebbpca._common.threads import thread_count
 
 K, CHUNKS = 32, 8
 

@@ -15,8 +15,8 @@ from benchmarks import peers
 from benchmarks.peers import TARGET
 from benchmarks.timing import print_header, print_row, race
 from hebbpca import _core
-from hebbpca._sources.device import DeviceBatch
-from hebbpca._standardization import Standardization
+from hebbpca._gpu.array_api import DeviceBatch
+from hebbpca._pca.standardization import Standardization
 
 K, TILE_ROWS = 32, 8192
 

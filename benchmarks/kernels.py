@@ -9,9 +9,9 @@ from benchmarks import workloads
 from benchmarks.peers import TARGET
 from benchmarks.timing import print_header, print_row, race
 from hebbpca import HebbianPCA, _core
-from hebbpca._sources import open_source
-from hebbpca._standardization import Standardization
-from hebbpca._threads import thread_count
+from hebbpca._common.threads import thread_count
+from hebbpca._pca.standardization import Standardization
+from hebbpca._rows import open_source
 
 
 def measure_passes() -> None:

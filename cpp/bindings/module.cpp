@@ -1,8 +1,8 @@
 // hebbpca._core: each topic's file adds its own names.
 #include <pybind11/pybind11.h>
 
-#include "linalg/isa.hpp"
-#include "linalg/workers.hpp"
+#include "platform/isa.hpp"
+#include "platform/workers.hpp"
 
 namespace py = pybind11;
 

@@ -3,7 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/history.hpp"
-#include "bindings/python_source.hpp"
+#include "bindings/python_operator.hpp"
 #include "solvers/exact.hpp"
 #include "solvers/solve.hpp"
 

@@ -2,8 +2,8 @@
 #include <pybind11/native_enum.h>
 
 #include "bindings/arrays.hpp"
-#include "sources/moments.hpp"
-#include "sources/source.hpp"
+#include "operators/moments.hpp"
+#include "operators/operator.hpp"
 
 namespace hebbpca::bindings {
 namespace {

@@ -1,5 +1,5 @@
-#include "bindings/python_source.hpp"
-#include "solvers/stream_updates.hpp"
+#include "bindings/python_operator.hpp"
+#include "streaming/stream_updates.hpp"
 
 namespace hebbpca::bindings {
 namespace {

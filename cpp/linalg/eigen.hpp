@@ -3,7 +3,7 @@
 #pragma once
 
 #include "linalg/blas.hpp"
-#include "linalg/workers.hpp"
+#include "platform/workers.hpp"
 
 namespace hebbpca {
 

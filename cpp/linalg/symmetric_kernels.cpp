@@ -1,6 +1,6 @@
 #include "linalg/symmetric_kernels.hpp"
 
-#include "linalg/simd.hpp"
+#include "platform/simd.hpp"
 
 namespace hebbpca {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "linalg/isa.hpp"
-#include "linalg/workers.hpp"
+#include "platform/isa.hpp"
+#include "platform/workers.hpp"
 
 namespace hebbpca {
 

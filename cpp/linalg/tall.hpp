@@ -4,7 +4,7 @@
 #include <random>
 
 #include "linalg/matrix.hpp"
-#include "linalg/workers.hpp"
+#include "platform/workers.hpp"
 
 namespace hebbpca {
 

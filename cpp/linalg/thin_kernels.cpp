@@ -1,7 +1,7 @@
 // Both products walk along a few rows of X and a few columns of W or H at once, and keep one
 // register for each (row, column) pair: a running sum going forward, an output going back.
-#include "linalg/simd.hpp"
 #include "linalg/thin_products.hpp"
+#include "platform/simd.hpp"
 
 namespace hebbpca {
 namespace {

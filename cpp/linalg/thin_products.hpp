@@ -1,8 +1,8 @@
 // Products of a few long rows with a few long columns, where GEMM would spend its time packing.
 #pragma once
 
-#include "linalg/isa.hpp"
 #include "linalg/matrix.hpp"
+#include "platform/isa.hpp"
 
 namespace hebbpca {
 

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "network/barrier.hpp"
-#include "network/denormals.hpp"
 #include "network/propagation.hpp"
+#include "platform/barrier.hpp"
+#include "platform/denormals.hpp"
 
 namespace hebbpca::network {
 namespace {

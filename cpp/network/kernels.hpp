@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <span>
 
-#include "linalg/isa.hpp"
 #include "network/layer.hpp"
+#include "platform/isa.hpp"
 
 namespace hebbpca::network {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "network/denormals.hpp"
+#include "platform/denormals.hpp"
 
 namespace hebbpca::network {
 

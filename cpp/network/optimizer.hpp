@@ -1,8 +1,8 @@
 // How a gradient moves the weights.
 #pragma once
 
-#include "linalg/workers.hpp"
 #include "network/network.hpp"
+#include "platform/workers.hpp"
 
 namespace hebbpca::network {
 

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "linalg/simd.hpp"
+#include "platform/simd.hpp"
 
 namespace hebbpca::network {
 namespace {

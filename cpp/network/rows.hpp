@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "linalg/workers.hpp"
 #include "network/kernels.hpp"
+#include "platform/workers.hpp"
 
 namespace hebbpca::network {
 

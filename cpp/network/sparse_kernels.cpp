@@ -1,6 +1,6 @@
 // Products of sparse rows with a padded matrix: each nonzero selects one row of weights.
-#include "linalg/simd.hpp"
 #include "network/kernels.hpp"
+#include "platform/simd.hpp"
 
 namespace hebbpca::network {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "linalg/workers.hpp"
+#include "platform/workers.hpp"
 #include "solvers/steps.hpp"
 
 namespace hebbpca {

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "linalg/eigen.hpp"
+#include "operators/local_operator.hpp"
 #include "solvers/lanczos.hpp"
-#include "sources/local_source.hpp"
-#include "sources/machine.hpp"
+#include "solvers/planning/tuning.hpp"
 
 namespace hebbpca {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solvers/cost_model.hpp"
+#include "solvers/planning/cost_model.hpp"
 
 namespace hebbpca {
 

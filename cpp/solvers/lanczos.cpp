@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "solvers/cost_model.hpp"
 #include "solvers/krylov_basis.hpp"
+#include "solvers/planning/cost_model.hpp"
 
 namespace hebbpca {
 namespace {

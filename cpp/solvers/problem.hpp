@@ -5,9 +5,9 @@
 #include <functional>
 
 #include "linalg/tall.hpp"
+#include "operators/operator.hpp"
 #include "solvers/estimates.hpp"
 #include "solvers/steps.hpp"
-#include "sources/source.hpp"
 
 namespace hebbpca {
 

@@ -2,9 +2,9 @@
 
 from importlib.metadata import version
 
-from hebbpca._compare import compare
-from hebbpca._hebbian_pca import HebbianPCA
-from hebbpca._storage import load, save
+from hebbpca._pca.compare import compare
+from hebbpca._pca.estimator import HebbianPCA
+from hebbpca._storage.files import load, save
 from hebbpca._streaming.estimator import StreamingPCA
 
 __all__ = ["HebbianPCA", "StreamingPCA", "compare", "load", "save"]

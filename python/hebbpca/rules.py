@@ -22,10 +22,10 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from hebbpca import _core
-from hebbpca._history import History
-from hebbpca._parameters import check_integer, check_real
-from hebbpca._sources.checks import check_rows, reject_unusable_value
-from hebbpca._types import Array
+from hebbpca._common.history import History
+from hebbpca._common.inputs import check_rows, reject_unusable_value
+from hebbpca._common.parameters import check_integer, check_real
+from hebbpca._common.types import Array
 
 __all__ = ["Hebb", "Oja", "Perceptron", "Sanger"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hebbpca import HebbianPCA, StreamingPCA, linear, network, save
-from hebbpca._model import FORMAT_VERSION
+from hebbpca._storage.model import FORMAT_VERSION
 
 folder = Path(__file__).parent / f"version_{FORMAT_VERSION}"
 folder.mkdir()

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy.sparse
 
-from hebbpca._sources import Batch
-from hebbpca._sources.host import HostBatch
-from hebbpca._types import AnyArray, Array
+from hebbpca._common.types import AnyArray, Array
+from hebbpca._rows import Batch
+from hebbpca._rows.host import HostBatch
 
 
 class Buffer(NamedTuple):

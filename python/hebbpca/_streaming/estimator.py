@@ -8,15 +8,15 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
-from hebbpca._attributes import fitted_attributes
-from hebbpca._parameters import check_flag
-from hebbpca._projection import Projection
-from hebbpca._sources import Batch, Source, open_source
-from hebbpca._sources.batches import BatchSource
-from hebbpca._standardization import check_sample_size
+from hebbpca._common.parameters import check_flag
+from hebbpca._common.threads import thread_count
+from hebbpca._pca.attributes import fitted_attributes
+from hebbpca._pca.projection import Projection
+from hebbpca._pca.standardization import check_sample_size
+from hebbpca._rows import Batch, Source, open_source
+from hebbpca._rows.batches import BatchSource
 from hebbpca._streaming.plan import PARAMETERS, Plan
 from hebbpca._streaming.stream import Stream
-from hebbpca._threads import thread_count
 
 
 def _solved(name: str) -> Any:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hebbpca._common.types import Array
 from hebbpca._core import Moments, inner_products
-from hebbpca._types import Array
 
 
 class Landmark(NamedTuple):

@@ -3,8 +3,14 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from hebbpca._memory import require_memory
-from hebbpca._parameters import check_choice, check_components, check_flag, check_real, draw_seed
+from hebbpca._common.memory import require_memory
+from hebbpca._common.parameters import (
+    check_choice,
+    check_components,
+    check_flag,
+    check_real,
+    draw_seed,
+)
 from hebbpca._streaming.summaries import SUMMARIES
 
 # How many components "block" and "sanger" track when only a share of the variance is given.

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from hebbpca._common.inputs import FLOAT32
+from hebbpca._common.types import Array
 from hebbpca._core import Moments
-from hebbpca._sources import Batch
-from hebbpca._sources.checks import FLOAT32
-from hebbpca._sources.host import HostBatch
-from hebbpca._standardization import Standardization
+from hebbpca._pca.standardization import Standardization
+from hebbpca._rows import Batch
+from hebbpca._rows.host import HostBatch
 from hebbpca._streaming.buffer import Buffer
 from hebbpca._streaming.landmark import Landmark
 from hebbpca._streaming.plan import Plan
 from hebbpca._streaming.summaries import SUMMARIES
 from hebbpca._streaming.tally import Tally
-from hebbpca._types import Array
 
 _MOMENTS = ("rows", "weight", "mean", "scatter", "magnitude")
 

@@ -9,11 +9,11 @@ from typing import ClassVar, Self, TypeAlias
 import numpy as np
 
 from hebbpca import _core
+from hebbpca._common.memory import memory_limit
+from hebbpca._common.types import Array
 from hebbpca._core import Frame, Precision
-from hebbpca._memory import memory_limit
-from hebbpca._sources import Batch
-from hebbpca._sources.host import HostBatch
-from hebbpca._types import Array
+from hebbpca._rows import Batch
+from hebbpca._rows.host import HostBatch
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
+from hebbpca._common.types import Array
 from hebbpca._core import Frame, Moments, zero_level
-from hebbpca._sources import Batch
-from hebbpca._standardization import Standardization
+from hebbpca._pca.standardization import Standardization
+from hebbpca._rows import Batch
 from hebbpca._streaming.plan import Plan
 from hebbpca._streaming.summaries import SUMMARIES, Arrival, Context, Covariance, Neurons, Summary
-from hebbpca._types import Array
 
 
 @dataclass(frozen=True)

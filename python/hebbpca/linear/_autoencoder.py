@@ -7,17 +7,17 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hebbpca._common.parameters import check_integer
+from hebbpca._common.tables import as_rows, as_weights
+from hebbpca._common.threads import thread_count
+from hebbpca._common.types import Array
 from hebbpca._core import Frame
-from hebbpca._hebbian_pca import HebbianPCA
-from hebbpca._parameters import check_integer
-from hebbpca._row_functions import Affine
-from hebbpca._sources.base import BATCH_ELEMENTS
-from hebbpca._sources.host import HostBatch
-from hebbpca._threads import thread_count
-from hebbpca._types import Array
+from hebbpca._pca.estimator import HebbianPCA
+from hebbpca._pca.row_functions import Affine
+from hebbpca._rows.base import BATCH_ELEMENTS
+from hebbpca._rows.host import HostBatch
 from hebbpca.linear._base import LinearNetwork, Settings
 from hebbpca.linear._problem import Problem
-from hebbpca.network._inputs import as_rows, as_weights
 
 
 class LinearAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearNetwork):  # type: ignore[misc]

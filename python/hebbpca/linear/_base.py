@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from hebbpca._model import Model
-from hebbpca._parameters import check_choice, check_integer, check_real, draw_seed
-from hebbpca._types import Array
+from hebbpca._common.parameters import check_choice, check_integer, check_real, draw_seed
+from hebbpca._common.types import Array
+from hebbpca._storage.model import Model
 from hebbpca.linear._descent import Path, alternate, conjugate_steps, fixed_steps
 from hebbpca.linear._problem import Problem
 from hebbpca.linear._weights import as_pair

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hebbpca._types import Array
+from hebbpca._common.types import Array
 from hebbpca.linear._weights import as_matrix
 
 

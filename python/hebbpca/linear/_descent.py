@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.polynomial import polynomial
 
-from hebbpca._types import Array
+from hebbpca._common.types import Array
 from hebbpca.linear._problem import Problem
 
 Path: TypeAlias = Iterator[tuple[Array, Array]]

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from hebbpca._parameters import check_integer, check_real
-from hebbpca._types import Array
+from hebbpca._common.parameters import check_integer, check_real
+from hebbpca._common.tables import as_rows, as_targets
+from hebbpca._common.types import Array
 from hebbpca.linear._problem import Problem
 from hebbpca.linear._weights import as_matrix, as_pair
-from hebbpca.network._inputs import as_rows, as_targets
 
 
 class LossLandscape:

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils import gen_batches
 
-from hebbpca._memory import require_memory
-from hebbpca._sources.checks import reject_unusable_value
-from hebbpca._types import AnyArray, Array
+from hebbpca._common.inputs import reject_unusable_value
+from hebbpca._common.memory import require_memory
+from hebbpca._common.types import AnyArray, Array
 
 _EPS = float(np.finfo(np.float64).eps)
 _BATCH_VALUES = 2**20

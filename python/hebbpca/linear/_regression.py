@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hebbpca._parameters import check_integer
-from hebbpca._types import Array
+from hebbpca._common.parameters import check_integer
+from hebbpca._common.tables import as_labels, as_rows, as_table, as_targets, as_weights
+from hebbpca._common.types import Array
 from hebbpca.linear._base import LinearNetwork
 from hebbpca.linear._problem import Problem
-from hebbpca.network._inputs import as_labels, as_rows, as_table, as_targets, as_weights
 
 
 class ReducedRankRegression(MultiOutputMixin, RegressorMixin, LinearNetwork):  # type: ignore[misc]

@@ -9,14 +9,14 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._common.parameters import check_choice, check_real
+from hebbpca._common.tables import Table, as_table, as_weights
+from hebbpca._common.types import Array
 from hebbpca._core import network as core
-from hebbpca._hebbian_pca import HebbianPCA
-from hebbpca._parameters import check_choice, check_real
-from hebbpca._sources.base import BATCH_ELEMENTS
-from hebbpca._types import Array
+from hebbpca._pca.estimator import HebbianPCA
+from hebbpca._rows.base import BATCH_ELEMENTS
 from hebbpca.network._base import Network
 from hebbpca.network._engine import Stack
-from hebbpca.network._inputs import Table, as_table, as_weights
 from hebbpca.network._settings import Settings
 from hebbpca.network._start import Weights, small_signal_start
 from hebbpca.network._task import Targets, Task

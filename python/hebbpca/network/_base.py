@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hebbpca._model import Model
-from hebbpca._threads import thread_count
-from hebbpca._types import Array
+from hebbpca._common.tables import Table, as_table, as_weights
+from hebbpca._common.threads import thread_count
+from hebbpca._common.types import Array
+from hebbpca._storage.model import Model
 from hebbpca.network._engine import Stack, forward
-from hebbpca.network._inputs import Table, as_table, as_weights
 from hebbpca.network._settings import Settings
 from hebbpca.network._start import Weights, random_start
 from hebbpca.network._task import Targets, Task

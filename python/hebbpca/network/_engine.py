@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
+from hebbpca._common.memory import require_memory
+from hebbpca._common.tables import Table, as_table
+from hebbpca._common.types import Array
 from hebbpca._core import network as core
-from hebbpca._memory import require_memory
-from hebbpca._types import Array
-from hebbpca.network._inputs import Table, as_table
 
 ACTIVATIONS = ("identity", "logistic", "tanh", "relu")
 UNITS = ("dot", "distance")

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 
+from hebbpca._common.parameters import check_choice, check_real
+from hebbpca._common.tables import Table, as_targets
+from hebbpca._common.types import Array
 from hebbpca._core import network as core
-from hebbpca._parameters import check_choice, check_real
-from hebbpca._types import Array
 from hebbpca.network._base import Network
-from hebbpca.network._inputs import Table, as_targets
 from hebbpca.network._task import Targets
 
 _LOSSES = {"squared_error": core.LossKind.squared, "quantile": core.LossKind.quantile}

@@ -6,9 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from hebbpca._common.parameters import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_real,
+    draw_seed,
+)
+from hebbpca._common.threads import thread_count
 from hebbpca._core import network as core
-from hebbpca._parameters import check_choice, check_flag, check_integer, check_real, draw_seed
-from hebbpca._threads import thread_count
 from hebbpca.network._engine import ACTIVATIONS, UNITS, Stack
 
 

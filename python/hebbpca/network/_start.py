@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from hebbpca._types import Array
+from hebbpca._common.types import Array
 from hebbpca.network._engine import Stack, forward
 from hebbpca.network._task import Task
 

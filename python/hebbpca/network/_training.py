@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
+from hebbpca._common.types import Array
 from hebbpca._core import network as core
-from hebbpca._types import Array
 from hebbpca.network._engine import Stack
 from hebbpca.network._settings import Settings
 from hebbpca.network._task import Task

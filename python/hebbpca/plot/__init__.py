@@ -1,6 +1,6 @@
 """Plots of fitted models. Each draws on `ax` (or `fig`), or on a new one, and returns it."""
 
-from hebbpca._extras import needs_extra
+from hebbpca._common.extras import needs_extra
 
 with needs_extra("plot"):
     import matplotlib  # noqa: F401

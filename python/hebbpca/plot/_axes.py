@@ -6,7 +6,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from hebbpca._compare import Outcome
+from hebbpca._pca.compare import Outcome
 
 # Users' names are shown as they are: a dollar sign starts no formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}

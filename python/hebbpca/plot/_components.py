@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from hebbpca._compare import Outcome
-from hebbpca._types import Array
+from hebbpca._common.types import Array
+from hebbpca._pca.compare import Outcome
 from hebbpca.plot._axes import LITERAL, axes_or_new, fitted_model
 
 _MOST_PANELS = 400

@@ -8,8 +8,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from hebbpca._history import History
-from hebbpca._parameters import check_choice
+from hebbpca._common.history import History
+from hebbpca._common.parameters import check_choice
 from hebbpca.plot._axes import LITERAL, axes_or_new, fitted_model
 
 _LABELS = {"eigenvalues": "eigenvalue estimate", "residuals": "residual ‖Cv − λv‖ / λ"}

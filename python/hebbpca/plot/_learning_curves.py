@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
-from hebbpca._parameters import check_choice
+from hebbpca._common.parameters import check_choice
 from hebbpca.plot._axes import axes_or_new
 
 _LABELS = {"loss": "loss", "mae": "mean absolute error"}

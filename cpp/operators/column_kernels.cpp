@@ -1,0 +1,113 @@
+#include "operators/column_kernels.hpp"
+
+#include <cmath>
+
+#include "platform/simd.hpp"
+
+namespace hebbpca {
+namespace {
+
+using Doubles = Pack<double>;
+
+template <class Raw>
+inline Doubles widened(const Raw* x) {
+  Doubles wide;
+  for (Index lane = 0; lane < lanes<double>; ++lane) wide[lane] = x[lane];
+  return wide;
+}
+
+// Two registers' worth of columns from `first`, whose sums stay in registers down the tile.
+template <bool weighted, class Raw>
+inline void accumulate_band(In<Raw> X, Index first, const double* weights, const double* shift,
+                            Moments& sums, const std::byte*& upcoming, Index upcoming_stride) {
+  constexpr Index L = lanes<double>;
+  const Doubles origin[2] = {load(shift + first), load(shift + first + L)};
+  Doubles sum[2]{}, squares[2]{};
+  constexpr Index raw_packs = 2 * L / lanes<Raw>;
+  Pack<Raw> lowest[raw_packs]{}, highest[raw_packs]{};
+  const Raw* x = X.col(first);
+  for (Index i = 0; i < X.rows; ++i, x += X.row_stride, upcoming += upcoming_stride) {
+    __builtin_prefetch(upcoming, 0, 2);
+#pragma GCC unroll 2
+    for (Index v = 0; v < 2; ++v) {
+      const Doubles deviation = widened(x + v * L) - origin[v];
+      const Doubles pulled = weighted ? deviation * weights[i] : deviation;
+      sum[v] += pulled;
+      squares[v] += pulled * deviation;
+      if (v >= raw_packs) continue;
+      const Pack<Raw> raw = load(x + v * L);
+      lowest[v] = lowest[v] < raw ? lowest[v] : raw;
+      highest[v] = highest[v] > raw ? highest[v] : raw;
+    }
+  }
+  Raw sizes[2 * L];
+#pragma GCC unroll 2
+  for (Index v = 0; v < 2; ++v) {
+    double *mean = &sums.mean[first + v * L], *scatter = &sums.scatter[first + v * L];
+    store(mean, load(mean) + sum[v]);
+    store(scatter, load(scatter) + squares[v]);
+    if (v < raw_packs) store(sizes + v * L, highest[v] > -lowest[v] ? highest[v] : -lowest[v]);
+  }
+  for (Index v = 0; v < 2; ++v) {
+    double* magnitude = &sums.magnitude[first + v * L];
+    const Doubles size = widened(sizes + v * L), before = load(magnitude);
+    store(magnitude, before > size ? before : size);
+  }
+}
+
+template <bool weighted, class Raw>
+void accumulate_tile(In<Raw> X, const double* weights, const double* shift, Moments& sums,
+                     Upcoming upcoming) {
+  constexpr Index width = 2 * lanes<double>;
+  const Index stride = upcoming.bytes / std::max<Index>(X.cols / width * X.rows, 1);
+  Index j = 0;
+  for (; j + width <= X.cols; j += width)
+    accumulate_band<weighted, Raw>(X, j, weights, shift, sums, upcoming.first, stride);
+  for (; j < X.cols; ++j) {
+    double sum = 0, squares = 0, size = sums.magnitude[j];
+    for (Index i = 0; i < X.rows; ++i) {
+      const double deviation = X(i, j) - shift[j];
+      const double pulled = weighted ? deviation * weights[i] : deviation;
+      sum += pulled;
+      squares += pulled * deviation;
+      size = std::max<double>(size, std::abs(X(i, j)));
+    }
+    sums.mean[j] += sum;
+    sums.scatter[j] += squares;
+    sums.magnitude[j] = size;
+  }
+}
+
+template <class Raw, class T>
+void standardize_row(const Raw* x, const double* centre, const double* gain, double factor,
+                     T* __restrict z, Index size) {
+  for (Index j = 0; j < size; ++j) z[j] = static_cast<T>((x[j] - centre[j]) * gain[j] * factor);
+}
+
+}  // namespace
+
+template <Isa isa, class Raw>
+void ColumnKernels<isa, Raw>::accumulate(In<Raw> X, const double* weights, const double* shift,
+                                         Moments& sums, Upcoming upcoming) {
+  if (weights == nullptr)
+    accumulate_tile<false, Raw>(X, weights, shift, sums, upcoming);
+  else
+    accumulate_tile<true, Raw>(X, weights, shift, sums, upcoming);
+}
+
+template <Isa isa, class Raw>
+void ColumnKernels<isa, Raw>::standardize(const Raw* x, const double* centre, const double* gain,
+                                          double factor, float* z, Index size) {
+  standardize_row(x, centre, gain, factor, z, size);
+}
+
+template <Isa isa, class Raw>
+void ColumnKernels<isa, Raw>::standardize(const Raw* x, const double* centre, const double* gain,
+                                          double factor, double* z, Index size) {
+  standardize_row(x, centre, gain, factor, z, size);
+}
+
+template struct ColumnKernels<this_isa, float>;
+template struct ColumnKernels<this_isa, double>;
+
+}  // namespace hebbpca

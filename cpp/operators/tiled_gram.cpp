@@ -1,0 +1,89 @@
+// Threads form teams. A team has its own rows and its own sum; its members have a band of that
+// sum's columns each. Nobody waits for anybody, and memory does not grow with the threads.
+#include "operators/tiled_gram.hpp"
+
+#include "linalg/blas.hpp"
+
+namespace hebbpca {
+namespace {
+
+// The lower triangle of the first columns of AᵀA is added to `sum`.
+template <class T>
+void add_band(In<T> A, View<double> sum, const Matrix<T>& scratch) {
+  const Index below = sum.rows - sum.cols;
+  const auto product = [&](View<T> out, double beta) {
+    const View<const T> band = A.col_range(0, sum.cols);
+    lower_gram(band, out.row_range(0, sum.cols), beta);
+    if (below > 0)
+      multiply(A.col_range(sum.cols, below).t(), band, out.row_range(sum.cols, below), 1, beta);
+  };
+  if constexpr (std::is_same_v<T, double>) {
+    product(sum, 1);
+  } else {
+    product(scratch.row_range(0, sum.rows).col_range(0, sum.cols), 0);
+    for (Index j = 0; j < sum.cols; ++j) {
+      double* to = sum.col(j);
+      const T* from = scratch.col(j);
+      for (Index i = j; i < sum.rows; ++i) to[i] += from[i];
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileReader<T>& read) {
+  constexpr Index tile_rows = 3072 / sizeof(T), widest_band = 1024;
+  const int n_parts = workers.parts_for((cols + 32.0) * cols * rows, workers.size());
+  Index n_teams = std::min({Index{n_parts}, affordable_sums(cols), ceil_div(rows, tile_rows)});
+  while (cols > 256 && n_parts % n_teams != 0) --n_teams;
+  const int team_size = cols > 256 || n_teams == 1 ? n_parts / n_teams : 1;
+
+  std::vector<Matrix<double>> sums(n_teams);
+  for (Matrix<double>& sum : sums) sum = Matrix<double>::uninitialized(cols, cols);
+  workers.run(n_teams * team_size, [&](int part) {
+    const Range own_rows = share_of(rows, part / team_size, n_teams);
+    const Range band = band_of(cols, part % team_size, team_size);
+    const Matrix<double>& sum = sums[part / team_size];
+    const Index width = cols - band.first;
+    std::fill_n(sum.col(band.first), band.count * cols, 0.0);
+
+    const auto memory = Matrix<T>::uninitialized(std::min(tile_rows, own_rows.count), width);
+    const auto scratch = Matrix<T>::uninitialized(
+        width, std::is_same_v<T, float> ? std::min(band.count, widest_band) : 0);
+    for (Index first = own_rows.first; first < own_rows.end(); first += tile_rows) {
+      const Range tile{first, std::min(tile_rows, own_rows.end() - first)};
+      const View<T> A = read(tile, {band.first, width}, memory.data);
+      for (Index j = band.first; j < band.end(); j += widest_band) {
+        checkpoint();
+        add_band<T>(A.col_range(j - band.first, cols - j),
+                    sum.row_range(j, cols - j).col_range(j, std::min(widest_band, band.end() - j)),
+                    scratch);
+      }
+    }
+  });
+  return sum_symmetric(workers, std::move(sums));
+}
+
+Matrix<double> sum_symmetric(Workers& workers, std::vector<Matrix<double>> triangles) {
+  const Matrix<double>& total = triangles[0];
+  const Index n = total.rows;
+  const int n_parts = workers.parts_for(8.0 * n * n * triangles.size(), n);
+  workers.run(n_parts, [&](int part) {
+    const Range band = band_of(n, part, n_parts);
+    for (Index first = band.first; first < band.end(); first += 16) {
+      const Index end = std::min(first + 16, band.end());
+      for (std::size_t other = 1; other < triangles.size(); ++other)
+        for (Index j = first; j < end; ++j)
+          for (Index i = j; i < n; ++i) total.col(j)[i] += triangles[other].col(j)[i];
+      for (Index i = first; i < n; ++i)
+        for (Index j = first; j < std::min(end, i); ++j) total(j, i) = total(i, j);
+    }
+  });
+  return std::move(triangles[0]);
+}
+
+template Matrix<double> tiled_gram(Workers&, Index, Index, const TileReader<float>&);
+template Matrix<double> tiled_gram(Workers&, Index, Index, const TileReader<double>&);
+
+}  // namespace hebbpca

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "platform/workers.hpp"
+
+namespace hebbpca {
+
+// Puts the tile of a matrix A at (rows, cols) into `memory`, in either order, and returns it.
+template <class T>
+using TileReader = std::function<View<T>(Range rows, Range cols, T* memory)>;
+
+// AᵀA for a matrix that is read a tile at a time. Tiles are multiplied in T and summed in float64.
+template <class T>
+Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileReader<T>& read);
+
+// Adds the other matrices' lower triangles to the first's, and mirrors it into its upper one.
+Matrix<double> sum_symmetric(Workers& workers, std::vector<Matrix<double>> triangles);
+
+// How many threads may each have an n×n sum of their own.
+inline Index affordable_sums(Index n) { return std::max<Index>(1, (Index{1} << 23) / (n * n)); }
+
+}  // namespace hebbpca

@@ -1,0 +1,143 @@
+#include "platform/workers.hpp"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cmath>
+#include <future>
+#include <stdexcept>
+#include <utility>
+
+namespace hebbpca {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+struct Cancelled : std::exception {};
+
+void (*interrupt_check)() = nullptr;
+thread_local const std::atomic<bool>* team_failed = nullptr;
+thread_local bool is_worker = false;
+thread_local Clock::time_point last_check;
+
+// Waking a sleeping thread costs more than many of our loops, so stay awake a moment first.
+void wait_for_change(const std::atomic<unsigned>& value, unsigned old) {
+  const auto deadline = Clock::now() + 300us;
+  while (value == old && Clock::now() < deadline) std::this_thread::yield();
+  value.wait(old);
+}
+
+template <class Body>
+std::thread start_thread(Body body) {
+  try {
+    return std::thread(std::move(body));
+  } catch (const std::system_error&) {  // no room for its stack
+    throw std::bad_alloc();
+  }
+}
+
+// Holds the process's exit, which unloads the BLAS, until no abandoned task has a token.
+struct Stragglers {
+  std::shared_ptr<pid_t> token = std::make_shared<pid_t>(getpid());
+  ~Stragglers() {
+    while (token.use_count() > 1 && *token == getpid()) std::this_thread::sleep_for(1ms);
+  }
+};
+
+}  // namespace
+
+void set_interrupt_check(void (*check)()) { interrupt_check = check; }
+
+void checkpoint() {
+  if (team_failed != nullptr && *team_failed) throw Cancelled();
+  if (is_worker || interrupt_check == nullptr || Clock::now() - last_check < 50ms) return;
+  last_check = Clock::now();
+  interrupt_check();
+}
+
+Range share_of(Index size, int part, int n_parts, Index grain) {
+  const Index grains = ceil_div(size, grain);
+  const Index first = std::min(size, grains * part / n_parts * grain);
+  return {first, std::min(size, grains * (part + 1) / n_parts * grain) - first};
+}
+
+Range band_of(Index n, int part, int n_parts) {
+  const auto edge = [&](int i) {
+    return n - static_cast<Index>(n * std::sqrt(1 - static_cast<double>(i) / n_parts));
+  };
+  return {edge(part), edge(part + 1) - edge(part)};
+}
+
+void run_abandonable(std::function<void()> task) {
+  static Stragglers stragglers;
+  std::packaged_task<void()> packaged(std::move(task));
+  std::future<void> done = packaged.get_future();
+  start_thread([work = std::move(packaged), token = stragglers.token]() mutable {
+    work();
+  }).detach();
+  while (done.wait_for(50ms) != std::future_status::ready) checkpoint();
+  done.get();
+}
+
+Workers::~Workers() {
+  task_ = nullptr;
+  ++round_;
+  round_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+int Workers::parts_for(double flops, Index limit) const {
+  constexpr double flops_worth_a_thread = 1e6;
+  const double parts =
+      std::min<double>(flops / flops_worth_a_thread, std::min<Index>(limit, size_));
+  return std::max(1, static_cast<int>(parts));
+}
+
+void Workers::run(int n_parts, const std::function<void(int)>& task) {
+  if (n_parts > size_) throw std::logic_error("more parts than workers");
+  checkpoint();
+  if (n_parts == 1) return task(0);
+  threads_.reserve(size_);
+  while (std::ssize(threads_) < n_parts - 1)
+    threads_.push_back(start_thread(
+        [this, part = threads_.size() + 1, seen = round_.load()] { serve(part, seen); }));
+
+  task_ = &task;
+  n_parts_ = n_parts;
+  failed_ = false;
+  busy_ = threads_.size();
+  ++round_;
+  round_.notify_all();
+  perform(0);
+  for (unsigned left = busy_; left != 0; left = busy_) wait_for_change(busy_, left);
+  if (failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Workers::split(Index size, double flops, const std::function<void(Range)>& task) {
+  constexpr Index grain = 16;  // a cache line of floats: no two parts write to one
+  const int n_parts = parts_for(flops, ceil_div(size, grain));
+  run(n_parts, [&](int part) { task(share_of(size, part, n_parts, grain)); });
+}
+
+void Workers::serve(int part, unsigned seen) {
+  is_worker = true;
+  for (;; ++seen) {
+    wait_for_change(round_, seen);
+    if (task_ == nullptr) return;
+    if (part < n_parts_) perform(part);
+    if (--busy_ == 0) busy_.notify_one();
+  }
+}
+
+void Workers::perform(int part) noexcept {
+  const auto* outer = std::exchange(team_failed, &failed_);
+  try {
+    (*task_)(part);
+  } catch (...) {
+    if (!failed_.exchange(true)) failure_ = std::current_exception();
+  }
+  team_failed = outer;
+}
+
+}  // namespace hebbpca

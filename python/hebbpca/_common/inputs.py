@@ -1,0 +1,136 @@
+"""Checks of users' rows and weights. They copy only what the core cannot read in place."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+import scipy.sparse
+from sklearn.utils import check_array
+
+from hebbpca import _core
+from hebbpca._common.types import AnyArray, Array
+
+# Squares of values up to this, times weights up to that, add up without overflow in float64.
+LARGEST_VALUE = 1e130
+LARGEST_WEIGHT = 1e30
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def result_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return FLOAT32 if dtype.itemsize <= (4 if dtype.kind == "f" else 1) else FLOAT64
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must be 2-D, with a sample in each row; got shape {shape}. Reshape your data "
+            "with X.reshape(1, -1) for one sample, or X.reshape(len(X), -1) for many. If these "
+            "are batches, pass a function that returns an iterator of them."
+        )
+    if shape[1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if shape[1] >= 2**31:
+        raise ValueError(f"X has {shape[1]} features, and the limit is {2**31 - 1}.")
+
+
+def check_rows(X: Any, first_row: int = 0) -> AnyArray:
+    """X as a 2-D NumPy array or a CSR matrix of real numbers."""
+    if hasattr(X, "to_scipy_sparse"):  # pydata's sparse arrays
+        X = X.to_scipy_sparse()
+    if hasattr(X, "sparse") and any(dtype.fill_value != 0 for dtype in np.ravel(X.dtypes)):
+        X = X.sparse.to_dense()  # a conversion to SciPy would put 0 for pandas' fill value
+    if isinstance(X, list | tuple) and any(np.ma.isMaskedArray(row) for row in X):
+        X = np.ma.array(X)
+    if np.ma.is_masked(X) and np.ma.isMaskedArray(X) and X.ndim == 2:
+        row, column = np.unravel_index(np.argmax(X.mask), X.shape)
+        raise ValueError(f"X has a masked value at row {first_row + row}, column {column}.")
+    if isinstance(X, np.ndarray) and X.dtype.kind != "O":
+        X = np.asarray(X)
+    elif not scipy.sparse.issparse(X):
+        X = check_array(
+            X,
+            accept_sparse=True,
+            ensure_all_finite=False,
+            ensure_2d=False,
+            allow_nd=True,
+            ensure_min_samples=0,
+            ensure_min_features=0,
+        )
+        if X.dtype.kind == "O":
+            X = X.astype(np.float64)
+    check_shape(X.shape)
+    if X.dtype.kind not in "biuf":
+        lead = "Complex data not supported. " if X.dtype.kind == "c" else ""
+        raise ValueError(f"{lead}X must hold real numbers; got dtype {X.dtype}.")
+    return X if isinstance(X, np.ndarray) else _as_csr(X)
+
+
+def compressed_arrays(X: Any) -> tuple[Array, Array, Array]:
+    """(indptr, indices, data), as the core takes them."""
+    indptr, indices = (
+        np.require(index, np.int32 if index.dtype == np.int32 else np.int64, ["C", "A"])
+        for index in (X.indptr, X.indices)
+    )
+    return indptr, indices, np.asarray(X.data)
+
+
+def _as_csr(X: Any) -> Any:
+    # SciPy's conversions and slices trust the indices, so check them first.
+    if X.format in ("csr", "csc"):
+        shape = X.shape if X.format == "csr" else X.shape[::-1]
+        _core.check_compressed(*shape, *compressed_arrays(X))  # type: ignore[call-arg]
+    elif X.format == "bsr":
+        indptr, indices, blocks = compressed_arrays(X)
+        n_rows, n_cols = np.floor_divide(X.shape, X.blocksize)
+        _core.check_compressed(n_rows, n_cols, indptr, indices, blocks[:, 0, 0])
+    elif X.format == "coo":  # the constructor checks; summing repeats in int8 would wrap
+        X = scipy.sparse.coo_array((X.data, (X.row, X.col)), X.shape, result_dtype(X.dtype))
+    else:
+        return _as_csr(X.tocsr())
+    return X.tocsr()
+
+
+def check_weights(sample_weight: Any, n_rows: int | None) -> Array:
+    """One float64 weight a row. A single number stays one if `n_rows` is not yet known."""
+    if np.ma.is_masked(sample_weight) or np.iscomplexobj(np.asarray(sample_weight)):
+        raise ValueError("sample_weight must hold real numbers, none of them masked.")
+    weights = np.asarray(sample_weight, np.float64, order="C")
+    if weights.ndim == 0 and n_rows is not None:
+        weights = np.full(n_rows, weights)
+    if weights.ndim > 1 or (n_rows is not None and len(weights) != n_rows):
+        raise ValueError(
+            f"sample_weight must have one number for each of the {n_rows or ''} rows; "
+            f"got shape {weights.shape}."
+        )
+    if not (usable := (weights >= 0) & (weights <= LARGEST_WEIGHT)).all():
+        row = np.argmin(usable)
+        raise ValueError(
+            f"sample_weight is {weights.flat[row]} at row {row}. Weights count rows, so they must "
+            f"be finite, not negative, and at most {LARGEST_WEIGHT:g}; use 0 to leave a row out."
+        )
+    return np.require(weights, requirements="A")
+
+
+def reject_unusable_value(X: AnyArray, first_row: int) -> None:
+    """Raise a ValueError for the first NaN, infinite or overlarge value, if there is one."""
+    if scipy.sparse.issparse(X):
+        X = X.tocoo()
+        if (bad := np.flatnonzero(_is_unusable(X.data))).size:
+            first = bad[np.lexsort((X.col[bad], X.row[bad]))[0]]
+            _reject(X.data[first], first_row + X.row[first], X.col[first])
+    elif (unusable := _is_unusable(X)).any():
+        row, column = np.unravel_index(np.argmax(unusable), X.shape)
+        _reject(X[row, column], first_row + int(row), int(column))
+
+
+def _is_unusable(values: Array) -> Array:
+    is_wide = values.dtype.kind == "f" and values.dtype.itemsize >= 8
+    return np.logical_not(np.abs(values) <= LARGEST_VALUE if is_wide else np.isfinite(values))
+
+
+def _reject(value: Any, row: int, column: int) -> NoReturn:
+    place = f"at row {row}, column {column}"
+    if np.isfinite(value):
+        raise ValueError(f"X has {value} {place}, past the limit of {LARGEST_VALUE:g}. Rescale X.")
+    name = "NaN" if np.isnan(value) else "infinity"
+    raise ValueError(f"X contains {name}, first {place}. Drop or impute such values.")

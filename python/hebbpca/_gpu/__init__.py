@@ -1,0 +1,1 @@
+"""Rows on a device, and the arithmetic that runs there."""

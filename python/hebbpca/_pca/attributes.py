@@ -1,0 +1,43 @@
+"""From eigenpairs in a solver's frame to scikit-learn's fitted attributes."""
+
+from typing import Any
+
+import numpy as np
+
+from hebbpca._common.types import Array
+from hebbpca._core import zero_level
+from hebbpca._pca.standardization import Standardization
+
+
+def fitted_attributes(
+    values: Array, vectors: Array, standardization: Standardization, dtype: np.dtype[Any]
+) -> dict[str, Any]:
+    n, k = vectors.shape
+    trace, unit = standardization.trace, standardization.variance_unit
+    unexplained = trace - values.sum()
+    has_noise = k < n and unexplained > (1 + k**0.5) * zero_level(trace)
+    variances = values * unit
+    mean = _rounded(standardization.mean, dtype)
+    return {
+        "components_": np.ascontiguousarray(vectors.T, dtype),
+        "explained_variance_": _rounded(variances, dtype),
+        "explained_variance_ratio_": (values / trace if trace * unit else 0 * values).astype(dtype),
+        "singular_values_": _rounded(
+            np.sqrt(variances * max(standardization.degrees_of_freedom, 0)), dtype
+        ),
+        "noise_variance_": _rounded(
+            np.array(has_noise * unexplained * unit / max(n - k, 1)), dtype
+        )[()],
+        "mean_": mean,
+        "scale_": _rounded(standardization.scale, dtype),
+        "n_components_": k,
+        # A float32 mean far from 0 is too coarse to centre with.
+        "_mean_remainder": standardization.mean - mean,
+    }
+
+
+def _rounded(values: Array, dtype: np.dtype[Any]) -> Array:
+    """The values in `dtype`, unless they are out of its range."""
+    sizes, limits = np.abs(values[values != 0]), np.finfo(dtype)
+    fits = not sizes.size or float(limits.tiny) <= sizes.min() <= sizes.max() <= float(limits.max)
+    return values.astype(dtype) if fits else values

@@ -1,0 +1,186 @@
+"""PCA of data that can be read more than once."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from sklearn.exceptions import ConvergenceWarning
+from tqdm.auto import tqdm
+
+from hebbpca import _core
+from hebbpca._common.history import History
+from hebbpca._common.parameters import check_flag
+from hebbpca._common.threads import thread_count
+from hebbpca._pca.attributes import fitted_attributes
+from hebbpca._pca.options import Options
+from hebbpca._pca.projection import Projection
+from hebbpca._pca.standardization import Standardization, check_sample_size
+from hebbpca._rows import open_source
+
+
+class HebbianPCA(Projection):
+    """Principal component analysis to a tolerance, with the error reported.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        A count, a share of the variance in (0, 1), or None for all that the solver can find.
+    solver : {"auto", "lanczos", "exact", "sanger", "oja", "hebb"}
+        "auto" takes the cheaper of block Lanczos and the exact solver. The learning rules are
+        for study; Hebb's and Oja's find one component.
+    tol : float, optional
+        The residual to reach: 1e-4 for float32 results and 1e-8 for float64 by default.
+        0 runs exactly `max_iter` iterations, with no warning.
+    max_iter : int, optional
+        The most Hebbian products: 20,000 for the rules and 2,000 for Lanczos by default.
+    step : {"adaptive", "normalized", "plain"}
+        How far a rule moves along its direction.
+    learning_rate : float, optional
+        The step's η: 0.1, 0.01 and 1/(2 tr C) by default.
+    init : array of shape (n_components, n_features), optional
+        Starting components.
+    whiten : bool
+        Whether `transform` divides the scores by their standard deviations.
+    center, scale : bool
+        Whether to subtract each column's mean, and to divide by its deviation (ddof = 1).
+    n_threads : int, optional
+        By default, the cores that the process may use, or OMP_NUM_THREADS if that is lower.
+    random_state : int, RandomState, Generator or None
+        Seeds the starting vectors.
+    verbose : bool
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    components_, explained_variance_, explained_variance_ratio_, singular_values_, mean_
+        As in scikit-learn's `PCA`, with its signs.
+    n_components_, n_samples_, n_features_in_, feature_names_in_
+        As in scikit-learn's `PCA`.
+    noise_variance_ : float
+        (tr C − Σλ) / (n_features − n_components).
+    scale_ : ndarray of shape (n_features,)
+        What each column is divided by: 1 for a constant one, and for all unless `scale`.
+    residuals_ : ndarray of shape (n_components,)
+        ‖Cv − λv‖ / λ. A true eigenvalue lies within this share of each reported one.
+    converged_ : bool
+        Whether the components met `tol`. If not, `fit` warns.
+    solver_ : str
+        The solver that gave the answer.
+    n_iter_, n_passes_ : int
+        The iterations (1 for "exact"), and the reads of the data.
+    history_ : named tuple of arrays
+        `iterations`, `passes`, `eigenvalues` and `residuals`, a row for each record.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from hebbpca import HebbianPCA
+    >>> pca = HebbianPCA(2).fit(load_iris().data)
+    >>> pca.explained_variance_.round(3)
+    array([4.228, 0.243])
+    >>> pca.converged_
+    True
+    """
+
+    def __init__(
+        self,
+        n_components: int | float | None = None,
+        *,
+        solver: str = "auto",
+        tol: float | None = None,
+        max_iter: int | None = None,
+        step: str = "adaptive",
+        learning_rate: float | None = None,
+        init: Any = None,
+        whiten: bool = False,
+        center: bool = True,
+        scale: bool = False,
+        n_threads: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.step = step
+        self.learning_rate = learning_rate
+        self.init = init
+        self.whiten = whiten
+        self.center = center
+        self.scale = scale
+        self.n_threads = n_threads
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the components of X.
+
+        Parameters
+        ----------
+        X : rows of real numbers
+            An array, a DataFrame, a sparse matrix, a Dask or GPU array, anything with a shape
+            and row slices, or a function that returns a fresh iterator of batches. A batch may
+            be a pair `(X, weights)`.
+        y : ignored
+        sample_weight : array of shape (n_samples,), optional
+            How many times each row counts.
+        """
+        options, n_threads = Options(self), thread_count(self.n_threads)
+        center, scale = check_flag("center", self.center), check_flag("scale", self.scale)
+        check_flag("whiten", self.whiten)
+        with self._all_or_nothing():
+            source = open_source(X, sample_weight, n_threads=n_threads)
+            self._check_columns(source, reset=True)
+            options.check_width(source.n_features)
+            moments = source.moments()
+            check_sample_size(moments.rows, moments.weight, source.n_features)
+            seen = Standardization.of(moments, moments.weight - 1, center=center, scale=scale)
+
+            request = options.request(moments.rows, seen, source.dtype)
+            init = None if options.init is None else options.init.T
+            with _progress_bar(request, shown=bool(self.verbose)):
+                report = _core.solve(
+                    source.for_core, seen.frame, options.solver, request, init, n_threads
+                )
+
+            self.__dict__.update(
+                fitted_attributes(report["values"], report["vectors"], seen, source.dtype)
+            )
+            iterations, passes, values, residuals = report["history"]
+            self.history_ = History(iterations, passes + 1, values * seen.variance_unit, residuals)
+            self.n_passes_ = report["passes"] + 1  # the moments took one
+            self.n_iter_ = report["iterations"]
+            self.n_samples_ = moments.rows
+            self.solver_ = report["solver"].name
+            self.residuals_ = report["residuals"]
+            self.converged_ = report["converged"]
+            if not (self.converged_ or request.fixed_iterations):
+                message = options.explain_miss(report, request.tol)
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _export(self) -> dict[str, Any]:
+        state = super()._export()
+        return state | {"history_": self.history_._asdict()} if "history_" in state else state
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        if "history_" in state:
+            self.history_ = History(**state["history_"])
+
+
+@contextmanager
+def _progress_bar(request: _core.Request, *, shown: bool) -> Iterator[None]:
+    if not shown:
+        yield
+        return
+    with tqdm(total=request.max_iter if request.fixed_iterations else None, desc="PCA") as bar:
+
+        def advance(iteration: int, residual: float) -> None:
+            bar.set_postfix_str(f"residual {residual:.1e}", refresh=False)
+            bar.update(max(iteration - bar.n, 0))
+
+        request.progress = advance
+        yield

@@ -1,0 +1,211 @@
+"""What a fitted PCA does, however it was fitted."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from hebbpca._common.memory import require_memory
+from hebbpca._common.parameters import check_flag
+from hebbpca._common.threads import thread_count
+from hebbpca._common.types import AnyArray, Array
+from hebbpca._core import Frame
+from hebbpca._pca.row_functions import Affine, Quadratic
+from hebbpca._rows import Batch, Source, open_source
+from hebbpca._rows.opening import is_held_whole, to_host
+from hebbpca._storage.model import Model
+
+
+class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # type: ignore[misc]
+    __metadata_request__transform = {"out": UNUSED}  # noqa: RUF012
+
+    whiten: bool
+    n_threads: int | None
+    components_: Array
+    explained_variance_: Array
+    noise_variance_: float
+    mean_: Array
+    scale_: Array
+    n_components_: int
+    _mean_remainder: Array
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> AnyArray:
+        """Fit to X, and return its scores. X is read again, so it cannot be a generator."""
+        if isinstance(X, Iterator):
+            raise ValueError(
+                f"X is a {type(X).__name__}, which can be read only once, and fit_transform reads "
+                "it again. Pass a function that returns a fresh iterator, or use StreamingPCA.fit."
+            )
+        with self._all_or_nothing():
+            return self.fit(X, sample_weight=sample_weight)._scores(X)
+
+    def transform(self, X: Any, *, out: Any = None) -> AnyArray:
+        """The rows' scores on the components.
+
+        Parameters
+        ----------
+        X : any input that `fit` takes, or an iterator of batches
+        out : array of shape (n_samples, n_components), optional
+            Where to write the scores, a batch at a time: a memmap, or an h5py or Zarr array.
+
+        Returns
+        -------
+        `out` if it was given. Otherwise a lazy Dask array for Dask input, an array on the same
+        device for a tensor or a GPU array, and a NumPy array for all else.
+        """
+        if out is None:
+            return self._scores(X)
+        source = self._open(X)
+        _check_out(out, X, self.n_components_)
+        row = 0
+        for scores in source.map_batches(self._scoring()):
+            start, row = row, row + scores.shape[0]
+            if row > out.shape[0]:
+                raise ValueError(f"out has {out.shape[0]} rows, and X has more.")
+            out[start:row, :] = scores if type(scores) is type(out) else to_host(scores)
+        if row < out.shape[0]:
+            raise ValueError(f"out has {out.shape[0]} rows, and X has {row}.")
+        return out
+
+    def transform_batches(self, X: Any) -> Iterator[AnyArray]:
+        """The scores a batch at a time, each computed when it is asked for."""
+        return self._open(X).map_batches(self._scoring())
+
+    def inverse_transform(self, X: Any) -> AnyArray:
+        """The rows that have the scores X, in the input's units."""
+        check_is_fitted(self)
+        source = open_source(X, n_threads=thread_count(self.n_threads), single_pass=True)
+        k = self.n_components_
+        if source.n_features != k:
+            raise ValueError(f"X has {source.n_features} columns, and there are {k} components.")
+        W = self.components_ * self.scale_.astype(np.float64)
+        if check_flag("whiten", self.whiten):
+            W *= np.sqrt(self.explained_variance_, dtype=np.float64)[:, None]
+        return source.map(Affine(Frame(np.zeros(k), np.ones(k), 0), W, self._frame().centre))
+
+    def reconstruction_error(self, X: Any) -> AnyArray:
+        """Each row's squared distance from its reconstruction, in the input's units."""
+        source = self._open(X)
+        V, outside = self.components_.T.astype(np.float64), self.scale_.astype(np.float64)
+        return source.map(Quadratic(self._frame(), V, outside, np.zeros(V.shape[1])))
+
+    def score_samples(self, X: Any) -> AnyArray:
+        """Each row's log-likelihood under probabilistic PCA (Tipping and Bishop 1999)."""
+        source = self._open(X)
+        V, variances, noise = self._gaussian(invertible=True)
+        n, k = V.shape
+        log_determinant = np.log(variances).sum() + 2 * np.log(self.scale_, dtype=np.float64).sum()
+        log_determinant += (n - k) * math.log(noise) if k < n else 0
+        constant = -0.5 * float(log_determinant + n * math.log(2 * math.pi))
+        outside = np.full(n, noise**-0.5 if k < n else 0)
+        return source.map(Quadratic(self._frame(), V, outside, variances**-0.5, -0.5, constant))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean log-likelihood of the rows."""
+        return float(np.asarray(to_host(self.score_samples(X))).mean(dtype=np.float64))
+
+    def get_covariance(self) -> Array:
+        """The model's n×n covariance, in the input's units."""
+        V, variances, noise = self._gaussian(invertible=False)
+        return self._square_matrix(V, variances, noise, self.scale_)
+
+    def get_precision(self) -> Array:
+        """The inverse of `get_covariance()`."""
+        V, variances, noise = self._gaussian(invertible=True)
+        return self._square_matrix(V, 1 / variances, 1 / noise if noise else 0, 1 / self.scale_)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _open(self, X: Any) -> Source:
+        check_is_fitted(self)
+        source = open_source(X, n_threads=thread_count(self.n_threads), single_pass=True)
+        self._check_columns(source, reset=False)
+        return source
+
+    def _check_columns(self, source: Source, *, reset: bool) -> None:
+        """Record the width and the column names, or compare them with those recorded."""
+        is_plain = isinstance(source.header, np.ndarray) and "feature_names_in_" not in vars(self)
+        if is_plain and reset:
+            self.n_features_in_ = source.n_features
+        elif not (is_plain and source.n_features == self.n_features_in_):
+            validate_data(self, source.header, reset=reset, skip_check_array=True)
+
+    def _scores(self, X: Any) -> AnyArray:
+        source = self._open(X)
+        if isinstance(source, Batch) and source.n_rows == 0:
+            raise ValueError(f"X has 0 samples (shape=(0, {source.n_features})).")
+        return source.map(self._scoring())
+
+    def _frame(self) -> Frame:
+        return Frame(self.mean_ + self._mean_remainder, 1 / self.scale_.astype(np.float64), 0)
+
+    def _scoring(self) -> Affine:
+        W = self.components_.T.astype(np.float64)
+        if not check_flag("whiten", self.whiten):
+            return Affine(self._frame(), W)
+        deviations = np.sqrt(self.explained_variance_, dtype=np.float64)
+        if n_null := np.count_nonzero(deviations == 0):
+            warnings.warn(
+                f"{n_null} of the {len(deviations)} components have no variance, so their "
+                "whitened scores are 0. Ask for fewer components.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return Affine(self._frame(), W / np.where(deviations > 0, deviations, np.inf))
+
+    def _gaussian(self, *, invertible: bool) -> tuple[Array, Array, float]:
+        """The components as columns, the variances along them, and the variance elsewhere."""
+        check_is_fitted(self)
+        V, noise = self.components_.T.astype(np.float64), float(self.noise_variance_)
+        variances = np.maximum(self.explained_variance_, noise, dtype=np.float64)
+        if invertible and (variances.min() == 0 or (noise == 0 and V.shape[1] < V.shape[0])):
+            raise ValueError(
+                "The model's covariance is singular, so it has no precision or likelihood: the "
+                f"data vary in only {np.count_nonzero(variances)} of {len(V)} directions. Ask "
+                "for fewer components than that."
+            )
+        return V, variances, noise
+
+    def _square_matrix(self, V: Array, along: Array, elsewhere: float, units: Array) -> Array:
+        """diag(units) (V diag(along − elsewhere) Vᵀ + elsewhere·I) diag(units)"""
+        require_memory(12.0 * len(V) ** 2, "The n×n matrix", "Work with components_ instead.")
+        units = units.astype(np.float64)
+        V = V * units[:, None]
+        matrix: Array = (V * (along - elsewhere)) @ V.T
+        matrix[np.diag_indices_from(matrix)] += elsewhere * units**2
+        fits = self.explained_variance_.dtype == self.components_.dtype
+        return matrix.astype(self.components_.dtype, copy=False) if fits else matrix
+
+
+def _check_out(out: Any, X: Any, n_components: int) -> None:
+    shape = tuple(getattr(out, "shape", ()))
+    known = X.shape[0] if hasattr(X, "shape") else None
+    n_rows = known if isinstance(known, int) else shape[0] if shape else "n_samples"
+    if shape != (n_rows, n_components):
+        raise ValueError(f"out must have shape ({n_rows}, {n_components}); got {shape}.")
+    if "float" not in str(out.dtype) and getattr(out.dtype, "kind", None) != "f":
+        raise ValueError(f"out must hold floating-point numbers; got dtype {out.dtype}.")
+    if _overlaps(out, X):
+        raise ValueError("out shares memory with X, which is never written to.")
+
+
+def _overlaps(out: Any, X: Any) -> bool:
+    if not is_held_whole(out):  # two handles on one h5py or Zarr array are equal
+        return type(out) is type(X) and bool(out == X)
+    arrays = [to_host(a) if getattr(a, "is_cpu", False) else a for a in (out, X)]
+    if all(isinstance(a, np.ndarray) for a in arrays):
+        return bool(np.shares_memory(*arrays))
+    return out is X

@@ -1,0 +1,76 @@
+"""From one array of any kind to a batch."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from hebbpca._common.extras import needs_extra
+from hebbpca._common.inputs import check_rows, check_weights
+from hebbpca._common.types import AnyArray, Array
+from hebbpca._rows.base import Batch
+from hebbpca._rows.host import HostBatch, HostTensorBatch
+
+
+def is_held_whole(X: Any) -> bool:
+    """Whether X is in memory or on a device, as opposed to being read on demand."""
+    return (
+        isinstance(X, np.ndarray)
+        or scipy.sparse.issparse(X)
+        or hasattr(X, "columns")
+        or hasattr(X, "__array_namespace__")
+        or _library(X) is not None
+    )
+
+
+def open_batch(X: Any, sample_weight: Any, n_threads: int, first_row: int = 0) -> Batch:
+    batch: Batch
+    if _is_host_tensor(X):
+        batch = HostTensorBatch(check_rows(X.detach().numpy()), None, n_threads, first_row)
+    elif _is_on_device(X):
+        with needs_extra("gpu"):
+            from hebbpca._gpu.array_api import DeviceBatch
+        batch = DeviceBatch(X, None, n_threads, first_row)
+    else:
+        batch = HostBatch(check_rows(X, first_row), None, n_threads, first_row)
+        if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch):
+            batch.header = arrow.table(X)  # scikit-learn reads the names of a table only
+        elif hasattr(X, "columns"):
+            batch.header = X
+    batch.weights = open_weights(sample_weight, batch.n_rows)
+    return batch
+
+
+def open_weights(sample_weight: Any, n_rows: int | None) -> Array | None:
+    return None if sample_weight is None else check_weights(to_host(sample_weight), n_rows)
+
+
+def to_host(array: AnyArray) -> AnyArray:
+    """Bring an array from its device. Anything else is returned as it is."""
+    if _is_host_tensor(array):
+        return array.detach().numpy()
+    if not _is_on_device(array):
+        return array
+    with needs_extra("gpu"):
+        from hebbpca._gpu.array_api import download
+    return download(array)
+
+
+def _library(X: Any) -> str | None:
+    """A library that is not imported cannot have made X, so none is imported to ask."""
+    for name, array_type in (("torch", "Tensor"), ("cupy", "ndarray")):
+        if (module := sys.modules.get(name)) and isinstance(X, getattr(module, array_type)):
+            return name
+    return None
+
+
+def _is_host_tensor(X: Any) -> bool:
+    # NumPy has no bfloat16.
+    return _library(X) == "torch" and X.is_cpu and X.dtype != sys.modules["torch"].bfloat16
+
+
+def _is_on_device(X: Any) -> bool:
+    if isinstance(X, np.ndarray | np.generic) or hasattr(X, "to_scipy_sparse"):
+        return False
+    return _library(X) is not None or hasattr(X, "__array_namespace__")

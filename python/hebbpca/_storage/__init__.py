@@ -1,0 +1,1 @@
+"""The stored format, for `save` and pickle alike."""

@@ -1,0 +1,166 @@
+"""Threads, forks, signals and failed allocations: nothing crashes, hangs or corrupts a model."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GridSearchCV
+
+from hebbpca import HebbianPCA, StreamingPCA
+from hebbpca._common.threads import thread_count
+from oracles import B, decaying, gaussian
+from routes import in_batches
+
+
+def run_python(code):
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)], capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_fits_in_several_threads_at_once():
+    X = decaying(2000, 200)
+    jobs = [
+        (model, rows)
+        for rows in (X, X.astype("f4"), scipy.sparse.csr_array(X * (X > 1.1)))
+        for model in (
+            lambda: HebbianPCA(4, solver="lanczos", n_threads=3),
+            lambda: HebbianPCA(4, solver="exact", n_threads=3),
+            lambda: StreamingPCA(4, solver="block", n_threads=3),
+        )
+    ]
+
+    def work(job):
+        return job[0]().fit_transform(job[1])
+
+    with ThreadPoolExecutor(4) as pool:
+        for together, alone in zip(pool.map(work, jobs), map(work, jobs), strict=True):
+            assert_array_equal(together, alone)
+
+
+def test_fit_fork_fit():
+    output = run_python("""
+        import os, numpy as np
+        from hebbpca import HebbianPCA
+        X = np.random.default_rng(0).random((3000, 200))
+        fit = lambda: HebbianPCA(3, n_threads=4).fit(X).components_.tobytes()
+        first = fit()
+        if (child := os.fork()) == 0:
+            os._exit(fit() != first)
+        print(os.waitpid(child, 0)[1], fit() == first)
+    """)
+    assert output == "0 True\n"
+
+
+def test_a_grid_search_in_two_processes():
+    X, grid = decaying(200, 8), {"n_components": [1, 3, 5]}
+    one, two = (GridSearchCV(HebbianPCA(), grid, n_jobs=n).fit(X).cv_results_ for n in (1, 2))
+    assert_allclose(one["mean_test_score"], two["mean_test_score"])
+
+
+ENDLESS = {"tol": 0, "max_iter": 10**9, "n_threads": 2}
+
+
+@pytest.mark.parametrize(
+    ("model", "rows"),
+    [
+        (HebbianPCA(2, solver="sanger", **ENDLESS), lambda: gaussian(2000, 300)),
+        (HebbianPCA(2, solver="lanczos", **ENDLESS), lambda: scipy.sparse.csr_array(B)),
+        (HebbianPCA(2, solver="lanczos", **ENDLESS), lambda: in_batches(B, 500)),
+        (HebbianPCA(2, n_threads=2), lambda: np.broadcast_to(B[0], (10**11, 3))),
+        (HebbianPCA(solver="exact"), lambda: scipy.sparse.random(4001, 4000, 1e-3, random_state=0)),
+        (StreamingPCA(2), lambda: np.broadcast_to(B[0], (10**11, 3))),
+        (StreamingPCA(2, solver="sanger"), lambda: iter(lambda: [B[0]], None)),
+    ],
+    ids=["rule", "lanczos", "batches", "moments", "eigenvalues", "stream", "generator"],
+)
+def test_ctrl_c_is_answered_within_a_second(model, rows):
+    X, before, sent = rows(), pickle.dumps(model), []
+
+    # This thread's own clock, which a busy machine does not run down
+    clock = time.pthread_getcpuclockid(threading.get_ident())
+
+    def interrupt():
+        sent.append(time.clock_gettime(clock))
+        os.kill(os.getpid(), signal.SIGINT)
+
+    # A shell's background job inherits SIGINT as ignored, and these fits would never end.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.4, interrupt)
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(X)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, inherited)
+    assert time.clock_gettime(clock) - sent[0] < 1
+    assert pickle.dumps(model) == before
+
+
+@pytest.mark.skipif(
+    "san" in os.environ.get("LD_PRELOAD", ""), reason="sanitizers own the allocator"
+)
+def test_a_failed_allocation_in_a_worker():
+    # As the cap rises in small steps, each allocation and thread start in turn is the one to fail.
+    output = run_python("""
+        import resource, numpy as np
+        from hebbpca import HebbianPCA
+        X = np.random.default_rng(0).random((300, 40000), np.float32) / np.arange(1, 40001)
+        model = HebbianPCA(2, solver="lanczos", n_threads=3).fit(X)
+        components, failures = model.components_, 0
+        for spare in range(0, 10**9, 10**6):
+            used = int(open("/proc/self/status").read().split("VmData:")[1].split()[0])
+            resource.setrlimit(resource.RLIMIT_DATA, (used * 1024 + spare, -1))
+            try:
+                model.fit(X)
+                break
+            except MemoryError:
+                failures += 1
+                assert model.components_ is components
+            finally:
+                resource.setrlimit(resource.RLIMIT_DATA, (-1, -1))
+        print(failures > 3, np.array_equal(model.components_, components))
+    """)
+    assert output == "True True\n"
+
+
+def test_the_default_thread_count(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert (thread_count(None), thread_count(3)) == (1, 3)
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
+    assert thread_count(None) == 1
+
+
+def test_optional_libraries_are_not_imported_and_missing_extras_are_named():
+    output = run_python("""
+        import sys
+        sys.modules.update(matplotlib=None, distributed=None, array_api_compat=None)
+        from hebbpca import HebbianPCA
+        HebbianPCA(1).fit([[0, 1], [1, 3]])
+        assert not {"torch", "cupy", "dask", "scipy_openblas32"} & set(sys.modules)
+        import array_api_strict, dask.array
+        for attempt in (
+            lambda: __import__("hebbpca.plot"),
+            lambda: HebbianPCA().fit(dask.array.eye(3)),
+            lambda: HebbianPCA().fit(array_api_strict.eye(3)),
+        ):
+            try:
+                attempt()
+            except ImportError as error:
+                print(str(error).split()[5])
+    """)
+    assert output.split() == ["hebbpca[plot]", "hebbpca[dask]", "hebbpca[gpu]"]
