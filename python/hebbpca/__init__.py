@@ -2,13 +2,14 @@
 
 from importlib.metadata import version
 
+from hebbpca._common.stored_names import _new as _new  # pickles call it
 from hebbpca._pca.compare import compare
 from hebbpca._pca.estimator import HebbianPCA
-from hebbpca._storage.files import load, save
+from hebbpca._storage import load, save
+from hebbpca._storage.old_modules import keep_old_modules_importable as _keep_old_modules
 from hebbpca._streaming.estimator import StreamingPCA
 
 __all__ = ["HebbianPCA", "StreamingPCA", "compare", "load", "save"]
 __version__ = version("hebbpca")
 
-# Pickles and reprs name the public module, so the private ones are free to move.
-HebbianPCA.__module__ = StreamingPCA.__module__ = __name__
+_keep_old_modules()

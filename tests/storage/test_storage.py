@@ -18,6 +18,7 @@ from sklearn.exceptions import NotFittedError
 
 from hebbpca import HebbianPCA, StreamingPCA, load, save
 from oracles import B, decaying
+from stored import make
 
 
 def through_save(model, path):
@@ -57,9 +58,9 @@ def test_a_model_comes_back_whole(tmp_path, way):
     pd.testing.assert_frame_equal(copy.transform(X), model.transform(X), check_exact=True)
 
 
-@pytest.mark.parametrize("make", [np.random.RandomState, np.random.default_rng])
-def test_a_random_state_goes_on(tmp_path, make):
-    model = HebbianPCA(2, random_state=make(1)).fit(B)
+@pytest.mark.parametrize("seeded", [np.random.RandomState, np.random.default_rng])
+def test_a_random_state_goes_on(tmp_path, seeded):
+    model = HebbianPCA(2, random_state=seeded(1)).fit(B)
     assert (
         through_save(model, tmp_path / "model").random_state.random() == model.random_state.random()
     )
@@ -169,8 +170,6 @@ STORED = Path(__file__).parent.parent / "stored"
 def test_models_of_every_format_version_open_and_go_on(path):
     model = load(path) if path.suffix == ".model" else pickle.loads(path.read_bytes())
     with np.load(path.parent / "expected.npz") as expected:
-        X, outputs = expected["X"], expected[path.stem]
-    if hasattr(model, "partial_fit") and not hasattr(model, "predict"):
-        model.partial_fit(X)
-    outcome = (model.predict if hasattr(model, "predict") else model.transform)(X)
-    assert_allclose(outcome, outputs, atol=1e-8)
+        # The models of version 1 share their rows.
+        rows = expected["X" if "X" in expected else f"{path.stem}_rows"]
+        assert_allclose(make.outputs(model, rows), expected[path.stem], atol=1e-8)

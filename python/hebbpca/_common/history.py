@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from hebbpca._common.stored_names import stored_as
 from hebbpca._common.types import Array
 
 
+@stored_as("History")
 class History(NamedTuple):
     """What was known after each recorded iteration.
 

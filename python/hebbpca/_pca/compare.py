@@ -13,8 +13,10 @@ from hebbpca._common.parameters import check_choice
 from hebbpca._common.types import Array
 from hebbpca._core import Solver
 from hebbpca._pca.estimator import HebbianPCA
+from hebbpca._storage import stored_as
 
 
+@stored_as("Outcome")
 @dataclass(frozen=True)
 class Outcome:
     """One solver's fit. The arrays have an entry for each component that it found."""
@@ -26,6 +28,7 @@ class Outcome:
     seconds: float
 
 
+@stored_as("Comparison")
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Mapping[str, Outcome]):
     """Each solver's outcome by its name, and the `exact` model that they are measured against."""

@@ -17,8 +17,12 @@ from hebbpca._pca.options import Options
 from hebbpca._pca.projection import Projection
 from hebbpca._pca.standardization import Standardization, check_sample_size
 from hebbpca._rows import open_source
+from hebbpca._storage import Record, Stored, stored_as
+
+_HISTORY = Record(History, "iterations", "passes", "eigenvalues", "residuals")
 
 
+@stored_as("HebbianPCA")
 class HebbianPCA(Projection):
     """Principal component analysis to a tolerance, with the error reported.
 
@@ -82,6 +86,8 @@ class HebbianPCA(Projection):
     >>> pca.converged_
     True
     """
+
+    _stored_fields = (Stored("history", "history_", _HISTORY.export, _HISTORY.restore),)
 
     def __init__(
         self,
@@ -160,15 +166,6 @@ class HebbianPCA(Projection):
                 message = options.explain_miss(report, request.tol)
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
-
-    def _export(self) -> dict[str, Any]:
-        state = super()._export()
-        return state | {"history_": self.history_._asdict()} if "history_" in state else state
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        if "history_" in state:
-            self.history_ = History(**state["history_"])
 
 
 @contextmanager

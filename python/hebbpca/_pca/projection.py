@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -18,11 +18,13 @@ from hebbpca._core import Frame
 from hebbpca._pca.row_functions import Affine, Quadratic
 from hebbpca._rows import Batch, Source, open_source
 from hebbpca._rows.opening import is_held_whole, to_host
+from hebbpca._storage import Stored
 from hebbpca._storage.model import Model
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # type: ignore[misc]
     __metadata_request__transform = {"out": UNUSED}  # noqa: RUF012
+    _stored_fields: ClassVar[tuple[Stored, ...]] = (Stored("mean_remainder", "_mean_remainder"),)
 
     whiten: bool
     n_threads: int | None

@@ -1,32 +1,25 @@
 """Models in files: a zip of .npy arrays and a JSON manifest, with no pickle inside."""
 
-import importlib
 import json
 import os
+import shutil
 import uuid
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._common.stored_names import STORED_NAMES, class_named
 from hebbpca._common.types import Array
-from hebbpca._storage.model import Model, check_format_version
+from hebbpca._storage.encoding import decode, encode
+from hebbpca._storage.migrations import VERSION_1_CLASSES, check_format_version
+from hebbpca._storage.model import Model
 
 _MANIFEST = "hebbpca.json"
-
-# A file can name these classes and no others.
-_MODULES = {
-    "HebbianPCA": "hebbpca",
-    "StreamingPCA": "hebbpca",
-    "LinearAutoencoder": "hebbpca.linear",
-    "ReducedRankRegression": "hebbpca.linear",
-    "Autoencoder": "hebbpca.network",
-    "MLPClassifier": "hebbpca.network",
-    "MLPRegressor": "hebbpca.network",
-}
-_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -41,29 +34,18 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     ...     load(f"{folder}/pca.npz").explained_variance_
     array([2.])
     """
-    name = type(model).__name__
-    if name not in _MODULES or type(model) is not _model_class(name):
-        raise TypeError(f"save takes one of {', '.join(_MODULES)}; got {name}. Use pickle.")
+    if not isinstance(model, Model) or type(model) not in STORED_NAMES:
+        name = type(model).__name__
+        raise TypeError(f"save takes one of hebbpca's own estimators; got {name}. Use pickle.")
     check_is_fitted(model)
     arrays: list[Array] = []
-    stored = model.__getstate__()
-    manifest = stored | {"class": name, "state": _encode(stored["state"], arrays)}
-
-    target = Path(path).resolve()
-    target.parent.stat()  # so that a missing folder is reported by its own name
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(_MANIFEST, json.dumps(manifest))
-                for index, array in enumerate(arrays):
-                    with archive.open(f"{index}.npy", "w", force_zip64=True) as member:
-                        np.save(member, array, allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    parts = {key: encode(part, arrays) for key, part in model.__getstate__().items()}
+    manifest = json.dumps({"class": STORED_NAMES[type(model)], **parts}, allow_nan=False)
+    with _replacing(Path(path).resolve()) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_MANIFEST, manifest)
+        for index, array in enumerate(arrays):
+            with archive.open(f"{index}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -79,10 +61,12 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise _unreadable(path, error) from error
         check_format_version(version)
         try:
-            model: Model = object.__new__(_model_class(manifest["class"]))
-            model.__setstate__(manifest | {"state": _decode(manifest["state"], archive)})
+            name = manifest.pop("class")
+            cls = class_named(VERSION_1_CLASSES[name] if version == 1 else name)
+            model: Model = object.__new__(cls)
+            model.__setstate__({key: decode(part, archive) for key, part in manifest.items()})
             model.get_params()
-            check_is_fitted(model)
+            check_is_fitted(model, "n_features_in_")
         except Exception as error:
             raise _unreadable(path, error) from error
     return model
@@ -92,62 +76,20 @@ def _unreadable(path: object, error: Exception) -> ValueError:
     return ValueError(f"{path} is not a model saved by hebbpca, or is damaged: {error!r}")
 
 
-def _model_class(name: str) -> Any:
-    return getattr(importlib.import_module(_MODULES[name]), name)
-
-
-def _encode(value: Any, arrays: list[Array]) -> Any:
-    """JSON in which each object is {kind: content}. Arrays are set aside, and named by index."""
-    if isinstance(value, np.ndarray) and value.dtype.hasobject:
-        return {"objects": _encode(value.tolist(), arrays)}
-    if isinstance(value, np.ndarray | np.generic):
-        arrays.append(np.asarray(value))
-        return {"array" if isinstance(value, np.ndarray) else "scalar": len(arrays) - 1}
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, list):
-        return [_encode(item, arrays) for item in value]
-    if isinstance(value, tuple | range):
-        return {"tuple": _encode(list(value), arrays)}
-    if isinstance(value, dict):
-        return {"dict": [_encode(list(pair), arrays) for pair in value.items()]}
-    if isinstance(value, np.random.RandomState):
-        return {"random_state": _encode(value.get_state(legacy=False), arrays)}
-    if isinstance(value, np.random.Generator):
-        return {"generator": _encode(value.bit_generator.state, arrays)}
-    if hasattr(value, "__array__"):
-        return _encode(np.asarray(value), arrays)
-    raise TypeError(f"The model holds a {type(value).__name__}, which only pickle can store.")
-
-
-def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
-    if isinstance(value, list):
-        return [_decode(item, archive) for item in value]
-    if not isinstance(value, dict):
-        return value
-    ((kind, content),) = value.items()
-    if kind in ("array", "scalar"):
-        with archive.open(f"{content}.npy") as member:
-            array = np.load(member, allow_pickle=False)
-        return array if kind == "array" else array[()]
-    builders: dict[str, Any] = {
-        "objects": lambda items: np.array(items, dtype=object),
-        "tuple": tuple,
-        "dict": dict,
-        "random_state": _random_state,
-        "generator": lambda state: np.random.Generator(_bit_generator(state)),
-    }
-    return builders[kind](_decode(content, archive))
-
-
-def _bit_generator(state: dict[str, Any]) -> Any:
-    name = _BIT_GENERATORS[_BIT_GENERATORS.index(state["bit_generator"])]
-    generator = getattr(np.random, name)()
-    generator.state = state
-    return generator
-
-
-def _random_state(state: dict[str, Any]) -> np.random.RandomState:
-    random_state = np.random.RandomState(_bit_generator(state))
-    random_state.set_state(state)
-    return random_state
+@contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
+    """A file that takes the target's place, and its permissions, once it is written whole."""
+    target.parent.stat()  # so that a missing folder is reported by its own name
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    is_new = not target.exists()
+    try:
+        partial.touch(0o666 if is_new else 0o600, exist_ok=False)
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if not is_new:
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,13 +1,16 @@
 """What every estimator shares: all-or-nothing fitting, and a state of plain values."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 
-FORMAT_VERSION = 1
+from hebbpca._common.stored_names import STORED_NAMES
+from hebbpca._storage.fields import Stored
+from hebbpca._storage.migrations import FORMAT_VERSION, migrated
 
 # What `set_fit_request` and its kin record is an object of scikit-learn's, so it is translated.
 _ROUTING = "_metadata_request"
@@ -15,34 +18,50 @@ _ROUTED_METHODS = ("fit", "partial_fit", "score")
 
 
 class Model(BaseEstimator):  # type: ignore[misc]
-    """An estimator whose state is versioned plain values, for pickle and `save` alike.
+    """An estimator that is stored as versioned plain values, by pickle and `save` alike.
 
     Plain values are None, numbers, strings, NumPy arrays, and lists, tuples and dicts of them.
-    The state is the instance's attributes, so their names are part of the stored format. A
-    model that holds anything else overrides `_export` and `_restore`.
+    They are stored in three parts:
+
+    - "fields": the attributes that the class and its bases declare in `_stored_fields`, by key;
+    - "state": the others, by name. They are public, or the user's own;
+    - "routing": the metadata that each method requests.
     """
 
-    def _export(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+    _stored_fields: ClassVar[tuple[Stored, ...]] = ()
 
     def __getstate__(self) -> dict[str, Any]:
-        state = self._export()
+        state = dict(vars(self))
+        fields = {
+            field.key: field.export(state.pop(field.attribute))
+            for field in _declared_fields(type(self)).values()
+            if field.attribute in state
+        }
+        routing = {}
         if state.pop(_ROUTING, None) is not None:
-            routing = self.get_metadata_routing()
+            requests = self.get_metadata_routing()
             methods = [name for name in _ROUTED_METHODS if hasattr(self, f"set_{name}_request")]
-            state[_ROUTING] = {name: dict(getattr(routing, name).requests) for name in methods}
-        return {"format_version": FORMAT_VERSION, "state": state}
+            routing = {name: dict(getattr(requests, name).requests) for name in methods}
+        return {
+            "format_version": FORMAT_VERSION,
+            "state": state,
+            "fields": fields,
+            "routing": routing,
+        }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        check_format_version(stored["format_version"])
-        state = dict(stored["state"])
-        routing = state.pop(_ROUTING, {})
-        self._restore(state)
+        ours = next((cls for cls in type(self).__mro__ if cls in STORED_NAMES), Model)
+        stored = migrated(stored, STORED_NAMES.get(ours, ""))
+        self.__dict__.update(stored["state"])
+        # A parameter that is newer than the file takes its default, which is the old behaviour.
+        for name, parameter in inspect.signature(ours).parameters.items():
+            if name not in vars(self) and parameter.default is not parameter.empty:
+                self.__dict__[name] = parameter.default
+        declared = _declared_fields(type(self))
+        for key, value in stored["fields"].items():
+            self.__dict__[declared[key].attribute] = declared[key].restore(value)
         with config_context(enable_metadata_routing=True):
-            for name, requests in routing.items():
+            for name, requests in stored["routing"].items():
                 getattr(self, f"set_{name}_request")(**requests)
 
     @contextmanager
@@ -56,9 +75,10 @@ class Model(BaseEstimator):  # type: ignore[misc]
             raise
 
 
-def check_format_version(version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"This model is stored in format version {version}, and this hebbpca reads versions "
-            f"up to {FORMAT_VERSION}. Upgrade hebbpca to open it."
-        )
+def _declared_fields(cls: type) -> dict[str, Stored]:
+    return {
+        field.key: field
+        for base in reversed(cls.__mro__)
+        if issubclass(base, Model)
+        for field in vars(base).get("_stored_fields", ())
+    }

@@ -1,6 +1,6 @@
 """Rows that wait until there are enough for an update."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy.sparse
@@ -33,19 +33,3 @@ class Buffer(NamedTuple):
                 [np.ones(X.shape[0]) if w is None else w for X, w in self.blocks]
             )
         return HostBatch(X, weights, n_threads)
-
-    def export(self) -> dict[str, Any] | None:
-        if not self.blocks:
-            return None
-        batch = self.as_batch(1)
-        X = batch.X
-        rows = (X.data, X.indices, X.indptr) if batch.is_sparse else X
-        return {"rows": rows, "shape": X.shape, "weights": batch.weights, "entries": self.n_entries}
-
-    @classmethod
-    def restore(cls, state: dict[str, Any] | None) -> Self:
-        if state is None:
-            return cls()
-        rows, shape = state["rows"], state["shape"]
-        X = scipy.sparse.csr_array(rows, shape, copy=True) if isinstance(rows, tuple) else rows
-        return cls(((X, state["weights"]),), shape[0], state["entries"])

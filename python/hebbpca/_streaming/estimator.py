@@ -15,7 +15,9 @@ from hebbpca._pca.projection import Projection
 from hebbpca._pca.standardization import check_sample_size
 from hebbpca._rows import Batch, Source, open_source
 from hebbpca._rows.batches import BatchSource
-from hebbpca._streaming.plan import PARAMETERS, Plan
+from hebbpca._storage import Stored, stored_as
+from hebbpca._streaming.plan import Plan
+from hebbpca._streaming.stored import export_stream, restore_stream
 from hebbpca._streaming.stream import Stream
 
 
@@ -24,6 +26,7 @@ def _solved(name: str) -> Any:
     return property(lambda model: model._attributes()[name])
 
 
+@stored_as("StreamingPCA")
 class StreamingPCA(Projection):
     """Principal component analysis in one pass, with no learning rate to choose.
 
@@ -70,6 +73,8 @@ class StreamingPCA(Projection):
     scale_ = _solved("scale_")
     n_components_ = _solved("n_components_")
     _mean_remainder = _solved("_mean_remainder")
+
+    _stored_fields = (Stored("stream", "_stream", export_stream, restore_stream),)
 
     def __init__(
         self,
@@ -160,7 +165,7 @@ class StreamingPCA(Projection):
 
     def _stream_so_far(self) -> Stream | None:
         stream: Stream | None = vars(self).get("_stream")
-        for name, value in zip(PARAMETERS, stream.plan.parameters if stream else (), strict=False):
+        for name, value in stream.plan.parameters.items() if stream else ():
             if getattr(self, name) != value:
                 raise ValueError(
                     f"{name} changed from {value!r} to {getattr(self, name)!r} in mid-stream. "
@@ -199,15 +204,6 @@ class StreamingPCA(Projection):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_stream" in vars(self)
-
-    def _export(self) -> dict[str, Any]:
-        state = super()._export()
-        return state | {"_stream": self._stream.export()} if "_stream" in state else state
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        if "_stream" in state:
-            self._stream = Stream.restore(state["_stream"])
 
 
 def _merge_terms(model: StreamingPCA, plan: Plan) -> dict[str, Any]:

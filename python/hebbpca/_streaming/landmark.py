@@ -11,8 +11,7 @@ from hebbpca._core import Moments, inner_products
 class Landmark(NamedTuple):
     """The components at an earlier point, which later signs follow.
 
-    It is renewed by rule as rows come in, and never because someone looked. The fields' names are
-    part of the stored format.
+    It is renewed by rule as rows come in, and never because someone looked.
     """
 
     vectors: Array

@@ -22,9 +22,7 @@ PARAMETERS = ("n_components", "solver", "half_life", "center", "scale")
 
 @dataclass(frozen=True)
 class Plan:
-    """The fields' names are part of the stored format."""
-
-    parameters: tuple[Any, ...]
+    parameters: dict[str, Any]
     solver: str
     n_features: int
     count: int
@@ -52,7 +50,7 @@ class Plan:
         )
         half_life = model.half_life
         return cls(
-            tuple(getattr(model, name) for name in PARAMETERS),
+            {name: getattr(model, name) for name in PARAMETERS},
             solver,
             n,
             count,

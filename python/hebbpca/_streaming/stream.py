@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,10 +16,7 @@ from hebbpca._rows.host import HostBatch
 from hebbpca._streaming.buffer import Buffer
 from hebbpca._streaming.landmark import Landmark
 from hebbpca._streaming.plan import Plan
-from hebbpca._streaming.summaries import SUMMARIES
 from hebbpca._streaming.tally import Tally
-
-_MOMENTS = ("rows", "weight", "mean", "scatter", "magnitude")
 
 
 class Answer(NamedTuple):
@@ -119,30 +116,6 @@ class Stream:
             vectors = self.landmark.aligned(vectors, n_threads)
             self.cache["answer"] = Answer(values, vectors, tally.standardization, tally.moments)
         return self.cache["answer"]  # type: ignore[no-any-return]
-
-    def export(self) -> dict[str, Any]:
-        tally = self.tally
-        return {
-            "plan": asdict(self.plan),
-            "moments": {name: getattr(tally.moments, name) for name in _MOMENTS},
-            "doubly_faded": tally.doubly_faded,
-            "summary": dict(vars(tally.summary)),
-            "buffer": self.buffer.export(),
-            "landmark": self.landmark._asdict(),
-            "dtype": self.dtype.name,
-        }
-
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> Self:
-        plan = Plan(**state["plan"])
-        moments = Moments(*(state["moments"][name] for name in _MOMENTS))
-        summary = SUMMARIES[plan.solver](**state["summary"])
-        return cls(
-            Tally(plan, moments, state["doubly_faded"], summary),
-            Buffer.restore(state["buffer"]),
-            Landmark(**state["landmark"]),
-            np.dtype(state["dtype"]),
-        )
 
     def _flushed(self, n_threads: int) -> Tally:
         if not self.buffer.blocks:

@@ -1,7 +1,4 @@
-"""What each streaming solver remembers of the scatter ZᵀZ. Summaries are never changed in place.
-
-The fields' names are part of the stored format.
-"""
+"""What each streaming solver remembers of the scatter ZᵀZ. A summary never changes in place."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self, TypeAlias

@@ -6,6 +6,3 @@ from hebbpca.linear._landscape import LossLandscape
 from hebbpca.linear._regression import ReducedRankRegression
 
 __all__ = ["LinearAutoencoder", "LossLandscape", "ReducedRankRegression", "collapse"]
-
-# Pickles name the public module.
-LinearAutoencoder.__module__ = ReducedRankRegression.__module__ = __name__

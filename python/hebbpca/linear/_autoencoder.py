@@ -16,10 +16,12 @@ from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._pca.row_functions import Affine
 from hebbpca._rows.base import BATCH_ELEMENTS
 from hebbpca._rows.host import HostBatch
+from hebbpca._storage import stored_as
 from hebbpca.linear._base import LinearNetwork, Settings
 from hebbpca.linear._problem import Problem
 
 
+@stored_as("linear.LinearAutoencoder")
 class LinearAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearNetwork):  # type: ignore[misc]
     """The network x̂ = (x − μ)ED + μ, trained to the least squared error.
 

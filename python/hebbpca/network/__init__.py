@@ -6,6 +6,3 @@ from hebbpca.network._classifier import MLPClassifier
 from hebbpca.network._regressor import MLPRegressor
 
 __all__ = ["Autoencoder", "MLPClassifier", "MLPRegressor", "bias_variance"]
-
-# Pickles name the public module.
-Autoencoder.__module__ = MLPClassifier.__module__ = MLPRegressor.__module__ = __name__

@@ -15,6 +15,7 @@ from hebbpca._common.types import Array
 from hebbpca._core import network as core
 from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._rows.base import BATCH_ELEMENTS
+from hebbpca._storage import stored_as
 from hebbpca.network._base import Network
 from hebbpca.network._engine import Stack
 from hebbpca.network._settings import Settings
@@ -22,6 +23,7 @@ from hebbpca.network._start import Weights, small_signal_start
 from hebbpca.network._task import Targets, Task
 
 
+@stored_as("network.Autoencoder")
 class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network):  # type: ignore[misc]
     """A network trained to reproduce its input, whose narrowest hidden layer is the code.
 

@@ -1,7 +1,7 @@
 """What the three networks share: fitting, going on from a fit, and the forward pass."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from hebbpca._common.tables import Table, as_table, as_weights
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
+from hebbpca._storage import Stored
 from hebbpca._storage.model import Model
 from hebbpca.network._engine import Stack, forward
 from hebbpca.network._settings import Settings
@@ -28,7 +29,9 @@ class Network(Model):
     units_: list[str]
     loss_curve_: list[float]
     t_: int
-    _optimizer_state: dict[str, Any]
+    _optimizer_state: dict[str, Any]  # its keys are part of the stored format
+
+    _stored_fields: ClassVar[tuple[Stored, ...]] = (Stored("optimizer", "_optimizer_state"),)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -14,10 +14,12 @@ from sklearn.utils.validation import column_or_1d
 from hebbpca._common.tables import Table, as_labels, as_targets
 from hebbpca._common.types import Array
 from hebbpca._core import network as core
+from hebbpca._storage import Stored, stored_as
 from hebbpca.network._base import Network
 from hebbpca.network._task import Targets
 
 
+@stored_as("network.MLPClassifier")
 class MLPClassifier(ClassifierMixin, Network):  # type: ignore[misc]
     """A multilayer perceptron that minimises the cross-entropy of its classes.
 
@@ -45,6 +47,8 @@ class MLPClassifier(ClassifierMixin, Network):  # type: ignore[misc]
 
     classes_: Array
     _is_multilabel: bool
+
+    _stored_fields = (Stored("is_multilabel", "_is_multilabel"),)
 
     def __init__(
         self,

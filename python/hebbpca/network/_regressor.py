@@ -10,12 +10,14 @@ from hebbpca._common.parameters import check_choice, check_real
 from hebbpca._common.tables import Table, as_targets
 from hebbpca._common.types import Array
 from hebbpca._core import network as core
+from hebbpca._storage import stored_as
 from hebbpca.network._base import Network
 from hebbpca.network._task import Targets
 
 _LOSSES = {"squared_error": core.LossKind.squared, "quantile": core.LossKind.quantile}
 
 
+@stored_as("network.MLPRegressor")
 class MLPRegressor(RegressorMixin, Network):  # type: ignore[misc]
     """A multilayer perceptron with linear outputs, for the mean or a quantile of the targets.
 

@@ -1,0 +1,90 @@
+"""A stream as plain values. The keys here are part of the stored format."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from hebbpca._core import Moments
+from hebbpca._storage import Record
+from hebbpca._streaming.buffer import Buffer
+from hebbpca._streaming.landmark import Landmark
+from hebbpca._streaming.plan import Plan
+from hebbpca._streaming.stream import Stream
+from hebbpca._streaming.summaries import Covariance, Factor, Neurons
+from hebbpca._streaming.tally import Tally
+
+_PLAN = Record(
+    Plan,
+    "parameters",
+    "solver",
+    "n_features",
+    "count",
+    "share",
+    "half_life",
+    "center",
+    "scale",
+    "seed",
+)
+_LANDMARK = Record(Landmark, "vectors", "rows", "weight", "variance")
+_SUMMARIES: dict[str, Record[Any]] = {
+    "exact": Record(Covariance, "scatter"),
+    "block": Record(Factor, "factor"),
+    "sanger": Record(Neurons, "weights", "energies", "scatters"),
+}
+
+
+def export_stream(stream: Stream) -> dict[str, Any]:
+    return {
+        "plan": _PLAN.export(stream.plan),
+        "moments": _export_moments(stream.tally.moments),
+        "doubly_faded": stream.tally.doubly_faded,
+        "summary": _SUMMARIES[stream.plan.solver].export(stream.tally.summary),
+        "buffer": _export_buffer(stream.buffer),
+        "landmark": _LANDMARK.export(stream.landmark),
+        "dtype": stream.dtype.name,
+    }
+
+
+def restore_stream(stored: dict[str, Any]) -> Stream:
+    plan = _PLAN.restore(stored["plan"])
+    summary = _SUMMARIES[plan.solver].restore(stored["summary"])
+    return Stream(
+        Tally(plan, _restore_moments(stored["moments"]), stored["doubly_faded"], summary),
+        _restore_buffer(stored["buffer"]),
+        _LANDMARK.restore(stored["landmark"]),
+        np.dtype(stored["dtype"]),
+    )
+
+
+def _export_moments(moments: Moments) -> dict[str, Any]:
+    return {
+        "rows": moments.rows,
+        "weight": moments.weight,
+        "mean": moments.mean,
+        "scatter": moments.scatter,
+        "magnitude": moments.magnitude,
+    }
+
+
+def _restore_moments(stored: dict[str, Any]) -> Moments:
+    return Moments(
+        stored["rows"], stored["weight"], stored["mean"], stored["scatter"], stored["magnitude"]
+    )
+
+
+def _export_buffer(buffer: Buffer) -> dict[str, Any] | None:
+    if not buffer.blocks:
+        return None
+    batch = buffer.as_batch(1)
+    X = batch.X
+    rows = (X.data, X.indices, X.indptr) if scipy.sparse.issparse(X) else X
+    return {"rows": rows, "shape": X.shape, "weights": batch.weights, "entries": buffer.n_entries}
+
+
+def _restore_buffer(stored: dict[str, Any] | None) -> Buffer:
+    if stored is None:
+        return Buffer()
+    rows, shape = stored["rows"], stored["shape"]
+    X = scipy.sparse.csr_array(rows, shape, copy=True) if isinstance(rows, tuple) else rows
+    return Buffer(((X, stored["weights"]),), shape[0], stored["entries"])
