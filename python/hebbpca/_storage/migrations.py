@@ -22,6 +22,8 @@ def check_format_version(version: int) -> None:
 
 
 def migrated(stored: Plain, class_name: str) -> Plain:
+    if class_name == "linear.LossLandscape" and "format_version" not in stored:
+        stored = {"format_version": 1, "state": stored}
     check_format_version(stored["format_version"])
     for version in range(stored["format_version"], FORMAT_VERSION):
         stored = _MIGRATIONS[version](stored, class_name)
@@ -43,6 +45,7 @@ VERSION_1_CLASSES = {
 _VERSION_1_ATTRIBUTES = {
     "HebbianPCA": {"_mean_remainder": "mean_remainder", "history_": "history"},
     "StreamingPCA": {"_stream": "stream"},
+    "linear.LossLandscape": {"_problem": "loss"},
     "network.Autoencoder": {"_optimizer_state": "optimizer"},
     "network.MLPClassifier": {"_optimizer_state": "optimizer", "_is_multilabel": "is_multilabel"},
     "network.MLPRegressor": {"_optimizer_state": "optimizer"},
@@ -57,6 +60,9 @@ def _from_version_1(stored: Plain, class_name: str) -> Plain:
     fields = {key: state.pop(name) for name, key in keys.items() if name in state}
     if "stream" in fields:
         fields["stream"] = _stream_from_version_1(fields["stream"])
+    if "loss" in fields:
+        fields["loss"] = _loss_from_version_1(vars(fields["loss"]))
+        del state["_n_inputs"], state["_n_outputs"]
     return {"format_version": 2, "state": state, "fields": fields, "routing": routing}
 
 
@@ -65,6 +71,12 @@ def _stream_from_version_1(stream: Plain) -> Plain:
     names = ("n_components", "solver", "half_life", "center", "scale")
     parameters = dict(zip(names, stream["plan"]["parameters"], strict=True))
     return stream | {"plan": stream["plan"] | {"parameters": parameters}}
+
+
+def _loss_from_version_1(attributes: Plain) -> Plain:
+    """A landscape's loss was an object, with whatever it had cached."""
+    cached = ("spectrum", "_row_space")
+    return {name.lstrip("_"): value for name, value in attributes.items() if name not in cached}
 
 
 _MIGRATIONS: dict[int, Callable[[Plain, str], Plain]] = {1: _from_version_1}

@@ -17,8 +17,13 @@ from hebbpca._pca.row_functions import Affine
 from hebbpca._rows.base import BATCH_ELEMENTS
 from hebbpca._rows.host import HostBatch
 from hebbpca._storage import stored_as
-from hebbpca.linear._base import LinearNetwork, Settings
-from hebbpca.linear._problem import Problem
+from hebbpca.linear._base import LinearNetwork, TrainingParameters
+from hebbpca.linear._compression import compress
+from hebbpca.linear._graded import completed, graded_svd
+from hebbpca.linear._loss import CompressedLoss
+
+# Past this share of the variance, tr C − Σλ has lost too many digits to serve as the loss.
+_NEARLY_ALL = 1 - 1e-4
 
 
 @stored_as("linear.LinearAutoencoder")
@@ -87,14 +92,14 @@ class LinearAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
             k = most if self.n_components is None else self.n_components
             name = f"For n_samples={batch.n_rows} and n_features={n}, n_components"
             self.n_components_ = check_integer(name, k, 1, most)
-            settings = self._settings(n, self.n_components_, n)
+            parameters = self._training_parameters(n, self.n_components_, n)
             weights = as_weights(sample_weight, batch.n_rows)
-            if settings.solver == "exact":
-                self._fit_exactly(batch, weights, settings)
+            if parameters.solver == "exact":
+                self._fit_exactly(batch, weights, parameters)
             else:
-                problem = Problem(batch.X, None, weights)
-                self._descend(problem, settings)
-                self.mean_, self.components_ = problem.x_mean, _axes(problem, self.decoder_)
+                compressed = compress(batch.X, None, weights)
+                self._descend(compressed, parameters)
+                self.mean_, self.components_ = compressed.x_mean, _axes(compressed, self.decoder_)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -135,15 +140,18 @@ class LinearAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
         validate_data(self, X, reset=False, skip_check_array=True)
         return batch
 
-    def _fit_exactly(self, batch: HostBatch, weights: Array | None, settings: Settings) -> None:
-        k, tol = settings.width, settings.tol or None
-        pca = HebbianPCA(k, tol=tol, n_threads=batch.n_threads, random_state=settings.seed)
+    def _fit_exactly(self, batch: HostBatch, weights: Array | None, parameters: TrainingParameters) -> None:
+        k, tol = parameters.width, parameters.tol or None
+        pca = HebbianPCA(k, tol=tol, n_threads=batch.n_threads, random_state=parameters.seed)
         # PCA counts its weights as rows, and needs more than one. The loss only scales with them.
         mean_weight = 1.0 if weights is None else float(weights.mean())
         pca.fit(batch.X, sample_weight=None if weights is None else weights / mean_weight)
         self.mean_, self.components_ = np.array(pca._frame().centre), pca.components_.astype(float)
-        left_out = float(pca.noise_variance_) * (batch.n_features - k) * (batch.n_rows - 1)
-        self._keep(self.components_.T.copy(), self.components_.copy(), [left_out * mean_weight])
+        loss = float(pca.noise_variance_) * (batch.n_features - k) * (batch.n_rows - 1) * mean_weight
+        if k < batch.n_features and pca.explained_variance_ratio_.sum() > _NEARLY_ALL:
+            errors = pca.reconstruction_error(batch.X).astype(np.float64)
+            loss = float(errors.sum() if weights is None else errors @ weights)
+        self._keep(self.components_.T.copy(), self.components_.copy(), [loss])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -155,8 +163,9 @@ def _frame(centre: Array) -> Frame:
     return Frame(centre, np.ones(len(centre)), 0)
 
 
-def _axes(problem: Problem, D: Array) -> Array:
-    """Orthonormalise D's rows, and solve the k×k problem of the scatter within them."""
-    basis = np.linalg.qr(D.T)[0]
-    axes = np.linalg.svd(problem.A @ basis)[2] @ basis.T
+def _axes(compressed: CompressedLoss, D: Array) -> Array:
+    """Orthonormalise D's rows, and solve the k×k compressed of the scatter within them."""
+    basis = compressed.decoder_basis(D)
+    within = graded_svd(compressed.A @ basis.T, compressed.noise)[2]
+    axes = completed(within, len(D)) @ basis
     return np.asarray(svd_flip(None, axes, u_based_decision=False)[1])

@@ -12,7 +12,7 @@ from hebbpca._common.parameters import check_choice, check_integer, check_real, 
 from hebbpca._common.types import Array
 from hebbpca._storage.model import Model
 from hebbpca.linear._descent import Path, alternate, conjugate_steps, fixed_steps
-from hebbpca.linear._problem import Problem
+from hebbpca.linear._loss import SAME_UNITS, CompressedLoss
 from hebbpca.linear._weights import as_pair
 
 _EXPLOSION = 1e6  # times the loss at the start, or of zero weights
@@ -20,7 +20,7 @@ _SADDLE_MARGIN = 100  # times tol: a point this close to the minimum is not call
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingParameters:
     width: int
     solver: str
     init: tuple[Array, Array] | None
@@ -43,11 +43,11 @@ class LinearNetwork(Model):
         tags.input_tags.sparse = True
         return tags
 
-    def _settings(self, n_inputs: int, width: int, n_outputs: int) -> Settings:
+    def _training_parameters(self, n_inputs: int, width: int, n_outputs: int) -> TrainingParameters:
         init, rate = self.init, self.learning_rate
         if init is not None and (not isinstance(init, tuple | list) or len(init) != 2):
             raise ValueError(f"init must be a pair (E, D) or None; got {init!r}.")
-        return Settings(
+        return TrainingParameters(
             width,
             check_choice("solver", self.solver, ("exact", "alternating", "gradient")),
             None if init is None else as_pair(init[0], init[1], n_inputs, n_outputs, width),
@@ -61,52 +61,55 @@ class LinearNetwork(Model):
         self.encoder_, self.decoder_ = E, D
         self.loss_curve_, self.loss_, self.n_iter_ = losses, losses[-1], len(losses)
 
-    def _descend(self, problem: Problem, settings: Settings) -> None:
-        E, D = settings.init or _random_start(problem, settings)
-        path, tol, losses = _path(problem, settings, E, D), settings.tol, []
+    def _descend(self, compressed: CompressedLoss, parameters: TrainingParameters) -> None:
+        E, D = parameters.init or _random_start(compressed, parameters)
+        path, tol, losses = _path(compressed, parameters, E, D), parameters.tol, []
         with np.errstate(over="ignore", invalid="ignore"):  # reported below, as divergence
-            ceiling = _EXPLOSION * max(problem.loss(E, D), problem.loss(0 * E, D))
+            ceiling = _EXPLOSION * max(compressed.loss(E, D), compressed.loss(0 * E, D))
             if not np.isfinite(ceiling):
                 raise ValueError("The loss overflows at init. Start from smaller weights.")
-            for E, D in islice(path, settings.max_iter):
-                losses.append(problem.loss(E, D))
+            for E, D in islice(path, parameters.max_iter):
+                losses.append(compressed.loss(E, D))
                 if not losses[-1] <= (ceiling or np.inf):
                     raise ValueError(
                         f"Training diverged by iteration {len(losses)}. Lower learning_rate from "
-                        f"{settings.learning_rate}, or leave it None."
+                        f"{parameters.learning_rate}, or leave it None."
                     )
-                if tol > 0 and problem.slack(E, D) <= tol:
+                if tol > 0 and compressed.slack(E, D) <= tol:
                     break
-        if tol > 0 and (fault := _fault(problem, settings, E, D)):
+        if tol > 0 and (fault := _fault(compressed, parameters, E, D)):
             warnings.warn(fault, ConvergenceWarning, stacklevel=3)
         self._keep(E, D, losses)
 
 
-def _random_start(problem: Problem, settings: Settings) -> tuple[Array, Array]:
-    rng = np.random.default_rng(settings.seed)
-    shapes = (problem.A.shape[1], settings.width), (settings.width, problem.B.shape[1])
+def _random_start(compressed: CompressedLoss, parameters: TrainingParameters) -> tuple[Array, Array]:
+    rng = np.random.default_rng(parameters.seed)
+    shapes = (compressed.A.shape[1], parameters.width), (parameters.width, compressed.B.shape[1])
     E, D = (rng.standard_normal(shape) / np.sqrt(max(shape)) for shape in shapes)
     # E and D share the work of taking X's units to Y's.
-    scale = 0.1 * np.sqrt((np.linalg.norm(problem.B) or 1) / (np.linalg.norm(problem.A) or 1))
-    E, D = problem.seen_part(E) * scale, D * scale
+    scale = 0.1 * np.sqrt((np.linalg.norm(compressed.B) or 1) / (np.linalg.norm(compressed.A) or 1))
+    # Inputs in small units need larger weights, and outputs in small units need smaller ones.
+    E *= np.maximum(compressed.gain * np.linalg.norm(compressed.A) / SAME_UNITS, 1)[:, None]
+    D *= compressed.output_sizes / (np.linalg.norm(compressed.B) or 1)
+    E, D = compressed.seen_part(E) * scale, D * scale
     # On the wrong side of the saddle at zero, the way down can lead straight into it.
-    return E, D if problem.loss(E, D) <= problem.loss(E, -D) else -D
+    return E, D if compressed.loss(E, D) <= compressed.loss(E, -D) else -D
 
 
-def _path(problem: Problem, settings: Settings, E: Array, D: Array) -> Path:
-    if settings.solver == "alternating":
-        return alternate(problem, D)
-    if settings.learning_rate is None:
-        return conjugate_steps(problem, E, D)
-    return fixed_steps(problem, E, D, settings.learning_rate)
+def _path(compressed: CompressedLoss, parameters: TrainingParameters, E: Array, D: Array) -> Path:
+    if parameters.solver == "alternating":
+        return alternate(compressed, D)
+    if parameters.learning_rate is None:
+        return conjugate_steps(compressed, E, D)
+    return fixed_steps(compressed, E, D, parameters.learning_rate)
 
 
-def _fault(problem: Problem, settings: Settings, E: Array, D: Array) -> str | None:
-    if problem.slack(E, D) > settings.tol:
+def _fault(compressed: CompressedLoss, parameters: TrainingParameters, E: Array, D: Array) -> str | None:
+    if compressed.slack(E, D) > parameters.tol:
         return (
-            f"Training had not converged after max_iter={settings.max_iter} iterations. Raise "
+            f"Training had not converged after max_iter={parameters.max_iter} iterations. Raise "
             "max_iter or tol, standardise the columns, or use solver='exact'."
         )
-    if problem.is_saddle(E, D, _SADDLE_MARGIN * settings.tol):
+    if compressed.is_saddle(E, D, _SADDLE_MARGIN * parameters.tol):
         return "Training stopped at a saddle. Start elsewhere, or from LossLandscape.escape."
     return None

@@ -8,11 +8,18 @@ import numpy as np
 from hebbpca._common.parameters import check_integer, check_real
 from hebbpca._common.tables import as_rows, as_targets
 from hebbpca._common.types import Array
-from hebbpca.linear._problem import Problem
+from hebbpca._storage import Record, Stored, stored_as
+from hebbpca._storage.storable import Storable
+from hebbpca.linear._compression import compress
+from hebbpca.linear._graded import completed, graded_svd
+from hebbpca.linear._loss import CompressedLoss
 from hebbpca.linear._weights import as_matrix, as_pair
 
+_LOSS = Record(CompressedLoss, "A", "B", "floor", "total_weight", "x_mean", "y_mean", "noise", "gain", "right_inverse", "n_axes")
 
-class LossLandscape:
+
+@stored_as("linear.LossLandscape")
+class LossLandscape(Storable):
     """The loss L(E, D) = ‖Y − XED‖² of an encoder E (n × k) and a decoder D (k × m).
 
     X and Y are centred first, which is what the best biases do. The loss is a sum over the rows.
@@ -42,30 +49,31 @@ class LossLandscape:
     27.5
     """
 
+    _stored_fields = (Stored("loss", "_compressed", _LOSS.export, _LOSS.restore),)
+
     def __init__(self, X: Any, Y: Any = None) -> None:
         X = as_rows(X)
-        self._problem = Problem(X, None if Y is None else as_targets(Y, X.shape[0], np.float64))
-        self._n_inputs, self._n_outputs = X.shape[1], self._problem.B.shape[1]
+        self._compressed = compress(X, None if Y is None else as_targets(Y, X.shape[0], np.float64))
 
     @property
     def eigenvalues(self) -> Array:
-        return self._problem.spectrum[0] ** 2
+        return self._compressed.spectrum[0] ** 2
 
     def loss(self, encoder: Any, decoder: Any) -> float:
         """Return the sum of the squared errors."""
-        return self._problem.loss(*self._pair(encoder, decoder))
+        return self._compressed.loss(*self._pair(encoder, decoder))
 
     def gradients(self, encoder: Any, decoder: Any) -> tuple[Array, Array]:
         """Return ∂L/∂E and ∂L/∂D."""
-        return self._problem.gradients(*self._pair(encoder, decoder))
+        return self._compressed.gradients(*self._pair(encoder, decoder))
 
     def best_encoder(self, decoder: Any) -> Array:
         """Return the encoder of least loss for this decoder; of several, the shortest."""
-        return self._problem.best_encoder(as_matrix(decoder, "The decoder", None, self._n_outputs))
+        return self._compressed.best_encoder(as_matrix(decoder, "The decoder", None, self._n_outputs))
 
     def best_decoder(self, encoder: Any) -> Array:
         """Return the decoder of least loss for this encoder; of several, the shortest."""
-        return self._problem.best_decoder(as_matrix(encoder, "The encoder", self._n_inputs))
+        return self._compressed.best_decoder(as_matrix(encoder, "The encoder", self._n_inputs))
 
     def critical_point(self, indices: Iterable[int]) -> tuple[Array, Array]:
         """Return the (E, D) that keeps these eigenvectors, counted from zero, as D's rows.
@@ -77,18 +85,19 @@ class LossLandscape:
         chosen = [check_integer("Each of indices", index, 0, last) for index in listed]
         if not chosen or len(set(chosen)) < len(chosen):
             raise ValueError(f"indices must list one or more different integers; got {indices!r}.")
-        return self._problem.critical_point(np.array(chosen))
+        return self._compressed.critical_point(np.array(chosen))
 
     def classify(self, encoder: Any, decoder: Any, *, tol: float = 1e-6) -> str:
         """Return "minimum", "saddle", or "neither" if the gradients do not vanish.
 
         They count as vanishing if neither best response would move the outputs by more than
-        `tol` times the norm of the least-squares outputs.
+        `tol` times the norm of the least-squares outputs. An output in units so small that its own
+        norm is under a hundredth of that is measured against a hundred times its own.
         """
         E, D = self._pair(encoder, decoder)
-        if self._problem.slack(E, D) > check_real("tol", tol):
+        if self._compressed.slack(E, D) > check_real("tol", tol):
             return "neither"
-        return "saddle" if self._problem.is_saddle(E, D, tol) else "minimum"
+        return "saddle" if self._compressed.is_saddle(E, D, tol) else "minimum"
 
     def escape(
         self, encoder: Any, decoder: Any, *, step: float = 0.1, tol: float = 1e-6
@@ -102,19 +111,30 @@ class LossLandscape:
         cosine = 1 / np.hypot(1, check_real("step", step))
         if (kind := self.classify(encoder, decoder, tol=tol)) != "saddle":
             raise ValueError(f"Only a saddle can be escaped; these weights classify as {kind!r}.")
-        problem, (E, D) = self._problem, self._pair(encoder, decoder)
-        strongest = np.linalg.svd(problem.residual(E, D), full_matrices=False)[2][0]
-        _, _, rows = problem.decoder_svd(D)
+        compressed, (E, D) = self._compressed, self._pair(encoder, decoder)
+        rows, residual = compressed.decoder_rows(D), compressed.residual(E, D)
+        left_out = residual - residual @ rows.T @ rows
+        strongest = graded_svd(left_out, compressed.noise)[2][0]
         if len(rows) < len(D):
             idle = np.linalg.svd(D @ rows.T)[0][:, -1]  # idle·D = 0
-            reading = problem.solve(problem.B @ strongest) * (1 - cosine)
+            reading = compressed.solve(compressed.B @ strongest) * (1 - cosine)
             size = np.sqrt(np.hypot.reduce(reading)) or 1
             return E + np.outer(reading / size - E @ idle, idle), D + size * np.outer(
                 idle, strongest
             )
-        weakest = np.linalg.svd(problem.B @ rows.T)[2][-1] @ rows
+        kept = graded_svd(compressed.A @ E @ D, compressed.noise)[2]
+        # If fewer directions carry any output than D has rows, the weakest is one of the others.
+        weakest = kept[-1] if len(kept) == len(D) else completed(kept @ rows.T, len(D))[-1] @ rows
         turned = D + np.outer(D @ weakest, cosine * (weakest + step * strongest) - weakest)
-        return E + problem.best_encoder(turned) - problem.best_encoder(D), turned
+        return E + compressed.best_encoder(turned) - compressed.best_encoder(D), turned
+
+    @property
+    def _n_inputs(self) -> int:
+        return len(self._compressed.x_mean)
+
+    @property
+    def _n_outputs(self) -> int:
+        return len(self._compressed.y_mean)
 
     def _pair(self, encoder: Any, decoder: Any) -> tuple[Array, Array]:
         return as_pair(encoder, decoder, self._n_inputs, self._n_outputs)

@@ -11,7 +11,7 @@ from hebbpca._common.tables import as_labels, as_rows, as_table, as_targets, as_
 from hebbpca._common.types import Array
 from hebbpca._storage import stored_as
 from hebbpca.linear._base import LinearNetwork
-from hebbpca.linear._problem import Problem
+from hebbpca.linear._compression import compress
 
 
 @stored_as("linear.ReducedRankRegression")
@@ -90,17 +90,17 @@ class ReducedRankRegression(MultiOutputMixin, RegressorMixin, LinearNetwork):  #
             Y = as_targets(y, rows.shape[0], np.float64)
             n, m = rows.shape[1], Y.shape[1]
             k = min(n, m) if self.rank is None else check_integer("rank", self.rank, 1, min(n, m))
-            settings = self._settings(n, k, m)
-            problem = Problem(rows, Y, as_weights(sample_weight, len(Y)))
-            if settings.solver == "exact":
-                E, D = problem.critical_point(np.arange(min(k, len(Y))))
+            parameters = self._training_parameters(n, k, m)
+            compressed = compress(rows, Y, as_weights(sample_weight, len(Y)))
+            if parameters.solver == "exact":
+                E, D = compressed.critical_point(np.arange(min(k, len(Y))))
                 idle = k - len(D)  # too few rows to give every hidden unit work
                 E, D = np.pad(E, [(0, 0), (0, idle)]), np.pad(D, [(0, idle), (0, 0)])
-                self._keep(E, D, [problem.loss(E, D)])
+                self._keep(E, D, [compressed.loss(E, D)])
             else:
-                self._descend(problem, settings)
+                self._descend(compressed, parameters)
             coef = (self.encoder_ @ self.decoder_).T
-            intercept = problem.y_mean - coef @ problem.x_mean
+            intercept = compressed.y_mean - coef @ compressed.x_mean
             is_flat = as_labels(y, len(Y)).ndim == 1
             self.coef_, self.intercept_ = (coef[0], intercept[0]) if is_flat else (coef, intercept)
         return self
