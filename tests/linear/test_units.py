@@ -74,7 +74,9 @@ def test_the_autoencoder_beside_a_giant_column(solver, gap, XY):
     model = LinearAutoencoder(3, solver=solver, max_iter=1000).fit(X * units)
     outputs = model.inverse_transform(model.transform(X * units))
     assert_allclose(outputs / units, expected + X.mean(0), atol=1e-4)
-    assert_allclose((centred(X * units) @ model.components_[1:].T).std(0), roots[:2] / 80**0.5, 1e-6)
+    assert_allclose(
+        (centred(X * units) @ model.components_[1:].T).std(0), roots[:2] / 80**0.5, 1e-6
+    )
     if gap < 1e12:  # past that, the giant's rounding outweighs the loss
         assert model.loss_ == pytest.approx(np.sum(roots[2:] ** 2), rel=1e-6)
 

@@ -140,14 +140,18 @@ class LinearAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
         validate_data(self, X, reset=False, skip_check_array=True)
         return batch
 
-    def _fit_exactly(self, batch: HostBatch, weights: Array | None, parameters: TrainingParameters) -> None:
+    def _fit_exactly(
+        self, batch: HostBatch, weights: Array | None, parameters: TrainingParameters
+    ) -> None:
         k, tol = parameters.width, parameters.tol or None
         pca = HebbianPCA(k, tol=tol, n_threads=batch.n_threads, random_state=parameters.seed)
         # PCA counts its weights as rows, and needs more than one. The loss only scales with them.
         mean_weight = 1.0 if weights is None else float(weights.mean())
         pca.fit(batch.X, sample_weight=None if weights is None else weights / mean_weight)
         self.mean_, self.components_ = np.array(pca._frame().centre), pca.components_.astype(float)
-        loss = float(pca.noise_variance_) * (batch.n_features - k) * (batch.n_rows - 1) * mean_weight
+        loss = (
+            float(pca.noise_variance_) * (batch.n_features - k) * (batch.n_rows - 1) * mean_weight
+        )
         if k < batch.n_features and pca.explained_variance_ratio_.sum() > _NEARLY_ALL:
             errors = pca.reconstruction_error(batch.X).astype(np.float64)
             loss = float(errors.sum() if weights is None else errors @ weights)

@@ -82,7 +82,9 @@ class LinearNetwork(Model):
         self._keep(E, D, losses)
 
 
-def _random_start(compressed: CompressedLoss, parameters: TrainingParameters) -> tuple[Array, Array]:
+def _random_start(
+    compressed: CompressedLoss, parameters: TrainingParameters
+) -> tuple[Array, Array]:
     rng = np.random.default_rng(parameters.seed)
     shapes = (compressed.A.shape[1], parameters.width), (parameters.width, compressed.B.shape[1])
     E, D = (rng.standard_normal(shape) / np.sqrt(max(shape)) for shape in shapes)
@@ -104,7 +106,9 @@ def _path(compressed: CompressedLoss, parameters: TrainingParameters, E: Array, 
     return fixed_steps(compressed, E, D, parameters.learning_rate)
 
 
-def _fault(compressed: CompressedLoss, parameters: TrainingParameters, E: Array, D: Array) -> str | None:
+def _fault(
+    compressed: CompressedLoss, parameters: TrainingParameters, E: Array, D: Array
+) -> str | None:
     if compressed.slack(E, D) > parameters.tol:
         return (
             f"Training had not converged after max_iter={parameters.max_iter} iterations. Raise "

@@ -42,7 +42,10 @@ def conjugate_steps(compressed: CompressedLoss, E: Array, D: Array) -> Path:
     last, last_slope = np.zeros(E.size + D.size), np.inf
     direction = last
     while True:
-        g, scaled = _joined(*compressed.gradients(E, D)), _joined(*compressed.scaled_gradients(E, D))
+        g, scaled = (
+            _joined(*compressed.gradients(E, D)),
+            _joined(*compressed.scaled_gradients(E, D)),
+        )
         direction = max(float(scaled @ (g - last)) / last_slope, 0) * direction - scaled
         last, last_slope = g, float(scaled @ g) or np.inf
         dE, dD = direction[: E.size].reshape(E.shape), direction[E.size :].reshape(D.shape)

@@ -15,7 +15,19 @@ from hebbpca.linear._graded import completed, graded_svd
 from hebbpca.linear._loss import CompressedLoss
 from hebbpca.linear._weights import as_matrix, as_pair
 
-_LOSS = Record(CompressedLoss, "A", "B", "floor", "total_weight", "x_mean", "y_mean", "noise", "gain", "right_inverse", "n_axes")
+_LOSS = Record(
+    CompressedLoss,
+    "A",
+    "B",
+    "floor",
+    "total_weight",
+    "x_mean",
+    "y_mean",
+    "noise",
+    "gain",
+    "right_inverse",
+    "n_axes",
+)
 
 
 @stored_as("linear.LossLandscape")
@@ -69,7 +81,9 @@ class LossLandscape(Storable):
 
     def best_encoder(self, decoder: Any) -> Array:
         """Return the encoder of least loss for this decoder; of several, the shortest."""
-        return self._compressed.best_encoder(as_matrix(decoder, "The decoder", None, self._n_outputs))
+        return self._compressed.best_encoder(
+            as_matrix(decoder, "The decoder", None, self._n_outputs)
+        )
 
     def best_decoder(self, encoder: Any) -> Array:
         """Return the decoder of least loss for this encoder; of several, the shortest."""
