@@ -25,28 +25,45 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS cpp/*_kernels.cpp)
-list(REMOVE_ITEM sources ${kernels})
-pybind11_add_module(_core NO_EXTRAS ${sources})
-target_link_libraries(_core PRIVATE Threads::Threads)
+file(GLOB_RECURSE bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+list(REMOVE_ITEM sources ${kernels} ${bindings})
 
-# Each *_kernels.cpp is compiled once per instruction set. The linker keeps the first copy of
-# a shared inline function, so the sets are linked from the plainest up.
+add_library(core OBJECT ${sources})
+target_link_libraries(core PUBLIC Threads::Threads)
+
+# pybind11 is slow to compile, and the bindings do no arithmetic. So they are lightly optimised, and
+# a build by pip compiles them as one file. Other builds keep them apart, for clang-tidy.
+add_library(bindings OBJECT ${bindings})
+target_link_libraries(bindings PRIVATE pybind11::module)
+target_compile_options(bindings PRIVATE -O1)
+if(SKBUILD)
+  set_target_properties(bindings PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  # This one opens the network's namespace, whose names would meet the solvers'.
+  set_source_files_properties(cpp/bindings/network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
+
+# Each *_kernels.cpp is compiled once per instruction set.
 function(add_kernels isa)
   add_library(kernels_${isa} OBJECT ${kernels})
   target_compile_definitions(kernels_${isa} PRIVATE HEBBPCA_ISA=${isa})
   target_compile_options(kernels_${isa} PRIVATE ${ARGN})
-  target_link_libraries(_core PRIVATE kernels_${isa})
 endfunction()
+
+# The linker keeps the first copy of a shared inline function. So the fully optimised code that any
+# processor can run comes first, then the bindings, then the instruction sets from the plainest up.
+pybind11_add_module(_core NO_EXTRAS)
 add_kernels(portable)
+target_link_libraries(_core PRIVATE core kernels_portable bindings)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels(avx2 -mavx2 -mfma -mf16c)
   add_kernels(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mf16c)
+  target_link_libraries(_core PRIVATE kernels_avx2 kernels_avx512)
 endif()
 
 if(HEBBPCA_SYSTEM_BLAS)
   find_package(BLAS REQUIRED)
   find_library(LAPACKE_LIBRARY lapacke REQUIRED)
-  target_link_libraries(_core PRIVATE ${LAPACKE_LIBRARY} BLAS::BLAS)
+  target_link_libraries(core PUBLIC ${LAPACKE_LIBRARY} BLAS::BLAS)
 else()
   include(cmake/BundleOpenBLAS.cmake)
 endif()

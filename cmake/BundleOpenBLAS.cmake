@@ -13,8 +13,8 @@ list(GET openblas_paths 0 openblas_root)
 list(GET openblas_paths 1 openblas_licence)
 
 find_package(OpenBLAS CONFIG REQUIRED PATHS "${openblas_root}" NO_DEFAULT_PATH)
-target_link_libraries(_core PRIVATE OpenBLAS::OpenBLAS)
-target_compile_definitions(_core PRIVATE HEBBPCA_BUNDLED_BLAS)
+target_link_libraries(core PUBLIC OpenBLAS::OpenBLAS)
+target_compile_definitions(core PRIVATE HEBBPCA_BUNDLED_BLAS)
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/_openblas")
 
 # Some releases keep the Fortran runtime beside the library.
