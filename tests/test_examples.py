@@ -2,8 +2,11 @@
 
 import doctest
 import importlib
+import inspect
+import io
 import pkgutil
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -25,6 +28,22 @@ def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def broken_promises(code, name):
+    """Runs the code, and lists each line that does not print exactly what its `# →` says."""
+    printed = defaultdict(io.StringIO)  # by line number
+
+    def record(*values, **options):
+        print(*values, **options, file=printed[inspect.currentframe().f_back.f_lineno])
+
+    exec(compile(code, name, "exec"), {"__name__": "example", "print": record})
+    return [
+        (line, output)
+        for number, line in enumerate(code.splitlines(), 1)
+        if "# → " in line
+        and (output := printed[number].getvalue().strip()) != line.partition("# → ")[2]
+    ]
+
+
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -33,12 +52,13 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_a_pages_examples_run_and_print_what_they_say(page, capsys):
-    code = "\n".join(blocks(page))
-    exec(compile(code, page.name, "exec"), {"__name__": "example"})
-    printed = capsys.readouterr().out
-    for promised in re.findall(r"^print\(.*\)  # → (.*)$", code, re.MULTILINE):
-        assert promised in printed
+def test_a_pages_examples_run_and_print_what_they_say(page):
+    assert broken_promises("\n".join(blocks(page)), page.name) == []
+
+
+@pytest.mark.parametrize("code", ["print(-1.0)  # → 1.0", "print(2)\nprint(3)  # → 2", "3  # → 3"])
+def test_a_promise_is_held_to_the_whole_output_of_its_own_line(code):
+    assert len(broken_promises(code, "example")) == 1
 
 
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
