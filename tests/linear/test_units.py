@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca.linear import LinearAutoencoder, LossLandscape, ReducedRankRegression
 
@@ -100,3 +101,10 @@ def test_the_landscape_beside_a_giant_target(gap, XY):
     assert landscape.classify(*saddle) == "saddle"
     drop = small_loss(*saddle) - small_loss(*landscape.escape(*saddle, step=1))
     assert drop == pytest.approx((roots[0] ** 2 - roots[1] ** 2) / 2, rel=1e-6)
+
+
+def test_plain_descent_warns_that_it_has_not_learnt_a_small_target(XY):
+    model = ReducedRankRegression(solver="gradient", learning_rate=0.02, max_iter=2000)
+    model.fit(XY[0], XY[1][:, :1])
+    with pytest.warns(ConvergenceWarning):
+        model.fit(XY[0], XY[1][:, :2] * [1, 1e-10])
