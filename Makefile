@@ -1,55 +1,72 @@
-# Each target makes its own virtual environment under .venvs/, and installs what it needs there.
+# The targets share one virtual environment, .venvs/main, and one build of the core, build/main.
+# Each adds the packages that it needs, and only the C++ that changed is compiled again.
 PYTHON ?= python3
 BENCHMARKS ?= fit streams kernels memory cluster networks
 SANITIZERS ?= address,undefined
+EXTRAS ?= plot,dask,gpu
 
 export MPLBACKEND = Agg
+bin := .venvs/main/bin
+pip_install := . $(bin)/activate && pip install --quiet
+werror := -Ccmake.define.HEBBPCA_WERROR=$(if $(CI),ON,OFF)
+pytest := $(bin)/pytest --quiet --numprocesses auto --maxprocesses 8
+
 comma := ,
-sanitized := sanitize-$(subst $(comma),-,$(SANITIZERS))
+sanitized := build/sanitize-$(subst $(comma),-,$(SANITIZERS))
 runtime := $(if $(findstring thread,$(SANITIZERS)),libtsan.so,libasan.so)
 # ThreadSanitizer cannot start threads after a fork, nor see Arrow's uninstrumented atomics.
 sanitizable := $(if $(findstring thread,$(SANITIZERS)),-k "not fork and not parquet")
 
-# $(call install,environment,dependency group,build,options for the build)
-# Builds are kept, so that only what changed is compiled again.
+# $(call install,dependency group,extras)
 define install
-test -d .venvs/$1 || $(PYTHON) -m venv .venvs/$1
-.venvs/$1/bin/pip install --quiet "pip>=25.1"
-.venvs/$1/bin/pip install --quiet --group build --group $2
-. .venvs/$1/bin/activate && pip install --quiet --no-build-isolation ".[plot,dask,gpu]" \
-	-Cbuild-dir=build/$3 $4
+@echo "== Installing the packages of the group '$1'"
+@$(pip_install) --group build --group $1
+@echo "== Compiling hebbpca, which takes a few minutes the first time"
+@$(pip_install) --no-build-isolation ".[$2]" -Cbuild-dir=build/main $(werror)
 endef
 
 .PHONY: unit_test plots benchmark lint sanitize install_test clean
 
-unit_test:
-	$(call install,test,test,test,-Ccmake.define.HEBBPCA_WERROR=$(if $(CI),ON,OFF))
-	.venvs/test/bin/pytest --quiet --numprocesses auto --maxprocesses 8 $(TESTS)
+unit_test: .venvs/main/ready
+	$(call install,test,$(EXTRAS))
+	@echo "== Running the tests"
+	$(pytest) $(TESTS)
 
-plots:
-	$(call install,plots,plots,plots)
-	.venvs/plots/bin/python -m plots
+plots: .venvs/main/ready
+	$(call install,plots,plot)
+	@$(bin)/python -m plots
 
-benchmark:
-	$(call install,benchmark,benchmark,benchmark)
-	for name in $(BENCHMARKS); do .venvs/benchmark/bin/python -m benchmarks.$$name || exit; done
+benchmark: .venvs/main/ready
+	$(call install,benchmark,$(EXTRAS))
+	for name in $(BENCHMARKS); do $(bin)/python -m benchmarks.$$name || exit; done
 
-lint:
-	test -d .venvs/lint || $(PYTHON) -m venv .venvs/lint
-	.venvs/lint/bin/pip install --quiet "pip>=25.1"
-	.venvs/lint/bin/pip install --quiet --group lint
+# mypy's findings depend on the packages that it can see, so the linters have their own environment.
+lint: .venvs/lint/ready
+	@echo "== Installing and running the linters"
+	@.venvs/lint/bin/pip install --quiet --group lint
 	. .venvs/lint/bin/activate && .ci/lint
 
-# Python itself is not instrumented, so the sanitizer's runtime has to be loaded first.
-sanitize:
-	$(call install,sanitize,test,$(sanitized),-Ccmake.define.HEBBPCA_SANITIZE=$(SANITIZERS) -Cinstall.strip=false)
+# The instrumented package goes in a folder of its own, which comes first on the path. Python itself
+# is not instrumented, so the sanitizer's runtime has to be loaded before it.
+sanitize: .venvs/main/ready
+	$(call install,test,$(EXTRAS))
+	@echo "== Compiling hebbpca with -fsanitize=$(SANITIZERS)"
+	@$(pip_install) --no-build-isolation --no-deps --upgrade --target $(sanitized)/site . \
+		-Cbuild-dir=$(sanitized) -Ccmake.define.HEBBPCA_SANITIZE=$(SANITIZERS) -Cinstall.strip=false
+	@echo "== Running the tests under the sanitizers"
 	LD_PRELOAD="$$($(CXX) -print-file-name=$(runtime)) $$($(CXX) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 TSAN_OPTIONS=halt_on_error=1 \
-	OPENBLAS_NUM_THREADS=1 .venvs/sanitize/bin/pytest --quiet --capture=sys --numprocesses auto \
-		--maxprocesses 8 $(sanitizable) $(TESTS)
+	OPENBLAS_NUM_THREADS=1 PYTHONPATH="$(CURDIR)/$(sanitized)/site" \
+	$(pytest) --capture=sys -m "not unsanitized" $(sanitizable) $(TESTS)
 
 install_test:
 	PYTHON=$(PYTHON) .ci/install_test
 
 clean:
 	rm -rf .venvs build dist plots/output benchmarks/output
+
+.venvs/%/ready:
+	@echo "== Making the virtual environment $(@D)"
+	@$(PYTHON) -m venv $(@D)
+	@$(@D)/bin/pip install --quiet "pip>=25.1"
+	@touch $@

@@ -1,25 +1,18 @@
-"""Runs every study."""
+"""Runs every study: the learning rules first, and the slowest last."""
 
-from plots import (
-    bias_variance,
-    faces,
-    flights,
-    image_coding,
-    nonlinear_autoencoders,
-    saddles,
-    streams,
+from importlib import import_module
+
+STUDIES = (
+    "faces",
+    "image_coding",
+    "streams",
+    "saddles",
+    "nonlinear_autoencoders",
+    "bias_variance",
+    "flights",
 )
-from plots.output_folder import OUTPUT
 
-for study in (
-    faces,
-    image_coding,
-    streams,
-    saddles,
-    nonlinear_autoencoders,
-    bias_variance,
-    flights,
-):
-    print(f"\n{study.__doc__.splitlines()[0]}", flush=True)
+for number, name in enumerate(STUDIES, 1):
+    study = import_module(f"plots.{name}")
+    print(f"\n== Study {number} of {len(STUDIES)}: {study.__doc__.splitlines()[0]}", flush=True)
     study.main()
-print(f"\nThe figures are in {OUTPUT}")

@@ -14,12 +14,7 @@ K, STEPS, RATE = 12, 1500, 0.01
 def main() -> None:
     faces = lfw_subset()[:100]
     X = faces.reshape(100, -1)
-    result = compare(X, K)
-    print(result)
-    exact = result.exact
-    ax = plot.comparison(result)
-    ax.set_title(f"{K} components of 100 faces (Hebb and Oja find one)")
-    save(ax.figure, "solvers")
+    exact = HebbianPCA(K, solver="exact").fit(X)
 
     start = np.random.default_rng(0).standard_normal((X.shape[1], K))
     start /= np.linalg.norm(start, axis=0)
@@ -32,13 +27,10 @@ def main() -> None:
         history = rule.train(X - exact.mean_, STEPS, RATE)
         plot.convergence(history, exact=exact.explained_variance_, ax=top)
         top.set(title=f"{name}: {K} neurons, normalized step of {RATE}", xscale="log")
+        # Each neuron takes the sign of the component that it learns: its own, or else the first.
         learned = rule.weights.T
-        eigenfaces[name] = (
-            learned
-            * np.sign(learned @ exact.components_.T)[
-                np.arange(K), np.arange(K) * (rule_class is Sanger), None
-            ]
-        )
+        goals = exact.components_ if rule_class is Sanger else exact.components_[0]
+        eigenfaces[name] = learned * np.sign((learned * goals).sum(axis=1, keepdims=True))
 
         k = K if rule_class is Sanger else 1
         model = HebbianPCA(k, solver=name.lower(), tol=0, max_iter=STEPS, init=start.T[:k]).fit(X)
@@ -51,6 +43,12 @@ def main() -> None:
     grid = plot.components(eigenfaces | {"exact": exact}, faces.shape[1:])
     grid.suptitle(f"Eigenfaces after {STEPS:,} steps: only Sanger's neurons learn different ones")
     save(grid, "eigenfaces")
+
+    result = compare(X, K)
+    print(result)
+    ax = plot.comparison(result)
+    ax.set_title(f"{K} components of 100 faces (Hebb and Oja find one)")
+    save(ax.figure, "solvers")
 
 
 if __name__ == "__main__":

@@ -10,5 +10,7 @@ OUTPUT = Path(__file__).parent / "output"
 
 def save(figure: Figure, name: str) -> None:
     OUTPUT.mkdir(exist_ok=True)
-    figure.savefig(OUTPUT / f"{name}.png")
+    path = OUTPUT / f"{name}.png"
+    figure.savefig(path)
     plt.close(figure)
+    print(f"Drew {path}", flush=True)
