@@ -103,6 +103,16 @@ def test_a_parameter_newer_than_the_file_takes_its_default():
     assert model.get_params() == HebbianPCA(2, whiten=True).get_params()
 
 
+def test_no_default_hides_what_a_subclass_has_fixed():
+    class Whitening(HebbianPCA):
+        whiten = True
+
+        def __init__(self):
+            pass
+
+    assert copy.copy(Whitening()).whiten
+
+
 def test_a_private_attribute_can_be_renamed():
     class Before(HebbianPCA):
         _stored_fields = (Stored("key", "_old_name"),)

@@ -29,7 +29,7 @@ class Model(Storable, BaseEstimator):  # type: ignore[misc]
     def _restore_latest(self, stored: dict[str, Any]) -> None:
         # A parameter that is newer than the file takes its default, which is the old behaviour.
         for name, parameter in inspect.signature(self._own_class()).parameters.items():
-            if parameter.default is not parameter.empty:
+            if parameter.default is not parameter.empty and not hasattr(type(self), name):
                 self.__dict__[name] = parameter.default
         super()._restore_latest(stored)
         with config_context(enable_metadata_routing=True):
