@@ -11,8 +11,8 @@ namespace hebbpca {
 template <class T>
 Matrix<T> Oja<T>::direction(In<T> H, In<T> W) const {
   // diag(OᵀO) = diag(WᵀH)
-  Matrix<T> decay(W.cols, W.cols);
-  for (Index i = 0; i < W.cols; ++i) decay(i, i) = dot(W.col(i), H.col(i), W.rows);
+  Matrix<T> decay(W.cols(), W.cols());
+  for (Index i = 0; i < W.cols(); ++i) decay(i, i) = dot(W.col(i), H.col(i), W.rows());
 
   // G = H − W diag(OᵀO)
   Matrix<T> G(H);

@@ -7,7 +7,7 @@ namespace hebbpca {
 
 template <class T>
 Matrix<T> Perceptron<T>::forward(In<T> X) const {
-  Matrix<T> O(X.rows, weights.cols);
+  Matrix<T> O(X.rows(), weights.cols());
   multiply(X, weights, O);
   return O;
 }

@@ -8,7 +8,7 @@ template <class T>
 Matrix<T> Rule<T>::hebbian(In<T> X) const {
   const Matrix<T> O = this->forward(X);
   // H = XᵀO
-  Matrix<T> H(X.cols, O.cols);
+  Matrix<T> H(X.cols(), O.cols());
   multiply(X.t(), O, H);
   return H;
 }

@@ -11,12 +11,12 @@ namespace hebbpca {
 template <class T>
 Matrix<T> Sanger<T>::direction(In<T> H, In<T> W) const {
   // OᵀO = WᵀH
-  Matrix<T> decay(W.cols, W.cols);
+  Matrix<T> decay(W.cols(), W.cols());
   multiply(W.t(), H, decay);
 
   // triu keeps the diagonal and what lies above it
-  for (Index j = 0; j < W.cols; ++j)
-    for (Index i = j + 1; i < W.cols; ++i) decay(i, j) = 0;
+  for (Index j = 0; j < W.cols(); ++j)
+    for (Index i = j + 1; i < W.cols(); ++i) decay(i, j) = 0;
 
   // G = H − W triu(OᵀO)
   Matrix<T> G(H);

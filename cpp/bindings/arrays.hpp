@@ -38,7 +38,7 @@ View<const T> view_of(const py::array_t<T, flags>& array) {
 template <class T, int flags>
 View<const T> view_of(const py::array_t<T, flags>& array, Index rows, Index cols = -1) {
   const View<const T> view = view_of(array);
-  if (view.rows != rows || (cols >= 0 && view.cols != cols))
+  if (view.rows() != rows || (cols >= 0 && view.cols() != cols))
     throw py::value_error("an array has the wrong shape");
   return view;
 }
@@ -46,7 +46,7 @@ View<const T> view_of(const py::array_t<T, flags>& array, Index rows, Index cols
 template <class T, int flags>
 View<T> writable_view_of(py::array_t<T, flags>& array) {
   const View<const T> view = view_of(array);
-  return {array.mutable_data(), view.rows, view.cols, view.row_stride, view.col_stride};
+  return {array.mutable_data(), view.rows(), view.cols(), view.row_stride(), view.col_stride()};
 }
 
 inline Vector vector_of(const RowMajor<double>& array) {
@@ -58,8 +58,8 @@ template <class T>
 py::array_t<T> to_numpy(Matrix<T> matrix) {
   auto owned = std::make_unique<Matrix<T>>(std::move(matrix));
   const py::capsule owner(owned.get(), [](void* held) { delete static_cast<Matrix<T>*>(held); });
-  const View<T> view = *owned.release();
-  return ColumnMajor<T>({view.rows, view.cols}, view.data, owner);
+  const View<T> view = owned.release()->view();
+  return ColumnMajor<T>({view.rows(), view.cols()}, view.data(), owner);
 }
 
 template <class T>

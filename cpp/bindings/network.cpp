@@ -75,7 +75,7 @@ void bind_rows(py::module_& module, py::class_<HeldRows>& rows) {
       "departures",
       [](const Exact<T>& dense, const Exact<T>& background, int n_threads) {
         const In<T> X = view_of(dense);
-        if (background.size() != X.cols) throw py::value_error("a background of another width");
+        if (background.size() != X.cols()) throw py::value_error("a background of another width");
         Workers workers(n_threads);
         auto csr = without_gil([&] { return departures<T>(X, background.data(), workers); });
         return py::make_tuple(flattened(std::move(csr.values)), flattened(std::move(csr.columns)),
@@ -100,8 +100,8 @@ void bind_passes(py::module_& module) {
         for (Index l = 0; l < network.depth(); ++l) {
           const View<T> W = network.weights(flat.mutable_data(), l);
           constexpr Index size = sizeof(T);
-          blocks.append(
-              py::array_t<T>({W.rows + 1, W.cols}, {W.row_stride * size, size}, W.data, flat));
+          blocks.append(py::array_t<T>({W.rows() + 1, W.cols()}, {W.row_stride() * size, size},
+                                       W.data(), flat));
         }
         return blocks;
       },

@@ -48,7 +48,7 @@ void project(const py::object& self, const Frame& frame, const ColumnMajor<doubl
              py::array_t<T, 0>& out) {
   auto& source = self.cast<LocalSource&>();
   const View<const double> weights = view_of(W, source.n_features());
-  view_of(out, source.n_rows(), weights.cols);
+  view_of(out, source.n_rows(), weights.cols());
   with_source(self, frame,
               [&, O = writable_view_of(out)](Source&) { source.project(frame, weights, O); });
 }

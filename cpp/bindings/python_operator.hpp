@@ -21,7 +21,8 @@ class PythonSource : public Source {
 
   Matrix<double> hebbian(const Frame& frame, In<double> W, Precision precision) override {
     const py::gil_scoped_acquire held;
-    return checked(object_.attr("hebbian")(frame, to_numpy(Matrix<double>(W)), precision), W.cols);
+    return checked(object_.attr("hebbian")(frame, to_numpy(Matrix<double>(W)), precision),
+                   W.cols());
   }
 
   Matrix<double> scatter(const Frame& frame, Precision precision) override {
@@ -33,7 +34,7 @@ class PythonSource : public Source {
   Matrix<double> checked(const py::object& result, Index cols) const {
     const ColumnMajor<double> array(result);
     Matrix<double> product(view_of(array, n_, cols));
-    if (!std::all_of(product.data, product.data + product.size(),
+    if (!std::all_of(product.data(), product.data() + product.size(),
                      [](double x) { return std::isfinite(x); }))
       throw py::value_error("A product is not finite: the data changed between passes.");
     return product;

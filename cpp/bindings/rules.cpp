@@ -9,7 +9,7 @@ namespace {
 
 template <class T>
 View<const T> samples(const RowMajor<T>& X, const Perceptron<T>& perceptron) {
-  return view_of(X, view_of(X).rows, perceptron.weights.rows);
+  return view_of(X, view_of(X).rows(), perceptron.weights.rows());
 }
 
 template <class Class, class Base, class T>
@@ -47,7 +47,7 @@ void bind_precision(py::module_& module, const std::string& bits) {
       .def("train", [](Rule<T>& self, Samples X, Index n_steps, double rate) {
         return history_arrays(
             without_gil([&, rows = samples(X, self)] { return train(self, rows, n_steps, rate); }),
-            self.weights.cols);
+            self.weights.cols());
       });
 
   bind_class<Hebb<T>, Rule<T>, T>(module, "Hebb" + bits);

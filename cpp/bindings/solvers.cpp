@@ -14,7 +14,7 @@ using Init = std::optional<ColumnMajor<double>>;
 
 Request with_init(Request request, const Init& init, Index n) {
   if (init) request.init = view_of(*init, n);
-  if (request.count < 1 || request.count > n || request.init.cols > request.count)
+  if (request.count < 1 || request.count > n || request.init.cols() > request.count)
     throw py::value_error("the count of components is out of range");
   return request;
 }
@@ -34,7 +34,7 @@ py::dict solve_source(const py::object& source, const Frame& frame, Solver solve
 
 py::tuple solve_stored(const ColumnMajor<double>& scatter, const Request& wanted, int n_threads) {
   const View<const double> S = view_of(scatter, scatter.shape(0), scatter.shape(0));
-  const Request request = with_init(wanted, {}, S.rows);
+  const Request request = with_init(wanted, {}, S.rows());
   Solution found = without_gil([&] {
     Workers workers(n_threads);
     return solve_matrix(workers, S, request);

@@ -11,7 +11,7 @@ py::array update_block(const py::object& batch, const Frame& frame, double batch
                        Columns factor, Index k, Index width, Precision precision,
                        std::uint64_t seed, int n_threads) {
   const View<const double> F = view_of(factor, std::ssize(frame.centre));
-  if (k < 1 || F.cols > width || width > F.rows) throw py::value_error("the widths disagree");
+  if (k < 1 || F.cols() > width || width > F.rows()) throw py::value_error("the widths disagree");
   return to_numpy(with_source(batch, frame, [&](Source& rows) {
     Workers workers(n_threads);
     Random random(seed);

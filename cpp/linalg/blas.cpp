@@ -55,7 +55,7 @@ struct Layout {
 
 template <class T>
 bool is_column_major(View<T> A) {
-  return (A.row_stride == 1 || A.rows <= 1) && (A.col_stride >= A.rows || A.cols <= 1);
+  return (A.row_stride() == 1 || A.rows() <= 1) && (A.col_stride() >= A.rows() || A.cols() <= 1);
 }
 
 template <class T>
@@ -64,7 +64,7 @@ Layout layout_of(View<T> A) {
   if (!as_is) A = A.t();
   require(is_column_major(A), "BLAS needs contiguous rows or columns");
   return {as_is ? CblasNoTrans : CblasTrans,
-          narrow(std::max<Index>(A.cols > 1 ? A.col_stride : A.rows, 1))};
+          narrow(std::max<Index>(A.cols() > 1 ? A.col_stride() : A.rows(), 1))};
 }
 
 template <class T, class Single, class Double>
@@ -78,36 +78,49 @@ auto by_type(Single single, Double twice) {
 
 Eigenpairs largest_first(Vector values, Matrix<double> V) {
   std::ranges::reverse(values);
-  for (Index j = 0; j < V.cols / 2; ++j)
-    std::swap_ranges(V.col(j), V.col(j) + V.rows, V.col(V.cols - 1 - j));
+  for (Index j = 0; j < V.cols() / 2; ++j)
+    std::swap_ranges(V.col(j), V.col(j) + V.rows(), V.col(V.cols() - 1 - j));
   return {std::move(values), std::move(V)};
 }
 
-}  // namespace
-
 template <class T>
-void multiply(In<T> A, In<T> B, View<T> C, double alpha, double beta) {
-  require(A.rows == C.rows && A.cols == B.rows && B.cols == C.cols, "multiply: shapes differ");
+void gemm(In<T> A, In<T> B, View<T> C, double alpha, double beta) {
+  require(A.rows() == C.rows() && A.cols() == B.rows() && B.cols() == C.cols(),
+          "multiply: shapes differ");
   if (!is_column_major(C)) {  // Cᵀ = BᵀAᵀ
     A = std::exchange(B, A.t()).t();
     C = C.t();
   }
   const Layout a = layout_of(A), b = layout_of(B), c = layout_of(C);
-  const BlasLease lease(2.0 * C.rows * C.cols * A.cols * (std::min(C.rows, C.cols) > 1));
+  const BlasLease lease(2.0 * C.rows() * C.cols() * A.cols() * (std::min(C.rows(), C.cols()) > 1));
   by_type<T>(BLAS(cblas_sgemm), BLAS(cblas_dgemm))(
-      CblasColMajor, a.transpose, b.transpose, narrow(C.rows), narrow(C.cols), narrow(A.cols),
-      alpha, A.data, a.leading, B.data, b.leading, beta, C.data, c.leading);
+      CblasColMajor, a.transpose, b.transpose, narrow(C.rows()), narrow(C.cols()), narrow(A.cols()),
+      alpha, A.data(), a.leading, B.data(), b.leading, beta, C.data(), c.leading);
 }
 
 template <class T>
-void lower_gram(In<T> A, View<T> C, double beta) {
-  require(A.cols == C.rows && C.rows == C.cols, "lower_gram: shapes differ");
+void syrk(In<T> A, View<T> C, double beta) {
+  require(A.cols() == C.rows() && C.rows() == C.cols(), "lower_gram: shapes differ");
   const Layout a = layout_of(A.t()), c = layout_of(C);
-  const BlasLease lease(1.0 * C.rows * C.cols * A.rows);
+  const BlasLease lease(1.0 * C.rows() * C.cols() * A.rows());
   by_type<T>(BLAS(cblas_ssyrk), BLAS(cblas_dsyrk))(
       CblasColMajor, c.transpose == CblasNoTrans ? CblasLower : CblasUpper, a.transpose,
-      narrow(C.rows), narrow(A.rows), 1, A.data, a.leading, beta, C.data, c.leading);
+      narrow(C.rows()), narrow(A.rows()), 1, A.data(), a.leading, beta, C.data(), c.leading);
 }
+
+}  // namespace
+
+void multiply(In<float> A, In<float> B, View<float> C, double alpha, double beta) {
+  gemm(A, B, C, alpha, beta);
+}
+
+void multiply(In<double> A, In<double> B, View<double> C, double alpha, double beta) {
+  gemm(A, B, C, alpha, beta);
+}
+
+void lower_gram(In<float> A, View<float> C, double beta) { syrk(A, C, beta); }
+
+void lower_gram(In<double> A, View<double> C, double beta) { syrk(A, C, beta); }
 
 template <class T>
 T dot(const T* x, const T* y, Index size) {
@@ -121,24 +134,24 @@ T norm(const T* x, Index size) {
 
 bool invert_cholesky_factor(Matrix<double>& G) {
   keep_single_threaded();
-  const int n = narrow(G.rows), leading = std::max(n, 1);
+  const int n = narrow(G.rows()), leading = std::max(n, 1);
   const BlasLease lease(0);
-  const int info = BLAS(LAPACKE_dpotrf)(LAPACK_COL_MAJOR, 'L', n, G.data, leading);
+  const int info = BLAS(LAPACKE_dpotrf)(LAPACK_COL_MAJOR, 'L', n, G.data(), leading);
   if (info > 0) return false;
   check_lapack(info, "dpotrf");
-  check_lapack(BLAS(LAPACKE_dtrtri)(LAPACK_COL_MAJOR, 'L', 'N', n, G.data, leading), "dtrtri");
+  check_lapack(BLAS(LAPACKE_dtrtri)(LAPACK_COL_MAJOR, 'L', 'N', n, G.data(), leading), "dtrtri");
   for (Index j = 1; j < n; ++j) std::fill_n(G.col(j), j, 0.0);
   return true;
 }
 
 Eigenpairs symmetric_eigenpairs(Matrix<double> A) {
   keep_single_threaded();
-  const int n = narrow(A.rows);
-  narrow(1 + 6 * A.rows + 2 * A.size());  // dsyevd's workspace
+  const int n = narrow(A.rows());
+  narrow(1 + 6 * A.rows() + 2 * A.size());  // dsyevd's workspace
   Vector values(n);
   const BlasLease lease(0);
   check_lapack(
-      BLAS(LAPACKE_dsyevd)(LAPACK_COL_MAJOR, 'V', 'L', n, A.data, std::max(n, 1), values.data()),
+      BLAS(LAPACKE_dsyevd)(LAPACK_COL_MAJOR, 'V', 'L', n, A.data(), std::max(n, 1), values.data()),
       "dsyevd");
   return largest_first(std::move(values), std::move(A));
 }
@@ -153,7 +166,7 @@ Eigenpairs tridiagonal_eigenpairs(Vector diagonal, Vector off_diagonal) {
   const BlasLease lease(0);
   check_lapack(
       BLAS(LAPACKE_dstedc_work)(LAPACK_COL_MAJOR, 'I', n, diagonal.data(), off_diagonal.data(),
-                                Z.data, n, work.data, work_size, integers.data(), 3 + 5 * n),
+                                Z.data(), n, work.data(), work_size, integers.data(), 3 + 5 * n),
       "dstedc");
   return largest_first(std::move(diagonal), std::move(Z));
 }
@@ -164,10 +177,6 @@ double make_reflection(double* x, Index size) {
   return tau;
 }
 
-template void multiply(In<float>, In<float>, View<float>, double, double);
-template void multiply(In<double>, In<double>, View<double>, double, double);
-template void lower_gram(In<float>, View<float>, double);
-template void lower_gram(In<double>, View<double>, double);
 template float dot(const float*, const float*, Index);
 template double dot(const double*, const double*, Index);
 template float norm(const float*, Index);

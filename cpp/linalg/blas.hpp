@@ -7,18 +7,18 @@
 namespace hebbpca {
 
 // C = αAB + βC
-template <class T>
-void multiply(In<T> A, In<T> B, View<T> C, double alpha = 1, double beta = 0);
+void multiply(In<float> A, In<float> B, View<float> C, double alpha = 1, double beta = 0);
+void multiply(In<double> A, In<double> B, View<double> C, double alpha = 1, double beta = 0);
 
 // C −= AB
-template <class T>
-void subtract_product(In<T> A, In<T> B, View<T> C) {
+inline void subtract_product(In<float> A, In<float> B, View<float> C) { multiply(A, B, C, -1, 1); }
+inline void subtract_product(In<double> A, In<double> B, View<double> C) {
   multiply(A, B, C, -1, 1);
 }
 
 // The lower triangle of C = AᵀA + βC
-template <class T>
-void lower_gram(In<T> A, View<T> C, double beta = 0);
+void lower_gram(In<float> A, View<float> C, double beta = 0);
+void lower_gram(In<double> A, View<double> C, double beta = 0);
 
 template <class T>
 T dot(const T* x, const T* y, Index size);

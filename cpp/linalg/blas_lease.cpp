@@ -1,11 +1,11 @@
 #include "linalg/blas_lease.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <atomic>
 #include <new>
 #include <thread>
+
+#include "platform/memory.hpp"
 
 namespace hebbpca {
 namespace {
@@ -15,11 +15,6 @@ constexpr std::size_t buffer_bytes = 33 << 20;
 constexpr double flops_past_the_unbuffered_kernels = 4e6;
 
 std::atomic<int> in_flight = 0, known_buffers = 0;
-
-bool can_map(std::size_t bytes) {
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return memory != MAP_FAILED && munmap(memory, bytes) == 0;
-}
 
 }  // namespace
 

@@ -21,11 +21,11 @@ double row_norm(In<double> A, Index i, const Vector& weights) {
 // L⁻¹, where LLᵀ = G + shift·diag(G), with a shift only if G needs one.
 Matrix<double> inverse_factor(In<double> G, const Vector& lengths) {
   for (int attempt = 0; attempt < 8; ++attempt) {
-    const double shift = attempt == 0 ? 0 : 1e-16 * G.rows * std::pow(100, attempt);
+    const double shift = attempt == 0 ? 0 : 1e-16 * G.rows() * std::pow(100, attempt);
     Matrix<double> L(G);
-    for (Index j = 0; j < G.rows; ++j) L(j, j) *= 1 + shift;
+    for (Index j = 0; j < G.rows(); ++j) L(j, j) *= 1 + shift;
     bool usable = invert_cholesky_factor(L);
-    for (Index j = 0; j < G.rows && usable && shift == 0; ++j)
+    for (Index j = 0; j < G.rows() && usable && shift == 0; ++j)
       usable = row_norm(L, j, lengths) < breakdown;
     if (usable) return L;
   }
@@ -34,8 +34,8 @@ Matrix<double> inverse_factor(In<double> G, const Vector& lengths) {
 
 // One projection and one Cholesky QR. True if it magnified no rounding error to speak of.
 bool improve(Workers& workers, View<double> W, Random& random, In<double> V, int round) {
-  const Index p = W.cols;
-  const Vector removed = V.cols > 0 ? column_norms(project_out(workers, V, W)) : Vector(p);
+  const Index p = W.cols();
+  const Vector removed = V.cols() > 0 ? column_norms(project_out(workers, V, W)) : Vector(p);
   const Matrix<double> G = inner_products(workers, W, W);
 
   Vector after(p), before(p);
@@ -66,9 +66,10 @@ bool improve(Workers& workers, View<double> W, Random& random, In<double> V, int
 }  // namespace
 
 void orthonormalize(Workers& workers, View<double> W, Random& random, In<double> V) {
-  if (V.cols + W.cols > W.rows) throw std::logic_error("more orthonormal vectors than dimensions");
+  if (V.cols() + W.cols() > W.rows())
+    throw std::logic_error("more orthonormal vectors than dimensions");
   // Projecting is the dear part: columns that are orthonormal already seldom need it twice.
-  if (V.cols > 4 * W.cols) improve(workers, W, random, {}, 0);
+  if (V.cols() > 4 * W.cols()) improve(workers, W, random, {}, 0);
   for (int round = 0; round < 40; ++round)
     if (improve(workers, W, random, V, round)) return;
   throw std::runtime_error("the basis vectors could not be made orthonormal");

@@ -8,7 +8,7 @@ namespace {
 template <int width>
 void add_columns(In<double> A, Index first, const double* v, double* y) {
   constexpr Index L = lanes<double>;
-  const Index below = first + width, whole = below + (A.rows - below) / L * L;
+  const Index below = first + width, whole = below + (A.rows() - below) / L * L;
   Pack<double> sums[width]{}, factors[width];
   for (int c = 0; c < width; ++c) factors[c] = broadcast(v[first + c]);
   for (Index i = below; i < whole; i += L) {
@@ -22,7 +22,7 @@ void add_columns(In<double> A, Index first, const double* v, double* y) {
   }
   for (Index j = first; j < below; ++j) {
     y[j] += sum_of_lanes<double, L>(sums[j - first]) + A(j, j) * v[j];
-    for (const Range rest : {Range{j + 1, below - j - 1}, Range{whole, A.rows - whole}})
+    for (const Range rest : {Range{j + 1, below - j - 1}, Range{whole, A.rows() - whole}})
       for (Index i = rest.first; i < rest.end(); ++i) {
         y[i] += A(i, j) * v[j];
         y[j] += A(i, j) * v[i];

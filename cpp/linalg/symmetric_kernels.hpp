@@ -1,5 +1,6 @@
 #pragma once
 
+#include "linalg/matrix.hpp"
 #include "platform/isa.hpp"
 #include "platform/workers.hpp"
 

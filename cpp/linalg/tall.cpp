@@ -9,10 +9,12 @@ namespace {
 // GEMM repacks V on every call, which only pays once it meets this many columns.
 constexpr Index gemm_columns = 16;
 
-bool is_thin(In<double> W) { return W.cols < gemm_columns && thin_kernels_suit(W.rows, W.cols); }
+bool is_thin(In<double> W) {
+  return W.cols() < gemm_columns && thin_kernels_suit(W.rows(), W.cols());
+}
 
 // Narrow products wait for memory: reading an element takes about as long as 16 flops.
-double work_of(In<double> V, Index p) { return (2.0 * p + 16) * V.rows * V.cols; }
+double work_of(In<double> V, Index p) { return (2.0 * p + 16) * V.rows() * V.cols(); }
 
 // Calls body(first, count) on strips of `range`, answering Ctrl-C in between.
 template <class Body>
@@ -30,73 +32,74 @@ Index rows_per_strip(Index cols) {
 }  // namespace
 
 void randomize(View<double> W, Random& random) {
-  for (Index j = 0; j < W.cols; ++j)
-    for (Index i = 0; i < W.rows; ++i) W(i, j) = static_cast<std::int64_t>(random()) * 0x1p-63;
+  for (Index j = 0; j < W.cols(); ++j)
+    for (Index i = 0; i < W.rows(); ++i) W(i, j) = static_cast<std::int64_t>(random()) * 0x1p-63;
 }
 
 Vector column_norms(In<double> W) {
-  Vector norms(W.cols);
-  for (Index j = 0; j < W.cols; ++j) norms[j] = norm(W.col(j), W.rows);
+  Vector norms(W.cols());
+  for (Index j = 0; j < W.cols(); ++j) norms[j] = norm(W.col(j), W.rows());
   return norms;
 }
 
 void normalize_columns(View<double> W) {
   const Vector norms = column_norms(W);
-  for (Index j = 0; j < W.cols; ++j)
-    for (Index i = 0; i < W.rows && norms[j] > 0; ++i) W(i, j) /= norms[j];
+  for (Index j = 0; j < W.cols(); ++j)
+    for (Index i = 0; i < W.rows() && norms[j] > 0; ++i) W(i, j) /= norms[j];
 }
 
 Matrix<double> side_by_side(In<double> A, In<double> B) {
-  auto both = Matrix<double>::uninitialized(A.rows, A.cols + B.cols);
-  copy(A, both.col_range(0, A.cols));
-  copy(B, both.col_range(A.cols, B.cols));
+  auto both = Matrix<double>::uninitialized(A.rows(), A.cols() + B.cols());
+  copy(A, both.col_range(0, A.cols()));
+  copy(B, both.col_range(A.cols(), B.cols()));
   return both;
 }
 
 Matrix<double> inner_products(Workers& workers, In<double> V, In<double> W) {
   // Each part has its own sum, so none gets fewer rows than that sum has columns.
-  const int n_parts = workers.parts_for(work_of(V, W.cols), V.rows / std::max<Index>(W.cols, 64));
+  const int n_parts =
+      workers.parts_for(work_of(V, W.cols()), V.rows() / std::max<Index>(W.cols(), 64));
   std::vector<Matrix<double>> sums(n_parts);
   workers.run(n_parts, [&](int part) {
-    const Range rows = share_of(V.rows, part, n_parts, 16);
-    const Matrix<double>& sum = sums[part] = Matrix<double>(V.cols, W.cols);
+    const Range rows = share_of(V.rows(), part, n_parts, 16);
+    Matrix<double>& sum = sums[part] = Matrix<double>(V.cols(), W.cols());
     if (is_thin(W))
-      for_each_strip({0, V.cols}, thin_tile_rows, [&](Index first, Index count) {
+      for_each_strip({0, V.cols()}, thin_tile_rows, [&](Index first, Index count) {
         thin_forward<double>(V.row_range(rows.first, rows.count).col_range(first, count).t(),
                              nullptr, W.row_range(rows.first, rows.count),
                              sum.row_range(first, count));
       });
     else
-      for_each_strip(rows, rows_per_strip(W.cols), [&](Index first, Index count) {
+      for_each_strip(rows, rows_per_strip(W.cols()), [&](Index first, Index count) {
         multiply(V.row_range(first, count).t(), W.row_range(first, count), sum, 1, 1);
       });
   });
   for (int part = 1; part < n_parts; ++part)
-    for (Index i = 0; i < sums[0].size(); ++i) sums[0].data[i] += sums[part].data[i];
+    for (Index i = 0; i < sums[0].size(); ++i) sums[0].data()[i] += sums[part].data()[i];
   return std::move(sums[0]);
 }
 
 void add_combinations(Workers& workers, In<double> V, In<double> C, View<double> W, double alpha) {
   Matrix<double> scaled(C);
-  for (Index i = 0; i < scaled.size(); ++i) scaled.data[i] *= alpha;
-  workers.split(V.rows, work_of(V, W.cols), [&](Range rows) {
+  for (Index i = 0; i < scaled.size(); ++i) scaled.data()[i] *= alpha;
+  workers.split(V.rows(), work_of(V, W.cols()), [&](Range rows) {
     if (is_thin(W))
-      for_each_strip({0, V.cols}, thin_tile_rows, [&](Index first, Index count) {
+      for_each_strip({0, V.cols()}, thin_tile_rows, [&](Index first, Index count) {
         thin_backward<double>(V.row_range(rows.first, rows.count).col_range(first, count).t(),
                               nullptr, scaled.row_range(first, count),
                               W.row_range(rows.first, rows.count));
       });
     else
-      for_each_strip(rows, rows_per_strip(W.cols), [&](Index first, Index count) {
+      for_each_strip(rows, rows_per_strip(W.cols()), [&](Index first, Index count) {
         multiply(V.row_range(first, count), scaled, W.row_range(first, count), 1, 1);
       });
   });
 }
 
 Matrix<double> combinations(Workers& workers, In<double> V, In<double> C) {
-  auto W = Matrix<double>::uninitialized(V.rows, C.cols);
-  workers.split(V.rows, work_of(V, C.cols), [&](Range rows) {
-    for_each_strip(rows, rows_per_strip(C.cols), [&](Index first, Index count) {
+  auto W = Matrix<double>::uninitialized(V.rows(), C.cols());
+  workers.split(V.rows(), work_of(V, C.cols()), [&](Range rows) {
+    for_each_strip(rows, rows_per_strip(C.cols()), [&](Index first, Index count) {
       multiply(V.row_range(first, count), C, W.row_range(first, count));
     });
   });
@@ -104,12 +107,12 @@ Matrix<double> combinations(Workers& workers, In<double> V, In<double> C) {
 }
 
 void recombine(Workers& workers, View<double> V, In<double> C) {
-  workers.split(V.rows, work_of(V, C.cols), [&](Range rows) {
-    const Index strip = std::min(rows.count, rows_per_strip(4 * C.cols));
-    const auto scratch = Matrix<double>::uninitialized(strip, C.cols);
+  workers.split(V.rows(), work_of(V, C.cols()), [&](Range rows) {
+    const Index strip = std::min(rows.count, rows_per_strip(4 * C.cols()));
+    auto scratch = Matrix<double>::uninitialized(strip, C.cols());
     for_each_strip(rows, strip, [&](Index first, Index count) {
       multiply(V.row_range(first, count), C, scratch.row_range(0, count));
-      copy(scratch.row_range(0, count), V.row_range(first, count).col_range(0, C.cols));
+      copy(scratch.row_range(0, count), V.row_range(first, count).col_range(0, C.cols()));
     });
   });
 }

@@ -32,9 +32,9 @@ class Prefetcher {
 // features [first, end), in an order that keeps a stretch of the columns in cache.
 template <class T, class Body>
 void for_each_block(In<T> X, const T* centre, Index p, Upcoming upcoming, Body body) {
-  const Index whole = X.cols / lanes<T> * lanes<T>;
+  const Index whole = X.cols() / lanes<T> * lanes<T>;
   const Index stretch = std::clamp<Index>(2048 / p, 32, 256) * lanes<T>;
-  const Index row_blocks = X.rows / block_rows + X.rows % block_rows;
+  const Index row_blocks = X.rows() / block_rows + X.rows() % block_rows;
   Prefetcher prefetcher(upcoming, whole / lanes<T> * row_blocks * ceil_div(p, block_cols));
 
   const auto sweep = [&](auto centred) {
@@ -51,8 +51,8 @@ void for_each_block(In<T> X, const T* centre, Index p, Upcoming upcoming, Body b
         if (p - col == 1) block(Constant<1>{}, col);
       };
       Index row = 0;
-      for (; row + block_rows <= X.rows; row += block_rows) across(Constant<block_rows>{}, row);
-      for (; row < X.rows; ++row) across(Constant<1>{}, row);
+      for (; row + block_rows <= X.rows(); row += block_rows) across(Constant<block_rows>{}, row);
+      for (; row < X.rows(); ++row) across(Constant<1>{}, row);
     }
   };
   centre == nullptr ? sweep(std::false_type{}) : sweep(std::true_type{});
@@ -112,8 +112,8 @@ template <int R, int C, bool centred, class T>
 // Calls body(row, j, x) for the centred features past the last whole register.
 template <class T, class Body>
 void for_each_leftover(In<T> X, const T* centre, Body body) {
-  for (Index row = 0; row < X.rows; ++row)
-    for (Index j = X.cols / lanes<T> * lanes<T>; j < X.cols; ++j)
+  for (Index row = 0; row < X.rows(); ++row)
+    for (Index j = X.cols() / lanes<T> * lanes<T>; j < X.cols(); ++j)
       body(row, j, X(row, j) - (centre == nullptr ? 0 : centre[j]));
 }
 
@@ -121,16 +121,16 @@ void for_each_leftover(In<T> X, const T* centre, Body body) {
 
 template <Isa isa, class T>
 void ThinKernels<isa, T>::forward(In<T> X, const T* centre, In<T> W, View<T> O, Upcoming upcoming) {
-  const Index p = W.cols;
-  const Matrix<T> sums(lanes<T>, X.rows * p);
+  const Index p = W.cols();
+  Matrix<T> sums(lanes<T>, X.rows() * p);
   for_each_block(X, centre, p, upcoming,
                  [&](auto R, auto C, auto centred, Index row, Index col, Index first, Index end,
                      Prefetcher prefetcher) {
                    return forward_block<R.value, C.value, centred.value>(
-                       X.row(row), X.row_stride, centre, W.col(col), W.col_stride, first, end,
+                       X.row(row), X.row_stride(), centre, W.col(col), W.col_stride(), first, end,
                        sums.col(row * p + col), p, prefetcher);
                  });
-  for (Index row = 0; row < X.rows; ++row)
+  for (Index row = 0; row < X.rows(); ++row)
     for (Index col = 0; col < p; ++col)
       O(row, col) = sum_of_lanes<T, lanes<T>>(load(sums.col(row * p + col)));
   for_each_leftover(X, centre, [&](Index row, Index j, T x) {
@@ -141,13 +141,13 @@ void ThinKernels<isa, T>::forward(In<T> X, const T* centre, In<T> W, View<T> O, 
 template <Isa isa, class T>
 void ThinKernels<isa, T>::backward(In<T> X, const T* centre, In<T> O, View<T> H,
                                    Upcoming upcoming) {
-  const Index p = H.cols;
+  const Index p = H.cols();
   const Matrix<T> outputs(O.t());
   for_each_block(X, centre, p, upcoming,
                  [&](auto R, auto C, auto centred, Index row, Index col, Index first, Index end,
                      Prefetcher prefetcher) {
                    return backward_block<R.value, C.value, centred.value>(
-                       X.row(row), X.row_stride, centre, H.col(col), H.col_stride, first, end,
+                       X.row(row), X.row_stride(), centre, H.col(col), H.col_stride(), first, end,
                        &outputs(col, row), p, prefetcher);
                  });
   for_each_leftover(X, centre, [&](Index row, Index j, T x) {

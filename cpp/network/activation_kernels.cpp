@@ -53,8 +53,8 @@ inline Pack<T> hyperbolic_tangent(Pack<T> z) {
 // out ← f(in, out)
 template <class T, class Function>
 void map(In<T> in, View<T> out, Function f) {
-  for (Index i = 0; i < out.rows; ++i)
-    for (Index j = 0; j < out.cols; j += lanes<T>)
+  for (Index i = 0; i < out.rows(); ++i)
+    for (Index j = 0; j < out.cols(); j += lanes<T>)
       store(out.row(i) + j, f(load(in.row(i) + j), load(out.row(i) + j)));
 }
 

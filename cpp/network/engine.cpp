@@ -110,7 +110,7 @@ void predict(const Network<T>& network, const T* parameters, const Rows<T>& inpu
   if (inputs.n_cols() != network.n_inputs())
     throw std::invalid_argument("the rows do not fit the network");
   workers.split(
-      outputs.rows, outputs.rows * forward_flops_per_row(network, inputs), [&](Range own) {
+      outputs.rows(), outputs.rows() * forward_flops_per_row(network, inputs), [&](Range own) {
         Propagation<T> propagation(network, parameters, inputs, std::min(own.count, max_tile_rows));
         for_each_tile(own, [&](Range tile) {
           Index rows[max_tile_rows];

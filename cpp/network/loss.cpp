@@ -10,9 +10,9 @@ namespace {
 template <class T>
 Tally logistic(In<T> Z, In<T> Y, const T* weights, View<T> D) {
   Tally tally;
-  for (Index i = 0; i < Z.rows; ++i) {
+  for (Index i = 0; i < Z.rows(); ++i) {
     bool missed = false;
-    for (Index j = 0; j < Z.cols; ++j) {
+    for (Index j = 0; j < Z.cols(); ++j) {
       const T z = Z(i, j), y = Y(i, j), e = std::exp(-std::abs(z));
       tally.loss += weights[i] * (std::max(z, T{0}) - y * z + std::log(1.0 + e));
       D(i, j) = weights[i] * ((z < 0 ? e : 1) / (1 + e) - y);
@@ -27,15 +27,15 @@ Tally logistic(In<T> Z, In<T> Y, const T* weights, View<T> D) {
 template <class T>
 Tally softmax(In<T> Z, In<T> Y, const T* weights, View<T> D) {
   Tally tally;
-  for (Index i = 0; i < Z.rows; ++i) {
-    if (!(Y(i, 0) >= 0 && Y(i, 0) < Z.cols)) throw std::out_of_range("a class has no output");
+  for (Index i = 0; i < Z.rows(); ++i) {
+    if (!(Y(i, 0) >= 0 && Y(i, 0) < Z.cols())) throw std::out_of_range("a class has no output");
     const auto label = static_cast<Index>(Y(i, 0));
-    const T *z = Z.row(i), *top = std::max_element(z, z + Z.cols);
+    const T *z = Z.row(i), *top = std::max_element(z, z + Z.cols());
     T* delta = D.row(i);
     double sum = 0;
-    for (Index j = 0; j < Z.cols; ++j) sum += delta[j] = std::exp(z[j] - *top);
+    for (Index j = 0; j < Z.cols(); ++j) sum += delta[j] = std::exp(z[j] - *top);
     const T scale = weights[i] / sum;
-    for (Index j = 0; j < Z.cols; ++j) delta[j] *= scale;
+    for (Index j = 0; j < Z.cols(); ++j) delta[j] *= scale;
     delta[label] -= weights[i];
     tally.loss += weights[i] * (std::log(sum) + (*top - z[label]));
     tally.error += weights[i] * (top != z + label);

@@ -9,16 +9,16 @@ namespace {
 template <class T, class Slope>
 Tally tally(In<T> Z, In<T> Y, const T* weights, View<T> D, double multiple, Slope slope) {
   Pack<T> loss{}, error{};
-  for (Index i = 0; i < Z.rows; ++i) {
+  for (Index i = 0; i < Z.rows(); ++i) {
     const T weight = weights[i];
-    for (Index j = 0; j < Z.cols; j += lanes<T>) {
+    for (Index j = 0; j < Z.cols(); j += lanes<T>) {
       const Pack<T> r = load(Z.row(i) + j) - load(Y.row(i) + j), delta = weight * slope(r);
       store(D.row(i) + j, delta);
       loss += delta * r;
       error += weight * magnitude<T>(r);
     }
   }
-  return {multiple * sum_of<T>(loss), sum_of<T>(error) / Z.cols};
+  return {multiple * sum_of<T>(loss), sum_of<T>(error) / Z.cols()};
 }
 
 // ½r²

@@ -26,22 +26,22 @@ struct SquaredDifference {
 // C = start + Σ term(a, b) for a panel `packs` registers wide, `height` rows at a time.
 template <class Term, int packs, int height, class T>
 void sweep_rows(In<T> A, In<T> B, In<T> start, View<T> C, Index first = 0) {
-  for (; first + height <= C.rows; first += height) {
+  for (; first + height <= C.rows(); first += height) {
     Pack<T> sums[height][packs];
 #pragma GCC unroll 8
     for (int i = 0; i < height; ++i)
 #pragma GCC unroll 8
       for (int p = 0; p < packs; ++p)
         sums[i][p] = in_register(load(start.row(first + i) + p * lanes<T>));
-    const T *a = A.row(first), *b = B.data;
+    const T *a = A.row(first), *b = B.data();
 #pragma GCC unroll 2
-    for (Index k = 0; k < A.cols; ++k) {
+    for (Index k = 0; k < A.cols(); ++k) {
 #pragma GCC unroll 8
       for (int i = 0; i < height; ++i)
 #pragma GCC unroll 8
         for (int p = 0; p < packs; ++p)
-          sums[i][p] += Term::term(broadcast(a[i * A.row_stride + k * A.col_stride]),
-                                   load(b + k * B.row_stride + p * lanes<T>));
+          sums[i][p] += Term::term(broadcast(a[i * A.row_stride() + k * A.col_stride()]),
+                                   load(b + k * B.row_stride() + p * lanes<T>));
     }
 #pragma GCC unroll 8
     for (int i = 0; i < height; ++i)
@@ -57,14 +57,15 @@ void multiply_panel(In<T> A, In<T> B, In<T> start, View<T> C) {
   constexpr Index width = packs * lanes<T>;
   constexpr int height = std::min(8, (register_count - 4) / packs);
   alignas(64) T panel[max_depth * width];
-  if (B.col_stride != 1) {
-    if (B.cols < width) std::fill_n(panel, B.rows * width, T{0});
-    for (Index j = 0; j < B.cols; ++j)
-      for (Index k = 0; k < B.rows; ++k) panel[k * width + j] = B(k, j);
-    B = View<const T>::row_major(panel, B.rows, width);
-  } else if (B.row_stride > width && C.rows > 2 * height) {
-    for (Index k = 0; k < B.rows; ++k) std::memcpy(panel + k * width, B.row(k), width * sizeof(T));
-    B = View<const T>::row_major(panel, B.rows, width);
+  if (B.col_stride() != 1) {
+    if (B.cols() < width) std::fill_n(panel, B.rows() * width, T{0});
+    for (Index j = 0; j < B.cols(); ++j)
+      for (Index k = 0; k < B.rows(); ++k) panel[k * width + j] = B(k, j);
+    B = View<const T>::row_major(panel, B.rows(), width);
+  } else if (B.row_stride() > width && C.rows() > 2 * height) {
+    for (Index k = 0; k < B.rows(); ++k)
+      std::memcpy(panel + k * width, B.row(k), width * sizeof(T));
+    B = View<const T>::row_major(panel, B.rows(), width);
   }
   sweep_rows<Term, packs, height>(A, B, start, C);
 }
@@ -72,18 +73,18 @@ void multiply_panel(In<T> A, In<T> B, In<T> start, View<T> C) {
 template <class Term, class T>
 void multiply_panels(In<T> A, In<T> B, In<T> start, View<T> C) {
   static constexpr T zeros[max_packs * lanes<T>] = {};
-  const Index depth = ceil_div(A.cols, ceil_div(A.cols, max_depth));
-  for (Index k = 0; k < A.cols; k += depth, start = C) {
-    const In<T> a = A.col_range(k, std::min(depth, A.cols - k));
-    for (Index j = 0, count = 0; j < C.cols; j += count) {
-      const Index left = ceil_div(C.cols - j, lanes<T>);
+  const Index depth = ceil_div(A.cols(), ceil_div(A.cols(), max_depth));
+  for (Index k = 0; k < A.cols(); k += depth, start = C) {
+    const In<T> a = A.col_range(k, std::min(depth, A.cols() - k));
+    for (Index j = 0, count = 0; j < C.cols(); j += count) {
+      const Index left = ceil_div(C.cols() - j, lanes<T>);
       const Index packs = left == 4 ? 2 : std::min<Index>(left, max_packs);
-      count = std::min(packs * lanes<T>, C.cols - j);
+      count = std::min(packs * lanes<T>, C.cols() - j);
       const auto panel = packs == 1   ? multiply_panel<Term, 1, T>
                          : packs == 2 ? multiply_panel<Term, 2, T>
                                       : multiply_panel<Term, 3, T>;
-      panel(a, B.row_range(k, a.cols).col_range(j, count),
-            start.data ? start.col_range(j, count) : In<T>{zeros, C.rows, count, 0, 1},
+      panel(a, B.row_range(k, a.cols()).col_range(j, count),
+            start.data() ? start.col_range(j, count) : In<T>{zeros, C.rows(), count, 0, 1},
             C.col_range(j, count));
     }
   }
@@ -93,8 +94,8 @@ void multiply_panels(In<T> A, In<T> B, In<T> start, View<T> C) {
 template <class T>
 void distances(In<T> A, In<T> B, View<T> C) {
   multiply_panels<SquaredDifference>(A, B, {}, C);
-  for (Index i = 0; i < C.rows; ++i)
-    for (Index j = 0; j < C.cols; j += lanes<T>) store(&C(i, j), square_root<T>(load(&C(i, j))));
+  for (Index i = 0; i < C.rows(); ++i)
+    for (Index j = 0; j < C.cols(); j += lanes<T>) store(&C(i, j), square_root<T>(load(&C(i, j))));
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ Propagation<T>::Propagation(const Network<T>& network, const T* parameters, cons
 }
 
 template <class T>
-View<T> Propagation<T>::inputs_of(Index l) const {
+View<T> Propagation<T>::inputs_of(Index l) {
   return (l == 0 ? dense_rows_ : states_[l - 1].outputs).first(n_rows_);
 }
 
@@ -53,7 +53,7 @@ View<T> Propagation<T>::forward(RowList rows) {
       kernels_.product.affine(inputs_of(l), W, network_.bias(parameters_, l, n_rows_), Z);
     } else {
       kernels_.product.distances(inputs_of(l), W, Z);
-      std::copy_n(Z.data, n_rows_ * Z.row_stride, states_[l].distances.first(n_rows_).data);
+      std::copy_n(Z.data(), n_rows_ * Z.row_stride(), states_[l].distances.first(n_rows_).data());
     }
     kernels_.activation.apply(network_[l].activation, Z);
   }
@@ -65,11 +65,11 @@ template <class T>
 void Propagation<T>::forward_sparse(View<T> Z) {
   const In<T> W = network_.weights(parameters_, 0), m = inputs_.background();
   In<T> bias = network_.bias(parameters_, 0);
-  if (m.cols > 0) {
+  if (m.cols() > 0) {
     kernels_.product.affine(m, W, bias, first_layer_row_.first(1));
     bias = first_layer_row_.first(1);
   }
-  kernels_.sparse.affine(sparse_rows_, W, bias.data, Z);
+  kernels_.sparse.affine(sparse_rows_, W, bias.data(), Z);
 }
 
 template <class T>
@@ -91,11 +91,11 @@ void Propagation<T>::backward(T* gradient) {
 template <class T>
 void Propagation<T>::backward_sparse(In<T> D, T* gradient) {
   const View<T> G = network_.weights(gradient, 0), sum = first_layer_row_.first(1);
-  std::fill_n(sum.data, sum.row_stride, T{0});
-  kernels_.sparse.add_rows(D, sum.data);
-  kernels_.sparse.add_rows(sum, network_.bias(gradient, 0).data);
+  std::fill_n(sum.data(), sum.row_stride(), T{0});
+  kernels_.sparse.add_rows(D, sum.data());
+  kernels_.sparse.add_rows(sum, network_.bias(gradient, 0).data());
   kernels_.sparse.add_transposed(sparse_rows_, D, G);
-  if (inputs_.background().cols > 0) kernels_.product.affine(inputs_.background().t(), sum, G, G);
+  if (inputs_.background().cols() > 0) kernels_.product.affine(inputs_.background().t(), sum, G, G);
 }
 
 // ∂W = SᵀD, ∂b = 1ᵀD, ∂S = DWᵀ
@@ -103,7 +103,7 @@ template <class T>
 void Propagation<T>::backward_dot(Index l, In<T> D, T* gradient) {
   const View<T> G = network_.weights(gradient, l);
   kernels_.product.affine(inputs_of(l).t(), D, G, G);
-  kernels_.sparse.add_rows(D, network_.bias(gradient, l).data);
+  kernels_.sparse.add_rows(D, network_.bias(gradient, l).data());
   if (l > 0)
     kernels_.product.affine(D, network_.weights(parameters_, l).t(), {},
                             states_[l - 1].deltas.first(n_rows_));
@@ -115,21 +115,21 @@ template <class T>
 void Propagation<T>::backward_distance(Index l, View<T> D, T* gradient) {
   const In<T> distances = states_[l].distances.first(n_rows_), S = inputs_of(l);
   const In<T> W = network_.weights(parameters_, l);
-  for (Index i = 0; i < D.rows; ++i)
-    for (Index j = 0; j < D.cols; ++j)
+  for (Index i = 0; i < D.rows(); ++i)
+    for (Index j = 0; j < D.cols(); ++j)
       D(i, j) = distances(i, j) > 0 ? -D(i, j) / distances(i, j) : 0;
   backward_dot(l, D, gradient);
 
   const View<T> G = network_.weights(gradient, l);
-  T* column_sums = network_.bias(gradient, l).data;
-  for (Index k = 0; k < W.rows; ++k)
-    for (Index j = 0; j < W.cols; ++j) G.row(k)[j] -= column_sums[j] * W.row(k)[j];
-  std::fill_n(column_sums, W.cols, T{0});  // these units have no bias
+  T* column_sums = network_.bias(gradient, l).data();
+  for (Index k = 0; k < W.rows(); ++k)
+    for (Index j = 0; j < W.cols(); ++j) G.row(k)[j] -= column_sums[j] * W.row(k)[j];
+  std::fill_n(column_sums, W.cols(), T{0});  // these units have no bias
   if (l == 0) return;
   const View<T> below = states_[l - 1].deltas.first(n_rows_);
-  for (Index i = 0; i < S.rows; ++i) {
-    const T row_sum = std::reduce(D.row(i), D.row(i) + D.cols);
-    for (Index k = 0; k < S.cols; ++k) below.row(i)[k] -= row_sum * S.row(i)[k];
+  for (Index i = 0; i < S.rows(); ++i) {
+    const T row_sum = std::reduce(D.row(i), D.row(i) + D.cols());
+    for (Index k = 0; k < S.cols(); ++k) below.row(i)[k] -= row_sum * S.row(i)[k];
   }
 }
 

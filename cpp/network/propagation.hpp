@@ -14,7 +14,7 @@ class Tile {
  public:
   Tile() = default;
   Tile(const Network<T>& network, Index capacity, Index width);
-  View<T> first(Index n_rows) const { return {memory_.data, n_rows, width_, memory_.rows, 1}; }
+  View<T> first(Index n_rows) { return {memory_.data(), n_rows, width_, memory_.rows(), 1}; }
 
  private:
   Matrix<T> memory_;
@@ -32,7 +32,7 @@ class Propagation {
   View<T> forward(RowList rows);
 
   // Where the caller writes ∂loss/∂outputs, between `forward` and `backward`.
-  View<T> output_deltas() const { return states_.back().deltas.first(n_rows_); }
+  View<T> output_deltas() { return states_.back().deltas.first(n_rows_); }
 
   // Adds the gradient of the rows last sent forward.
   void backward(T* gradient);
@@ -42,7 +42,7 @@ class Propagation {
     Tile<T> outputs, deltas, distances;
   };
 
-  View<T> inputs_of(Index l) const;
+  View<T> inputs_of(Index l);
   void forward_sparse(View<T> Z);
   void backward_sparse(In<T> D, T* gradient);
   void backward_dot(Index l, In<T> D, T* gradient);

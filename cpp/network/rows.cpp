@@ -7,13 +7,14 @@ namespace hebbpca::network {
 
 template <class T>
 Rows<T>::Rows(In<T> dense) : dense_(dense) {
-  if (dense.cols > 1 && dense.col_stride != 1) throw std::invalid_argument("rows must be packed");
+  if (dense.cols() > 1 && dense.col_stride() != 1)
+    throw std::invalid_argument("rows must be packed");
 }
 
 template <class T>
 Rows<T>::Rows(std::span<const T> values, std::span<const std::int32_t> columns,
               std::span<const Index> starts, Index n_cols, std::span<const T> background)
-    : dense_{nullptr, std::ssize(starts) - 1, n_cols},
+    : dense_{nullptr, std::ssize(starts) - 1, n_cols, 1, 1},
       values_(values),
       background_(background),
       columns_(columns),
@@ -77,32 +78,32 @@ void Rows<T>::gather_sparse(RowList rows, SparseRow<T>* tile) const {
 template <class T>
 Departures<T> departures(In<T> X, const T* background, Workers& workers) {
   const auto for_each_row = [&](auto body) {
-    workers.split(X.rows, static_cast<double>(X.rows) * X.cols, [&](Range range) {
+    workers.split(X.rows(), static_cast<double>(X.rows()) * X.cols(), [&](Range range) {
       for (Index i = range.first; i < range.end(); ++i) {
         if (i % 256 == 0) checkpoint();
         body(i, X.row(i));
       }
     });
   };
-  Matrix<Index> starts(X.rows + 1, 1);
+  Matrix<Index> starts(X.rows() + 1, 1);
   for_each_row([&](Index i, const T* row) {
     std::int32_t count = 0;
-    for (Index j = 0; j < X.cols; ++j) count += row[j] != background[j];
-    starts.data[i + 1] = count;
+    for (Index j = 0; j < X.cols(); ++j) count += row[j] != background[j];
+    starts.data()[i + 1] = count;
   });
-  std::partial_sum(starts.data, starts.data + starts.size(), starts.data);
+  std::partial_sum(starts.data(), starts.data() + starts.size(), starts.data());
 
-  auto values = Matrix<T>::uninitialized(starts.data[X.rows], 1);
-  auto columns = Matrix<std::int32_t>::uninitialized(values.rows, 1);
+  auto values = Matrix<T>::uninitialized(starts.data()[X.rows()], 1);
+  auto columns = Matrix<std::int32_t>::uninitialized(values.rows(), 1);
   for_each_row([&](Index i, const T* row) {
-    const Index first = starts.data[i], end = starts.data[i + 1], width = X.cols;
+    const Index first = starts.data()[i], end = starts.data()[i + 1], width = X.cols();
     // Each column is written down and then kept or overwritten: there is no branch to mispredict.
     for (Index j = 0, k = first; k < end && j < width; ++j) {
-      columns.data[k] = j;
+      columns.data()[k] = j;
       k += row[j] != background[j];
     }
     for (Index k = first; k < end; ++k)
-      values.data[k] = row[columns.data[k]] - background[columns.data[k]];
+      values.data()[k] = row[columns.data()[k]] - background[columns.data()[k]];
   });
   return {std::move(values), std::move(columns), std::move(starts)};
 }

@@ -21,8 +21,8 @@ class Rows {
   Rows(std::span<const T> values, std::span<const std::int32_t> columns,
        std::span<const Index> starts, Index n_cols, std::span<const T> background);
 
-  Index n_rows() const { return dense_.rows; }
-  Index n_cols() const { return dense_.cols; }
+  Index n_rows() const { return dense_.rows(); }
+  Index n_cols() const { return dense_.cols(); }
   bool is_sparse() const { return !starts_.empty(); }
   double stored_per_row() const;
   In<T> background() const { return In<T>::row_major(background_.data(), 1, background_.size()); }

@@ -15,8 +15,8 @@ void for_each_panel(Index n_cols, Body body, Index first = 0) {
 
 template <class T>
 void affine(std::span<const SparseRow<T>> A, In<T> B, const T* bias, View<T> C) {
-  for_each_panel<T>(C.cols, [=]<int packs>(Index j) {
-    for (Index i = 0; i < C.rows; ++i) {
+  for_each_panel<T>(C.cols(), [=]<int packs>(Index j) {
+    for (Index i = 0; i < C.rows(); ++i) {
       const SparseRow<T> row = A[i];
       Pack<T> sums[packs];
 #pragma GCC unroll 8
@@ -34,9 +34,9 @@ void affine(std::span<const SparseRow<T>> A, In<T> B, const T* bias, View<T> C) 
 
 template <class T>
 void add_transposed(std::span<const SparseRow<T>> A, In<T> B, View<T> C) {
-  for_each_panel<T>(C.cols, [=]<int packs>(Index j) {
+  for_each_panel<T>(C.cols(), [=]<int packs>(Index j) {
     const View<T> panel = C.col_range(j, packs * lanes<T>);
-    for (Index i = 0; i < B.rows; ++i) {
+    for (Index i = 0; i < B.rows(); ++i) {
       const SparseRow<T> row = A[i];
       Pack<T> b[packs];
 #pragma GCC unroll 8
@@ -54,9 +54,9 @@ void add_transposed(std::span<const SparseRow<T>> A, In<T> B, View<T> C) {
 
 template <class T>
 void add_rows(In<T> B, T* sum) {
-  for_each_panel<T>(B.cols, [=]<int packs>(Index j) {
+  for_each_panel<T>(B.cols(), [=]<int packs>(Index j) {
     Pack<T> sums[packs] = {};
-    for (Index i = 0; i < B.rows; ++i)
+    for (Index i = 0; i < B.rows(); ++i)
 #pragma GCC unroll 8
       for (int p = 0; p < packs; ++p) sums[p] += load(B.row(i) + j + p * lanes<T>);
 #pragma GCC unroll 8

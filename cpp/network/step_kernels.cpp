@@ -12,7 +12,7 @@ double sweep(const Step<T> step, Move move) {
   for (Index i = 0; i < std::ssize(step.w); i += lanes<T>) {
     const Pack<T> w = load(&step.w[i]);
     Pack<T> sum = step.decay * w;
-    for (Index part = 0; part < step.partial_sums.cols; ++part)
+    for (Index part = 0; part < step.partial_sums.cols(); ++part)
       sum += load(step.partial_sums.col(part) + i);
     store(&step.w[i], w + move(i, step.scale * sum));
     squares += w * w;

@@ -11,7 +11,7 @@ using Doubles = Pack<double>;
 
 template <class Raw>
 inline Doubles widened(const Raw* x) {
-  Doubles wide;
+  Doubles wide{};
   for (Index lane = 0; lane < lanes<double>; ++lane) wide[lane] = x[lane];
   return wide;
 }
@@ -26,7 +26,7 @@ inline void accumulate_band(In<Raw> X, Index first, const double* weights, const
   constexpr Index raw_packs = 2 * L / lanes<Raw>;
   Pack<Raw> lowest[raw_packs]{}, highest[raw_packs]{};
   const Raw* x = X.col(first);
-  for (Index i = 0; i < X.rows; ++i, x += X.row_stride, upcoming += upcoming_stride) {
+  for (Index i = 0; i < X.rows(); ++i, x += X.row_stride(), upcoming += upcoming_stride) {
     __builtin_prefetch(upcoming, 0, 2);
 #pragma GCC unroll 2
     for (Index v = 0; v < 2; ++v) {
@@ -59,13 +59,13 @@ template <bool weighted, class Raw>
 void accumulate_tile(In<Raw> X, const double* weights, const double* shift, Moments& sums,
                      Upcoming upcoming) {
   constexpr Index width = 2 * lanes<double>;
-  const Index stride = upcoming.bytes / std::max<Index>(X.cols / width * X.rows, 1);
+  const Index stride = upcoming.bytes / std::max<Index>(X.cols() / width * X.rows(), 1);
   Index j = 0;
-  for (; j + width <= X.cols; j += width)
+  for (; j + width <= X.cols(); j += width)
     accumulate_band<weighted, Raw>(X, j, weights, shift, sums, upcoming.first, stride);
-  for (; j < X.cols; ++j) {
+  for (; j < X.cols(); ++j) {
     double sum = 0, squares = 0, size = sums.magnitude[j];
-    for (Index i = 0; i < X.rows; ++i) {
+    for (Index i = 0; i < X.rows(); ++i) {
       const double deviation = X(i, j) - shift[j];
       const double pulled = weighted ? deviation * weights[i] : deviation;
       sum += pulled;

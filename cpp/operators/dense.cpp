@@ -38,7 +38,7 @@ Moments DenseSource::moments_of(Range rows) const {
   Matrix<Raw> scratch;
   for (Index start = rows.first; start < rows.end(); start += chunk_rows) {
     const Range chunk{start, std::min(chunk_rows, rows.end() - start)};
-    const Raw* anchor = rows_of(X_.tile({heaviest_row(chunk), 1}, {0, n}), scratch).data;
+    const Raw* anchor = rows_of(X_.tile({heaviest_row(chunk), 1}, {0, n}), scratch).data();
     const Vector shift(anchor, anchor + n);
     Moments sums = Moments::none(n);
     for (Index first = chunk.first; first < chunk.end(); first += strip) {
@@ -73,12 +73,12 @@ template <class T>
 void DenseSource::read_as(const Frame& frame, Index first_row, Index first_col,
                           View<T> tile) const {
   // Column-major data are turned in patches that stay in cache.
-  const Index width = is_column_major() ? std::min<Index>(tile.cols, 256) : tile.cols;
+  const Index width = is_column_major() ? std::min<Index>(tile.cols(), 256) : tile.cols();
   const auto through = [&]<class Raw>(Matrix<Raw> scratch) {
-    for (Index j = 0; j < tile.cols; j += width) {
-      const Range cols{first_col + j, std::min(width, tile.cols - j)};
-      for (Index first = 0, strip = strip_rows(width); first < tile.rows; first += strip) {
-        const Range rows{first_row + first, std::min(strip, tile.rows - first)};
+    for (Index j = 0; j < tile.cols(); j += width) {
+      const Range cols{first_col + j, std::min(width, tile.cols() - j)};
+      for (Index first = 0, strip = strip_rows(width); first < tile.rows(); first += strip) {
+        const Range rows{first_row + first, std::min(strip, tile.rows() - first)};
         const View<const Raw> raw = rows_of(X_.tile(rows, cols), scratch);
         with_active_isa([&](auto isa) {
           for (Index i = 0; i < rows.count; ++i)
@@ -125,16 +125,16 @@ Matrix<double> DenseSource::gram(const Frame& frame, Precision precision) {
 
 Matrix<double> DenseSource::combine(const Frame& frame, In<double> O) {
   constexpr Index side = 384;
-  auto H = Matrix<double>::uninitialized(n_features_, O.cols);
-  workers_.split(n_features_, (2.0 * O.cols + 16) * n_rows_ * n_features_, [&](Range cols) {
-    const auto memory = Matrix<double>::uninitialized(side, side);
+  auto H = Matrix<double>::uninitialized(n_features_, O.cols());
+  workers_.split(n_features_, (2.0 * O.cols() + 16) * n_rows_ * n_features_, [&](Range cols) {
+    auto memory = Matrix<double>::uninitialized(side, side);
     for (Index j = cols.first; j < cols.end(); j += side)
       for (Index i = 0; i < n_rows_; i += side) {
         checkpoint();
-        const auto Z = View<double>::row_major(memory.data, std::min(side, n_rows_ - i),
+        const auto Z = View<double>::row_major(memory.data(), std::min(side, n_rows_ - i),
                                                std::min(side, cols.end() - j));
         read_as(frame, i, j, Z);
-        multiply(Z.t(), O.row_range(i, Z.rows), H.row_range(j, Z.cols), 1, i > 0 ? 1 : 0);
+        multiply(Z.t(), O.row_range(i, Z.rows()), H.row_range(j, Z.cols()), 1, i > 0 ? 1 : 0);
       }
   });
   return H;

@@ -1,7 +1,5 @@
 // The forward pass and the fused Hebbian product of dense rows: a tile is used for both O = ZW
 // and H += ZᵀO while it is in cache, and the next is fetched meanwhile.
-#include <unistd.h>
-
 #include <utility>
 
 #include "linalg/blas.hpp"
@@ -19,8 +17,8 @@ class DenseSource::Products {
   Products(DenseSource& source, const Frame& frame, In<double> W)
       : source_(source),
         frame_(frame),
-        n_(W.rows),
-        p_(W.cols),
+        n_(W.rows()),
+        p_(W.cols()),
         thin_(thin_kernels_suit(n_, p_)),
         raw_(thin_ && source.X_.fits_float32() == is_float && gains_are_moderate()),
         memory_(staggered_columns<T>(n_, p_ + 1)),
@@ -38,7 +36,7 @@ class DenseSource::Products {
   }
 
   void project(View<T> O) const {
-    source_.workers_.split(O.rows, flops() / 2, [&](Range rows) {
+    source_.workers_.split(O.rows(), flops() / 2, [&](Range rows) {
       Scratch scratch;
       for_each_tile(rows, scratch, 1, [&](Range tile, In<T>, View<T> outputs, Upcoming) {
         for (Index i = 0; i < tile.count; ++i) {
@@ -76,7 +74,7 @@ class DenseSource::Products {
 
   // This tile, the next, W and H all live in the L2 cache.
   bool only_half_a_tile_fits() const {
-    static const double cache_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    const double cache_bytes = l2_cache_bytes();
     const auto share = [&](Index rows) { return 2.0 * (rows + p_) * n_ * sizeof(T) / cache_bytes; };
     return share(tile_rows_) > 0.7 && share(tile_rows_ / 2) < 0.9;
   }
@@ -104,7 +102,7 @@ class DenseSource::Products {
   // first of `n_stages` shares of the next tile, and leaves the rest to the body.
   template <class Body>
   void for_each_tile(Range rows, Scratch& scratch, int n_stages, Body body) const {
-    if (scratch.outputs.cols == 0) {
+    if (scratch.outputs.cols() == 0) {
       scratch.outputs = Matrix<T>(p_, tile_rows_);
       if (!raw_) scratch.rows = staggered_columns<T>(n_, tile_rows_);
     }
@@ -134,7 +132,7 @@ class DenseSource::Products {
   // Sums run in T over a few hundred rows only, so rounding does not grow with N.
   Matrix<double> hebbian_of(Range rows) const {
     Matrix<double> H(n_, p_);
-    const Matrix<T> memory = staggered_columns<T>(n_, p_);
+    Matrix<T> memory = staggered_columns<T>(n_, p_);
     const View<T> recent = memory.row_range(0, n_);
     Vector output_sums(p_);
     Scratch scratch;
@@ -173,10 +171,10 @@ class DenseSource::Products {
 };
 
 Matrix<double> DenseSource::hebbian(const Frame& frame, In<double> W, Precision precision) {
-  if (n_rows_ < 4 * W.cols * workers_.size() && n_rows_ < n_features_ &&
+  if (n_rows_ < 4 * W.cols() * workers_.size() && n_rows_ < n_features_ &&
       precision == Precision::float64) {
     // With so few rows, a sum for each thread would be as large as the data.
-    const auto O = Matrix<double>::uninitialized(n_rows_, W.cols);
+    auto O = Matrix<double>::uninitialized(n_rows_, W.cols());
     project(frame, W, O);
     return combine(frame, O);
   }

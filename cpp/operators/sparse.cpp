@@ -97,15 +97,15 @@ Moments SparseSource::moments() {
 
 void SparseSource::read(const Frame& frame, Index first_row, Index first_col,
                         View<double> tile) const {
-  for_each_block(X_, {first_row, tile.rows}, {}, {}, [&](const CsrBlock& block) {
+  for_each_block(X_, {first_row, tile.rows()}, {}, {}, [&](const CsrBlock& block) {
     for (Index i = 0; i < block.rows.count; ++i) {
       double* z = tile.row(block.rows.first + i - first_row);
-      std::fill_n(z, tile.cols, 0.0);
+      std::fill_n(z, tile.cols(), 0.0);
       for (Index e = block.starts[i]; e < block.starts[i + 1]; ++e)
-        if (const Index j = block.columns[e] - first_col; j >= 0 && j < tile.cols)
+        if (const Index j = block.columns[e] - first_col; j >= 0 && j < tile.cols())
           z[j] += block.values[e];
       const double factor = root_weight(block.rows.first + i);
-      for (Index j = 0; j < tile.cols; ++j)
+      for (Index j = 0; j < tile.cols(); ++j)
         z[j] = (z[j] - frame.centre[first_col + j]) * frame.gain[first_col + j] * factor;
     }
   });
@@ -124,26 +124,26 @@ Matrix<double> SparseSource::scatter(const Frame& frame, Precision) {
   const int n_parts = workers_.parts_for(pair_flops(), affordable_sums(n));
   std::vector<Matrix<double>> sums(n_parts), firsts(n_parts);
   workers_.run(n_parts, [&](int part) {
-    const Matrix<double>& S = sums[part] = Matrix<double>(n, n);
-    const Matrix<double>& s = firsts[part] = Matrix<double>(n + 1, 1);
+    Matrix<double>& S = sums[part] = Matrix<double>(n, n);
+    Matrix<double>& s = firsts[part] = Matrix<double>(n + 1, 1);
     const Range rows = X_.share_of_rows(part, n_parts);
     for_each_block(X_, rows, full_, frame.centre, [&](const CsrBlock& block) {
       for (Index i = 0; i < block.rows.count; ++i) {
         const double w = weight(block.rows.first + i);
-        s.data[n] += w;
+        s.data()[n] += w;
         for (Index a = block.starts[i]; a < block.starts[i + 1]; ++a) {
           const Index j = block.columns[a];
           const double pulled = w * block.values[a];
-          s.data[j] += pulled;
+          s.data()[j] += pulled;
           for (Index b = block.starts[i]; b < block.starts[i + 1]; ++b)
             S.col(j)[block.columns[b]] += pulled * block.values[b];
         }
       }
     });
   });
-  double* s = firsts[0].data;
+  double* s = firsts[0].data();
   for (int part = 1; part < n_parts; ++part)
-    for (Index j = 0; j <= n; ++j) s[j] += firsts[part].data[j];
+    for (Index j = 0; j <= n; ++j) s[j] += firsts[part].data()[j];
 
   // Σw(x − δ)(x − δ)ᵀ = Σw·xxᵀ − δsᵀ − (s − δΣw)δᵀ
   Matrix<double> S = sum_symmetric(workers_, std::move(sums));
@@ -162,9 +162,9 @@ Matrix<double> SparseSource::gram(const Frame& frame, Precision) {
   constexpr Index width = 16;
   auto G = Matrix<double>::uninitialized(n_rows_, n_rows_);
   for (Index first = 0; first < n_rows_; first += width) {
-    const Matrix<double> identity(n_rows_, std::min(width, n_rows_ - first));
-    for (Index k = 0; k < identity.cols; ++k) identity(first + k, k) = 1;
-    project(frame, combine(frame, identity), G.col_range(first, identity.cols));
+    Matrix<double> identity(n_rows_, std::min(width, n_rows_ - first));
+    for (Index k = 0; k < identity.cols(); ++k) identity(first + k, k) = 1;
+    project(frame, combine(frame, identity), G.col_range(first, identity.cols()));
   }
   return G;
 }

@@ -9,22 +9,22 @@ namespace {
 
 // The lower triangle of the first columns of AᵀA is added to `sum`.
 template <class T>
-void add_band(In<T> A, View<double> sum, const Matrix<T>& scratch) {
-  const Index below = sum.rows - sum.cols;
+void add_band(In<T> A, View<double> sum, Matrix<T>& scratch) {
+  const Index below = sum.rows() - sum.cols();
   const auto product = [&](View<T> out, double beta) {
-    const View<const T> band = A.col_range(0, sum.cols);
-    lower_gram(band, out.row_range(0, sum.cols), beta);
+    const View<const T> band = A.col_range(0, sum.cols());
+    lower_gram(band, out.row_range(0, sum.cols()), beta);
     if (below > 0)
-      multiply(A.col_range(sum.cols, below).t(), band, out.row_range(sum.cols, below), 1, beta);
+      multiply(A.col_range(sum.cols(), below).t(), band, out.row_range(sum.cols(), below), 1, beta);
   };
   if constexpr (std::is_same_v<T, double>) {
     product(sum, 1);
   } else {
-    product(scratch.row_range(0, sum.rows).col_range(0, sum.cols), 0);
-    for (Index j = 0; j < sum.cols; ++j) {
+    product(scratch.row_range(0, sum.rows()).col_range(0, sum.cols()), 0);
+    for (Index j = 0; j < sum.cols(); ++j) {
       double* to = sum.col(j);
       const T* from = scratch.col(j);
-      for (Index i = j; i < sum.rows; ++i) to[i] += from[i];
+      for (Index i = j; i < sum.rows(); ++i) to[i] += from[i];
     }
   }
 }
@@ -44,16 +44,16 @@ Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileRe
   workers.run(n_teams * team_size, [&](int part) {
     const Range own_rows = share_of(rows, part / team_size, n_teams);
     const Range band = band_of(cols, part % team_size, team_size);
-    const Matrix<double>& sum = sums[part / team_size];
+    Matrix<double>& sum = sums[part / team_size];
     const Index width = cols - band.first;
     std::fill_n(sum.col(band.first), band.count * cols, 0.0);
 
-    const auto memory = Matrix<T>::uninitialized(std::min(tile_rows, own_rows.count), width);
-    const auto scratch = Matrix<T>::uninitialized(
+    auto memory = Matrix<T>::uninitialized(std::min(tile_rows, own_rows.count), width);
+    auto scratch = Matrix<T>::uninitialized(
         width, std::is_same_v<T, float> ? std::min(band.count, widest_band) : 0);
     for (Index first = own_rows.first; first < own_rows.end(); first += tile_rows) {
       const Range tile{first, std::min(tile_rows, own_rows.end() - first)};
-      const View<T> A = read(tile, {band.first, width}, memory.data);
+      const View<T> A = read(tile, {band.first, width}, memory.data());
       for (Index j = band.first; j < band.end(); j += widest_band) {
         checkpoint();
         add_band<T>(A.col_range(j - band.first, cols - j),
@@ -66,8 +66,8 @@ Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileRe
 }
 
 Matrix<double> sum_symmetric(Workers& workers, std::vector<Matrix<double>> triangles) {
-  const Matrix<double>& total = triangles[0];
-  const Index n = total.rows;
+  Matrix<double>& total = triangles[0];
+  const Index n = total.rows();
   const int n_parts = workers.parts_for(8.0 * n * n * triangles.size(), n);
   workers.run(n_parts, [&](int part) {
     const Range band = band_of(n, part, n_parts);

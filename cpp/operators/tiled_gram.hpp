@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "linalg/matrix.hpp"
 #include "platform/workers.hpp"
 
 namespace hebbpca {

@@ -4,12 +4,10 @@
 #include <atomic>
 
 namespace hebbpca {
-namespace {
-std::atomic<Isa> isa_limit = Isa::avx512;
-}
 
 Isa best_isa() {
 #ifdef __x86_64__
+  __builtin_cpu_init();
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512bw"))
     return Isa::avx512;
@@ -18,8 +16,12 @@ Isa best_isa() {
   return Isa::portable;
 }
 
-Isa active_isa() { return std::min(best_isa(), isa_limit.load()); }
+namespace {
+std::atomic<Isa> active = best_isa();
+}
 
-void limit_isa(Isa limit) { isa_limit = limit; }
+Isa active_isa() { return active.load(std::memory_order_relaxed); }
+
+void limit_isa(Isa limit) { active = std::min(best_isa(), limit); }
 
 }  // namespace hebbpca

@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "linalg/matrix.hpp"
 #include "platform/isa.hpp"
+#include "platform/sizes.hpp"
 
 namespace hebbpca {
 namespace {

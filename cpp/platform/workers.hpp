@@ -1,13 +1,14 @@
 // The parallel loop, and the way out of long work.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 #include <functional>
 #include <thread>
 #include <vector>
 
-#include "linalg/matrix.hpp"
+#include "platform/sizes.hpp"
 
 namespace hebbpca {
 
@@ -16,11 +17,6 @@ void set_interrupt_check(void (*check)());
 
 // Long loops call this between tiles. It throws on Ctrl-C, or when a fellow worker has failed.
 void checkpoint();
-
-struct Range {
-  Index first = 0, count = 0;
-  Index end() const { return first + count; }
-};
 
 // Part `part` of [0, size) cut into `n_parts` near-equal ranges, at multiples of `grain`.
 Range share_of(Index size, int part, int n_parts, Index grain = 1);

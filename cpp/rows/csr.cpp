@@ -115,7 +115,7 @@ void for_each_block(const CsrMatrix& X, Range rows, const FullColumns& full, con
                          starts.data(),
                          X.columns.wide ? narrowed.data()
                                         : static_cast<const std::int32_t*>(X.columns.data) + offset,
-                         rows_of(X.values.tile({0, 1}, entries), scratch).data};
+                         rows_of(X.values.tile({0, 1}, entries), scratch).data()};
     body(per_row > 0 ? filler.fill(block) : block);
     first += count;
   }

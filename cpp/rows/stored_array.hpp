@@ -56,7 +56,7 @@ View<const T> rows_of(const StoredArray& array, Matrix<T>& scratch) {
   if (array.has_rows_of<T>())
     return {reinterpret_cast<const T*>(array.data), array.rows, array.cols,
             array.row_stride / Index{sizeof(T)}, 1};
-  if (scratch.rows < array.cols || scratch.cols < array.rows)
+  if (scratch.rows() < array.cols || scratch.cols() < array.rows)
     scratch = staggered_columns<T>(array.cols, array.rows);
   const View<T> rows = scratch.t().row_range(0, array.rows).col_range(0, array.cols);
   with_active_isa([&](auto isa) { CastKernels<isa.value, T>::cast(array, rows); });

@@ -11,7 +11,7 @@ namespace {
 
 template <class T>
 Matrix<T> finite(Matrix<T> A) {
-  if (std::all_of(A.data, A.data + A.size(), [](T x) { return std::isfinite(x); })) return A;
+  if (std::all_of(A.data(), A.data() + A.size(), [](T x) { return std::isfinite(x); })) return A;
   throw std::overflow_error("The products overflow. Scale X down, or use float64 weights.");
 }
 
@@ -24,13 +24,13 @@ Estimates estimates_at(In<T> W, In<T> H) {
 
 template <class T>
 void update(Rule<T>& rule, In<T> X, double rate) {
-  normalized_step(rule.weights, finite(rule.gradient(X)), rate);
+  normalized_step<T>(rule.weights, finite(rule.gradient(X)), rate);
 }
 
 template <class T>
 History train(Rule<T>& rule, In<T> X, Index n_steps, double rate) {
   double trace = 0;
-  for (Index i = 0; i < X.rows; ++i) trace += std::pow(1.0 * norm(X.row(i), X.cols), 2);
+  for (Index i = 0; i < X.rows(); ++i) trace += std::pow(1.0 * norm(X.row(i), X.cols()), 2);
 
   History history;
   Matrix<T> start = rule.weights.clone();
@@ -38,7 +38,7 @@ History train(Rule<T>& rule, In<T> X, Index n_steps, double rate) {
     Matrix<T> H = rule.hebbian(X);
     for (Index step = 1; step <= n_steps; ++step) {
       checkpoint();
-      normalized_step(rule.weights, finite(rule.direction(H, rule.weights)), rate);
+      normalized_step<T>(rule.weights, finite(rule.direction(H, rule.weights)), rate);
       H = finite(rule.hebbian(X));
       const Estimates estimates = estimates_at<T>(rule.weights, H);
       history.push_back(

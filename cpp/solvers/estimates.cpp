@@ -5,10 +5,10 @@
 namespace hebbpca {
 
 Estimates rayleigh_estimates(In<double> W, In<double> H) {
-  const Index n = W.rows;
-  Estimates estimates{Vector(W.cols), Vector(W.cols)};
+  const Index n = W.rows();
+  Estimates estimates{Vector(W.cols()), Vector(W.cols())};
   Vector difference(n);
-  for (Index i = 0; i < W.cols; ++i) {
+  for (Index i = 0; i < W.cols(); ++i) {
     const double *w = W.col(i), *h = H.col(i), length = norm(w, n);
     if (length == 0) continue;
     const double value = dot(w, h, n) / length / length;

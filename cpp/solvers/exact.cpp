@@ -15,10 +15,10 @@ class StoredScatter : public Source {
  public:
   StoredScatter(In<double> S, Workers& workers) : S_(S), workers_(workers) {}
 
-  Index n_features() const override { return S_.rows; }
+  Index n_features() const override { return S_.rows(); }
 
   Cost cost() const override {
-    const double elements = 1.0 * S_.rows * S_.rows;
+    const double elements = 1.0 * S_.rows() * S_.rows();
     return {.read = seconds_for_bytes(8 * elements, workers_.size()),
             .column = seconds_for_flops(2 * elements, workers_.size()),
             .float32_is_faster = false};
@@ -46,13 +46,13 @@ Solution solve_matrix(Workers& workers, In<double> S, Request request) {
   Problem problem(source, unused, std::move(request), workers);
 
   Matrix<double> V;
-  if (few_of_many(problem.wanted({}), S.rows)) {
+  if (few_of_many(problem.wanted({}), S.rows())) {
     const Matrix<double> start = problem.random_vectors(plan_lanczos(problem).width);
-    auto found = block_lanczos(problem, start, {}, eigenpairs_cost(S.rows) / 2);
+    auto found = block_lanczos(problem, start, {}, eigenpairs_cost(S.rows()) / 2);
     if (found && problem.is_solved(*found)) V = std::move(found->vectors);
   }
-  if (V.cols == 0) {
-    problem.require_memory(32.0 * S.rows * S.rows);
+  if (V.cols() == 0) {
+    problem.require_memory(32.0 * S.rows() * S.rows());
     const auto wanted = [&](const Vector& values) { return problem.wanted(values); };
     V = leading_eigenpairs(workers, Matrix<double>(S), wanted).vectors;
   }

@@ -24,7 +24,7 @@ bool measure(Problem& problem, Solution& found, Index first, Index end) {
   const Estimates measured = rayleigh_estimates(V, problem.hebbian(V));
   auto& [values, errors] = found.estimates;
   bool held = true;
-  for (Index i = 0; i < V.cols; ++i) {
+  for (Index i = 0; i < V.cols(); ++i) {
     const double shift = measured.values[i] - values[first + i];
     held = held && std::hypot(measured.errors[i], shift) <= errors[first + i];
     values[first + i] = measured.values[i];
@@ -38,7 +38,7 @@ bool measure(Problem& problem, Solution& found, Index first, Index end) {
 void check_in_float64(Problem& problem, Solution& found, Precision precision) {
   Estimates& estimates = found.estimates;
   if (std::ranges::max(problem.residuals(estimates)) > 1000 * problem.request.tol) return;
-  const Index k = found.vectors.cols, first_failed = first_past_tol(problem, estimates);
+  const Index k = found.vectors.cols(), first_failed = first_past_tol(problem, estimates);
 
   // Pairs that meet tol even in the worst case need no check, and report that case.
   Estimates worst = estimates;

@@ -9,7 +9,7 @@ namespace hebbpca {
 KrylovBasis::KrylovBasis(Problem& problem, In<double> start, Index capacity, Shortcuts shortcuts)
     : problem_(problem),
       shortcuts_(shortcuts),
-      next_(start.cols),
+      next_(start.cols()),
       V_(start),
       sketch_(problem.n, shortcuts.drift > 0 ? 2 : 0) {
   orthonormalize(problem.workers, V_, problem.random);
@@ -32,8 +32,7 @@ void KrylovBasis::reserve(Index capacity) {
 void KrylovBasis::extend() {
   Workers& workers = problem_.workers;
   const Range block{size_, next_};
-  const Matrix<double> R =
-      problem_.hebbian(V_.col_range(block.first, block.count), shortcuts_.precision);
+  Matrix<double> R = problem_.hebbian(V_.col_range(block.first, block.count), shortcuts_.precision);
   size_ = block.end();
   next_ = std::min(next_, problem_.n - size_);
 
@@ -55,7 +54,7 @@ void KrylovBasis::extend() {
 // of the one before, and is cleaned too.
 void KrylovBasis::orthonormalize_next(View<double> Q) {
   const bool follows_drift = std::exchange(has_drifted_, false);
-  if (sketch_.cols > 0 && !follows_drift) {
+  if (sketch_.cols() > 0 && !follows_drift) {
     orthonormalize(problem_.workers, Q, problem_.random);
     const Vector overlaps = column_norms(inner_products(problem_.workers, sketch_, Q));
     has_drifted_ = std::ranges::max(overlaps) > shortcuts_.drift;
@@ -65,8 +64,8 @@ void KrylovBasis::orthonormalize_next(View<double> Q) {
 }
 
 void KrylovBasis::add_to_sketch(In<double> columns) {
-  if (sketch_.cols == 0) return;
-  const Matrix<double> amounts(columns.cols, sketch_.cols);
+  if (sketch_.cols() == 0) return;
+  Matrix<double> amounts(columns.cols(), sketch_.cols());
   randomize(amounts, problem_.random);
   add_combinations(problem_.workers, columns, amounts, sketch_, 1);
 }
@@ -78,8 +77,8 @@ Eigenpairs KrylovBasis::ritz_pairs() const {
 }
 
 Estimates KrylovBasis::estimates(const Eigenpairs& ritz, Index count) const {
-  const Matrix<double> leaks(B_.rows, count);
-  multiply(B_, ritz.vectors.row_range(size_ - B_.cols, B_.cols).col_range(0, count), leaks);
+  Matrix<double> leaks(B_.rows(), count);
+  multiply(B_, ritz.vectors.row_range(size_ - B_.cols(), B_.cols()).col_range(0, count), leaks);
   return {{ritz.values.begin(), ritz.values.begin() + count}, column_norms(leaks)};
 }
 

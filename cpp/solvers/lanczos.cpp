@@ -15,7 +15,7 @@ class LanczosRun {
         request_(problem.request),
         shortcuts_(shortcuts),
         budget_(budget),
-        p_(start.cols),
+        p_(start.cols()),
         k_(problem.wanted({})),
         tol_(request_.tol),
         reached_(tol_),
@@ -114,7 +114,7 @@ std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Shortc
     LanczosRun lanczos(problem, block, shortcuts, budget);
     std::optional<Solution> found = lanczos.run();
     if (!found || !lanczos.may_hide_copies(found->estimates.values)) return found;
-    const Index k = found->vectors.cols, p = std::min(2 * block.cols, k);
+    const Index k = found->vectors.cols(), p = std::min(2 * block.cols(), k);
     if (problem.iterations_left() * p < k) {
       found->leading = false;
       return found;

@@ -49,7 +49,8 @@ void Problem::record(const Estimates& estimates) {
 }
 
 Solution leading_part(Solution found, Index count) {
-  found.vectors.cols = count = std::min(count, found.vectors.cols);
+  count = std::min(count, found.vectors.cols());
+  found.vectors.keep_columns(count);
   found.estimates.values.resize(count);
   found.estimates.errors.resize(count);
   return found;

@@ -37,7 +37,7 @@ bool are_leading(Problem& problem, const Solution& found) {
   const double slack = std::min(10 * problem.request.tol + 1e-13, 0.1);
   const Matrix<double> cosines = inner_products(problem.workers, found.vectors, found.vectors);
   const Vector& values = found.estimates.values;
-  for (Index j = 0; j < cosines.cols; ++j) {
+  for (Index j = 0; j < cosines.cols(); ++j) {
     if (j > 0 && values[j] > values[j - 1] * (1 + slack) + zero_level(problem.request.trace))
       return false;
     for (Index i = 0; i <= j; ++i)
@@ -61,12 +61,11 @@ std::optional<Solution> complete_past_rank(Problem& problem, In<double> W, In<do
   const double negligible = 4 * zero_level(problem.request.trace);
   double unexplained = problem.request.trace;
   Index rank = 0;
-  while (rank < W.cols && unexplained > negligible && residuals[rank] <= problem.request.tol)
+  while (rank < W.cols() && unexplained > negligible && residuals[rank] <= problem.request.tol)
     unexplained -= estimates.values[rank++];
-  if (rank == W.cols || std::abs(unexplained) > negligible) return std::nullopt;
+  if (rank == W.cols() || std::abs(unexplained) > negligible) return std::nullopt;
 
-  const Matrix<double> V =
-      side_by_side(H.col_range(0, rank), problem.random_vectors(W.cols - rank));
+  Matrix<double> V = side_by_side(H.col_range(0, rank), problem.random_vectors(W.cols() - rank));
   orthonormalize(problem.workers, V, problem.random);
   return as_solution(problem, V, rayleigh_estimates(V, problem.hebbian(V)));
 }
@@ -111,12 +110,12 @@ Solution sorted(const Solution& found) {
 Solution solve_by_rule(Problem& problem, Solver which) {
   const Request& request = problem.request;
   Matrix<double> W =
-      request.init.cols > 0 ? Matrix<double>(request.init) : Matrix<double>(problem.n, 0);
+      request.init.cols() > 0 ? Matrix<double>(request.init) : Matrix<double>(problem.n, 0);
   // For a share of the variance, add neurons until they reach it.
-  for (Index k = request.share > 0 ? std::max<Index>(W.cols, 1) : request.count;;
+  for (Index k = request.share > 0 ? std::max<Index>(W.cols(), 1) : request.count;;
        k = std::min(k + 1 + k / 2, request.count)) {
     problem.require_memory(8.0 * (6 * problem.n + k) * k);
-    const Matrix<double> fresh = problem.random_vectors(k - W.cols);
+    Matrix<double> fresh = problem.random_vectors(k - W.cols());
     normalize_columns(fresh);
     Solution found = iterate(problem, *make_rule(which, side_by_side(W, fresh)));
     if (problem.is_solved(found)) found = sorted(found);

@@ -18,7 +18,7 @@ std::optional<Solution> by_lanczos(Problem& problem, double budget) {
   const Index width = plan_lanczos(problem).width;
   problem.require_memory(8.0 * problem.n * basis_capacity(problem, problem.wanted({}), width));
   std::optional<Solution> found =
-      block_lanczos(problem, init.cols > 0 ? Matrix<double>(init) : problem.random_vectors(width),
+      block_lanczos(problem, init.cols() > 0 ? Matrix<double>(init) : problem.random_vectors(width),
                     shortcuts, budget);
   if (!found || (shortcuts.precision == Precision::float64 && shortcuts.drift == 0)) return found;
 
@@ -69,24 +69,24 @@ Solution dispatch(Problem& problem, Solver& solver) {
 // A start that the user chose can be eigenvectors, but not the leading ones. A short Lanczos run
 // outside the span of the answer looks for a larger eigenvalue than the last.
 bool passes_over_a_larger_value(Problem& problem, const Solution& found) {
-  const Index k = found.vectors.cols;
+  const Index k = found.vectors.cols();
   const Index p = std::min<Index>(4, problem.n - k);
   const double last = found.estimates.values.back();
   const double limit = last * (1 + 10 * problem.request.tol) + zero_level(problem.request.trace);
   const Index size = std::min(16 * p, problem.n - k);
 
-  const auto V = Matrix<double>::uninitialized(problem.n, k + size);
-  const Matrix<double> T(size, size);
-  copy(View<double>(found.vectors), V.col_range(0, k));
+  auto V = Matrix<double>::uninitialized(problem.n, k + size);
+  Matrix<double> T(size, size);
+  copy(found.vectors, V.col_range(0, k));
   orthonormalize(problem.workers, V.col_range(0, k), problem.random);
   Matrix<double> next = problem.random_vectors(p);
   for (Index done = 0; done < size; done += p) {
     const View<double> Q = V.col_range(k + done, std::min(p, size - done));
-    copy(next.col_range(0, Q.cols), Q);
+    copy(next.col_range(0, Q.cols()), Q);
     orthonormalize(problem.workers, Q, problem.random, V.col_range(0, k + done));
     next = problem.hebbian(Q);
-    copy(inner_products(problem.workers, V.col_range(k, done + Q.cols), next).t(),
-         T.row_range(done, Q.cols).col_range(0, done + Q.cols));
+    copy(inner_products(problem.workers, V.col_range(k, done + Q.cols()), next).t(),
+         T.row_range(done, Q.cols()).col_range(0, done + Q.cols()));
   }
   return size > 0 && symmetric_eigenpairs(T.clone()).values[0] > limit;
 }
@@ -105,11 +105,11 @@ Solution of_constant_data(Problem& problem) {
 }  // namespace
 
 void fix_signs(View<double> V) {
-  for (Index j = 0; j < V.cols; ++j) {
+  for (Index j = 0; j < V.cols(); ++j) {
     double* v = V.col(j);
     const auto smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
-    if (*std::max_element(v, v + V.rows, smaller) < 0)
-      for (Index i = 0; i < V.rows; ++i) v[i] = -v[i];
+    if (*std::max_element(v, v + V.rows(), smaller) < 0)
+      for (Index i = 0; i < V.rows(); ++i) v[i] = -v[i];
   }
 }
 
@@ -120,7 +120,7 @@ Report solve(Source& source, const Frame& frame, Solver solver, const Request& r
   if (request.trace == 0 && solver == Solver::automatic) solver = Solver::exact;
   Solution found = request.trace == 0 ? of_constant_data(problem) : dispatch(problem, solver);
 
-  const bool trusts_init = request.init.cols > 0 && solver != Solver::exact;
+  const bool trusts_init = request.init.cols() > 0 && solver != Solver::exact;
   if (trusts_init && problem.is_solved(found) && passes_over_a_larger_value(problem, found)) {
     found.leading = false;
     problem.request.init = {};

@@ -10,11 +10,11 @@ enum class Step { adaptive, normalized, plain };
 // Column i moves by g_i / divisor(i, ‖g_i‖), unless g_i = 0.
 template <class T, class Divisor>
 void move_columns(View<T> W, In<T> G, Divisor divisor) {
-  for (Index i = 0; i < W.cols; ++i) {
-    const double length = norm(G.col(i), G.rows);
+  for (Index i = 0; i < W.cols(); ++i) {
+    const double length = norm(G.col(i), G.rows());
     if (length == 0) continue;
     const double by = divisor(i, length);
-    for (Index j = 0; j < W.rows; ++j) W(j, i) += static_cast<T>(G(j, i) / by);
+    for (Index j = 0; j < W.rows(); ++j) W(j, i) += static_cast<T>(G(j, i) / by);
   }
 }
 
@@ -35,7 +35,7 @@ void normalized_step(View<T> W, In<T> G, double rate) {
 template <class T>
 void adaptive_step(View<T> W, In<T> G, In<T> H, double rate) {
   move_columns(W, G, [&](Index i, double length) {
-    return std::max(2.0 * dot(W.col(i), H.col(i), W.rows), length / rate);
+    return std::max(2.0 * dot(W.col(i), H.col(i), W.rows()), length / rate);
   });
 }
 

@@ -15,16 +15,16 @@ constexpr int most_products = 8;
 Eigenpairs significant_pairs(Matrix<double> G, double noise, Index limit) {
   Eigenpairs pairs = symmetric_eigenpairs(std::move(G));
   noise += pairs.values.empty() ? 0 : 0x1p-50 * pairs.values[0];
-  pairs.vectors.cols = std::min<Index>(
-      limit, std::ranges::count_if(pairs.values, [&](double v) { return v > noise; }));
+  const auto is_significant = [&](double value) { return value > noise; };
+  pairs.vectors.keep_columns(std::min(limit, std::ranges::count_if(pairs.values, is_significant)));
   return pairs;
 }
 
 // B with BBᵀ = Y(WᵀY)⁺Yᵀ
 Matrix<double> nystrom_factor(Workers& workers, In<double> W, In<double> Y, double noise) {
-  const Eigenpairs pairs = significant_pairs(inner_products(workers, W, Y), noise, W.cols);
-  for (Index j = 0; j < pairs.vectors.cols; ++j)
-    for (Index i = 0; i < W.cols; ++i) pairs.vectors(i, j) /= std::sqrt(pairs.values[j]);
+  Eigenpairs pairs = significant_pairs(inner_products(workers, W, Y), noise, W.cols());
+  for (Index j = 0; j < pairs.vectors.cols(); ++j)
+    for (Index i = 0; i < W.cols(); ++i) pairs.vectors(i, j) /= std::sqrt(pairs.values[j]);
   return combinations(workers, Y, pairs.vectors);
 }
 
@@ -38,15 +38,15 @@ Matrix<double> compress_factor(Workers& workers, In<double> F, Index width) {
 Matrix<double> block_update(Workers& workers, Source& batch, const Frame& frame, double batch_trace,
                             In<double> F, Index k, Index width, Precision precision,
                             Random& random) {
-  const Index n = F.rows, p = std::min(width + scouts, n);
+  const Index n = F.rows(), p = std::min(width + scouts, n);
   const double noise = precision == Precision::float32 ? 0x1p-21 * batch_trace : 0;
-  const auto W = Matrix<double>::uninitialized(n, p);
+  auto W = Matrix<double>::uninitialized(n, p);
   Matrix<double> best;
   double kept_before = 0;
   for (int product = 0; product < most_products; ++product) {
     // W = [the directions so far, fresh ones orthogonal to them]
     const View<const double> directions = product == 0 ? F : best;
-    const Index known = directions.cols;
+    const Index known = directions.cols();
     copy(directions, W.col_range(0, known));
     normalize_columns(W.col_range(0, known));
     randomize(W.col_range(known, p - known), random);
@@ -54,7 +54,7 @@ Matrix<double> block_update(Workers& workers, Source& batch, const Frame& frame,
       orthonormalize(workers, W.col_range(known, p - known), random, W.col_range(0, known));
 
     // Y = F(FᵀW) + Zᵀ(ZW)
-    const Matrix<double> Y = batch.hebbian(frame, W, precision);
+    Matrix<double> Y = batch.hebbian(frame, W, precision);
     if (product > 0) add_combinations(workers, F, inner_products(workers, F, W), Y, 1);
     for (Index j = 0; j < known && product == 0; ++j) {  // FᵀW is diagonal
       const double length = dot(F.col(j), W.col(j), n);
@@ -65,8 +65,8 @@ Matrix<double> block_update(Workers& workers, Source& batch, const Frame& frame,
 
     // If the weights moved far enough to keep much more of the scatter, they have more to find.
     const Vector lengths = column_norms(best);
-    const double kept = dot(lengths.data(), lengths.data(), best.cols);
-    const double kth_value = best.cols >= k ? std::pow(lengths[k - 1], 2) : 0;
+    const double kept = dot(lengths.data(), lengths.data(), best.cols());
+    const double kth_value = best.cols() >= k ? std::pow(lengths[k - 1], 2) : 0;
     if (p == n || kept - kept_before <= std::max(kth_value / 2, 1e-12 * kept + noise)) break;
     kept_before = kept;
   }

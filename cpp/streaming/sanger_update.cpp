@@ -17,9 +17,9 @@ constexpr double jitter = 1e-3;
 
 // Turns z into what the neurons leave unexplained.
 void learn_row(double* z, View<double> W, Vector& energies, double retention, Vector& outputs) {
-  const Index n = W.rows;
-  for (Index i = 0; i < W.cols; ++i) outputs[i] = dot(W.col(i), z, n);
-  for (Index i = 0; i < W.cols; ++i) {
+  const Index n = W.rows();
+  for (Index i = 0; i < W.cols(); ++i) outputs[i] = dot(W.col(i), z, n);
+  for (Index i = 0; i < W.cols(); ++i) {
     double* w = W.col(i);
     const double o = outputs[i];
     for (Index j = 0; j < n; ++j) z[j] -= o * w[j];
@@ -48,28 +48,28 @@ double inherited_scatter(const double* cosines, const Vector& scatters) {
 
 SangerState sanger_update(Workers& workers, LocalSource& batch, const Frame& frame,
                           const SangerState& state, const Vector& retention, Random& random) {
-  const Index n = state.W.rows, k = state.W.cols, n_rows = batch.n_rows();
+  const Index n = state.W.rows(), k = state.W.cols(), n_rows = batch.n_rows();
   SangerState next{Matrix<double>(n, k), state.energies, Vector(k)};
 
   // A neuron that is exactly orthogonal to the new rows would never hear of them.
   randomize(next.W, random);
   const double size = jitter / std::sqrt(n);
   for (Index i = 0; i < next.W.size(); ++i)
-    next.W.data[i] = state.W.data[i] + size * next.W.data[i];
+    next.W.data()[i] = state.W.data()[i] + size * next.W.data()[i];
 
   const Index strip = std::clamp<Index>((1 << 15) / n, 1, 64);
-  const auto tile = Matrix<double>::uninitialized(n, strip);
+  auto tile = Matrix<double>::uninitialized(n, strip);
   Vector outputs(k);
   for (Index first = 0; first < n_rows; first += strip) {
     checkpoint();
     const View<double> Z = tile.t().row_range(0, std::min(strip, n_rows - first));
     batch.read(frame, first, 0, Z);
-    for (Index i = 0; i < Z.rows; ++i)
+    for (Index i = 0; i < Z.rows(); ++i)
       learn_row(Z.row(i), next.W, next.energies, retention[first + i], outputs);
   }
   orthonormalize(workers, next.W, random);
 
-  const auto O = Matrix<double>::uninitialized(n_rows, k);
+  auto O = Matrix<double>::uninitialized(n_rows, k);
   batch.project(frame, next.W, O);
   const Matrix<double> cosines = inner_products(workers, state.W, next.W);
   for (Index i = 0; i < k; ++i) {

@@ -1,7 +1,9 @@
-#include "linalg/matrix.hpp"
+#include "platform/memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <new>
 
 namespace hebbpca {
@@ -22,6 +24,16 @@ void* allocate(Memory& memory, Index rows, Index cols, std::size_t element_size)
   if (alignment == huge_page) madvise(first, bytes, MADV_HUGEPAGE);
 #endif
   return first;
+}
+
+bool can_map(std::size_t bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+}
+
+double l2_cache_bytes() {
+  static const double bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return bytes;
 }
 
 }  // namespace hebbpca
