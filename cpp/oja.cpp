@@ -9,14 +9,26 @@
 namespace hebbpca {
 
 template <class T>
-Matrix<T> Oja<T>::direction(In<T> H, In<T> W) const {
-  // diag(OᵀO) = diag(WᵀH)
-  Matrix<T> decay(W.cols(), W.cols());
-  for (Index i = 0; i < W.cols(); ++i) decay(i, i) = dot(W.col(i), H.col(i), W.rows());
+Matrix<T> Oja<T>::gradient(In<T> X) const {
+  const Matrix<T>& W = this->weights;
+  Matrix<T> G(W.rows(), W.cols()), decay(W.cols(), W.cols());
 
-  // G = H − W diag(OᵀO)
-  Matrix<T> G(H);
-  subtract_product(W, decay, G);
+  const Matrix<T> O = this->forward(X);  // O = XW
+  multiply(X.t(), O, G);                 // G = XᵀO
+  multiply(O.t(), O, decay);             // OᵀO
+  keep_diagonal(decay);                  // diag(OᵀO)
+  subtract_product(W, decay, G);         // G −= W diag(OᵀO)
+  return G;
+}
+
+template <class T>
+Matrix<T> Oja<T>::direction(In<T> H, In<T> W) const {
+  Matrix<T> decay(W.cols(), W.cols());
+
+  Matrix<T> G(H);                 // G = XᵀO
+  multiply(W.t(), H, decay);      // OᵀO = WᵀH
+  keep_diagonal(decay);           // diag(OᵀO)
+  subtract_product(W, decay, G);  // G −= W diag(OᵀO)
   return G;
 }
 

@@ -1,21 +1,25 @@
+// What the three rules share, and the normalized update of the classroom:
+//
+//   w_i += η g_i / ‖g_i‖
 #include "rule.hpp"
 
-#include "linalg/blas.hpp"
+#include "steps.hpp"
 
 namespace hebbpca {
 
 template <class T>
 Matrix<T> Rule<T>::hebbian(In<T> X) const {
   const Matrix<T> O = this->forward(X);
-  // H = XᵀO
   Matrix<T> H(X.cols(), O.cols());
-  multiply(X.t(), O, H);
+  add_hebbian_product<T>(X, O, H);
   return H;
 }
 
 template <class T>
-Matrix<T> Rule<T>::gradient(In<T> X) const {
-  return direction(hebbian(X), this->weights);
+void Rule<T>::update(In<T> X, double rate) {
+  const Matrix<T> G = gradient(X);
+  require_finite<T>(G);
+  normalized_step<T>(this->weights, G, rate);
 }
 
 template class Rule<float>;

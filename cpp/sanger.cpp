@@ -9,18 +9,26 @@
 namespace hebbpca {
 
 template <class T>
+Matrix<T> Sanger<T>::gradient(In<T> X) const {
+  const Matrix<T>& W = this->weights;
+  Matrix<T> G(W.rows(), W.cols()), decay(W.cols(), W.cols());
+
+  const Matrix<T> O = this->forward(X);  // O = XW
+  multiply(X.t(), O, G);                 // G = XᵀO
+  multiply(O.t(), O, decay);             // OᵀO
+  keep_upper_triangle(decay);            // triu(OᵀO)
+  subtract_product(W, decay, G);         // G −= W triu(OᵀO)
+  return G;
+}
+
+template <class T>
 Matrix<T> Sanger<T>::direction(In<T> H, In<T> W) const {
-  // OᵀO = WᵀH
   Matrix<T> decay(W.cols(), W.cols());
-  multiply(W.t(), H, decay);
 
-  // triu keeps the diagonal and what lies above it
-  for (Index j = 0; j < W.cols(); ++j)
-    for (Index i = j + 1; i < W.cols(); ++i) decay(i, j) = 0;
-
-  // G = H − W triu(OᵀO)
-  Matrix<T> G(H);
-  subtract_product(W, decay, G);
+  Matrix<T> G(H);                 // G = XᵀO
+  multiply(W.t(), H, decay);      // OᵀO = WᵀH
+  keep_upper_triangle(decay);     // triu(OᵀO)
+  subtract_product(W, decay, G);  // G −= W triu(OᵀO)
   return G;
 }
 

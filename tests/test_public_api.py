@@ -13,7 +13,7 @@ SIGNATURES = [
     (
         HebbianPCA,
         "(n_components=None, *, solver='auto', tol=None, max_iter=None, step='adaptive', "
-        f"learning_rate=None, init=None, {SHARED})",
+        f"learning_rate=None, init=None, {SHARED.replace('n_threads', 'clip=None, n_threads')})",
     ),
     (StreamingPCA, f"(n_components, *, solver='auto', half_life=None, {SHARED})"),
     (StreamingPCA.partial_fit, FITTING),

@@ -10,7 +10,8 @@ namespace hebbpca::bindings {
 
 void bind_rules(py::module_& module);
 void bind_statistics(py::module_& module);
-void bind_sources(py::module_& module);
+void bind_rows(py::module_& module);
+void bind_operators(py::module_& module);
 void bind_solvers(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_network(py::module_ module);
@@ -33,7 +34,8 @@ PYBIND11_MODULE(_core, module) {
 
   bindings::bind_rules(module);
   bindings::bind_statistics(module);
-  bindings::bind_sources(module);
+  bindings::bind_rows(module);
+  bindings::bind_operators(module);
   bindings::bind_solvers(module);
   bindings::bind_streams(module);
   bindings::bind_network(module.def_submodule("network"));

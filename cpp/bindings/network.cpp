@@ -59,7 +59,7 @@ py::array_t<T> flattened(Matrix<T> column) {
 }
 
 template <class T>
-void bind_rows(py::module_& module, py::class_<HeldRows>& rows) {
+void bind_held_rows(py::module_& module, py::class_<HeldRows>& rows) {
   rows.def(py::init([](const Exact<T>& dense) {
              return HeldRows{Rows<T>(view_of(dense)), py::make_tuple(dense)};
            }),
@@ -184,8 +184,8 @@ void bind_network(py::module_ module) {
       .def_readonly("error", &Tally::error);
 
   py::class_<HeldRows> rows(module, "Rows");
-  bind_rows<float>(module, rows);
-  bind_rows<double>(module, rows);
+  bind_held_rows<float>(module, rows);
+  bind_held_rows<double>(module, rows);
   py::class_<HeldExamples>(module, "Examples")
       .def(py::init<HeldRows, HeldRows, py::array, Exact<Index>>(), "inputs"_a, "targets"_a,
            "weights"_a, "rows"_a);

@@ -42,7 +42,7 @@ void bind_precision(py::module_& module, const std::string& bits) {
            })
       .def("update",
            [](Rule<T>& self, Samples X, double rate) {
-             without_gil([&, rows = samples(X, self)] { update(self, rows, rate); });
+             without_gil([&, rows = samples(X, self)] { self.update(rows, rate); });
            })
       .def("train", [](Rule<T>& self, Samples X, Index n_steps, double rate) {
         return history_arrays(

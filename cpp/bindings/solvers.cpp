@@ -19,11 +19,11 @@ Request with_init(Request request, const Init& init, Index n) {
   return request;
 }
 
-py::dict solve_source(const py::object& source, const Frame& frame, Solver solver,
-                      const Request& wanted, const Init& init, int n_threads) {
-  const Request request = with_init(wanted, init, std::ssize(frame.centre));
-  Report report = with_source(
-      source, frame, [&](Source& rows) { return solve(rows, frame, solver, request, n_threads); });
+py::dict solve_operator(const py::object& data, Solver solver, const Request& wanted,
+                        const Init& init, int n_threads) {
+  const Request request = with_init(wanted, init, data.attr("n_features").cast<Index>());
+  Report report =
+      with_operator(data, [&](Operator& rows) { return solve(rows, solver, request, n_threads); });
   using py::literals::operator""_a;
   return py::dict("solver"_a = report.solver, "vectors"_a = to_numpy(std::move(report.vectors)),
                   "values"_a = to_numpy(report.values), "residuals"_a = to_numpy(report.residuals),
@@ -73,7 +73,7 @@ void bind_solvers(py::module_& module) {
       .def_readwrite("seed", &Request::seed)
       .def_readwrite("progress", &Request::progress);
 
-  module.def("solve", solve_source);
+  module.def("solve", solve_operator);
   module.def("solve_matrix", solve_stored);
   module.def("zero_level", zero_level);
 }

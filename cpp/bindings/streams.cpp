@@ -7,29 +7,27 @@ namespace {
 using Columns = const ColumnMajor<double>&;
 using Values = const RowMajor<double>&;
 
-py::array update_block(const py::object& batch, const Frame& frame, double batch_trace,
-                       Columns factor, Index k, Index width, Precision precision,
-                       std::uint64_t seed, int n_threads) {
-  const View<const double> F = view_of(factor, std::ssize(frame.centre));
+py::array update_block(const py::object& batch, double batch_trace, Columns factor, Index k,
+                       Index width, Precision precision, std::uint64_t seed, int n_threads) {
+  const View<const double> F = view_of(factor, batch.attr("n_features").cast<Index>());
   if (k < 1 || F.cols() > width || width > F.rows()) throw py::value_error("the widths disagree");
-  return to_numpy(with_source(batch, frame, [&](Source& rows) {
+  return to_numpy(with_operator(batch, [&](Operator& rows) {
     Workers workers(n_threads);
     Random random(seed);
-    return block_update(workers, rows, frame, batch_trace, F, k, width, precision, random);
+    return block_update(workers, rows, batch_trace, F, k, width, precision, random);
   }));
 }
 
-py::tuple update_sanger(const py::object& batch, const Frame& frame, Columns W, Values energies,
-                        Values scatters, Values retention, std::uint64_t seed, int n_threads) {
-  auto& rows = batch.cast<LocalSource&>();
+py::tuple update_sanger(LocalOperator& rows, Columns W, Values energies, Values scatters,
+                        Values retention, std::uint64_t seed, int n_threads) {
   if (retention.size() != rows.n_rows() || scatters.size() != energies.size())
     throw py::value_error("the sizes disagree");
   const SangerState state{Matrix<double>(view_of(W, rows.n_features(), energies.size())),
                           vector_of(energies), vector_of(scatters)};
-  SangerState next = with_source(batch, frame, [&, kept = vector_of(retention)](Source&) {
+  SangerState next = without_gil([&, kept = vector_of(retention)] {
     Workers workers(n_threads);
     Random random(seed);
-    return sanger_update(workers, rows, frame, state, kept, random);
+    return sanger_update(workers, rows, state, kept, random);
   });
   return py::make_tuple(to_numpy(std::move(next.W)), to_numpy(next.energies),
                         to_numpy(next.scatters));

@@ -2,6 +2,8 @@
 // given a bad argument, the library itself would print a line and leave the output untouched.
 #pragma once
 
+#include <cmath>
+
 #include "linalg/matrix.hpp"
 
 namespace hebbpca {
@@ -9,6 +11,10 @@ namespace hebbpca {
 // C = αAB + βC
 void multiply(In<float> A, In<float> B, View<float> C, double alpha = 1, double beta = 0);
 void multiply(In<double> A, In<double> B, View<double> C, double alpha = 1, double beta = 0);
+
+// C += AB
+inline void add_product(In<float> A, In<float> B, View<float> C) { multiply(A, B, C, 1, 1); }
+inline void add_product(In<double> A, In<double> B, View<double> C) { multiply(A, B, C, 1, 1); }
 
 // C −= AB
 inline void subtract_product(In<float> A, In<float> B, View<float> C) { multiply(A, B, C, -1, 1); }
@@ -26,6 +32,29 @@ T dot(const T* x, const T* y, Index size);
 // ‖x‖, with no overflow or underflow on the way
 template <class T>
 T norm(const T* x, Index size);
+
+// A ← diag(A)
+template <class T>
+void keep_diagonal(Matrix<T>& A) {
+  for (Index j = 0; j < A.cols(); ++j)
+    for (Index i = 0; i < A.rows(); ++i)
+      if (i != j) A(i, j) = 0;
+}
+
+// A ← triu(A): the diagonal, and what lies above it
+template <class T>
+void keep_upper_triangle(Matrix<T>& A) {
+  for (Index j = 0; j < A.cols(); ++j)
+    for (Index i = j + 1; i < A.rows(); ++i) A(i, j) = 0;
+}
+
+template <class T>
+bool all_finite(In<T> A) {
+  for (Index j = 0; j < A.cols(); ++j)
+    for (Index i = 0; i < A.rows(); ++i)
+      if (!std::isfinite(A(i, j))) return false;
+  return true;
+}
 
 // Replaces G = LLᵀ, given by its lower triangle, with L⁻¹. False if G is not positive definite.
 bool invert_cholesky_factor(Matrix<double>& G);

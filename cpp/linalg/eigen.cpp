@@ -6,11 +6,10 @@
 
 #include "linalg/symmetric_kernels.hpp"
 #include "linalg/tall.hpp"
+#include "solvers/planning/tuning.hpp"
 
 namespace hebbpca {
 namespace {
-
-constexpr Index smallest_worth_it = 192;
 
 // The reflections' vectors are left below A's diagonal.
 struct Reduction {
@@ -120,7 +119,7 @@ void reflect_back(Workers& workers, View<double> A, const Vector& taus, View<dou
 
 Eigenpairs leading_eigenpairs(Workers& workers, Matrix<double> A,
                               const std::function<Index(const Vector&)>& count) {
-  if (A.rows() < smallest_worth_it) {
+  if (A.rows() < tuning::smallest_side_for_own_eigensolver) {
     Eigenpairs pairs = symmetric_eigenpairs(std::move(A));
     pairs.vectors.keep_columns(std::min(count(pairs.values), pairs.vectors.cols()));
     return pairs;

@@ -6,11 +6,9 @@
 namespace hebbpca {
 namespace {
 
-// GEMM repacks V on every call, which only pays once it meets this many columns.
-constexpr Index gemm_columns = 16;
-
+// GEMM repacks V on every call, which only pays once it meets many columns.
 bool is_thin(In<double> W) {
-  return W.cols() < gemm_columns && thin_kernels_suit(W.rows(), W.cols());
+  return W.cols() < tuning::narrowest_for_gemm && thin_kernels_suit(W.rows(), W.cols());
 }
 
 // Narrow products wait for memory: reading an element takes about as long as 16 flops.
@@ -65,9 +63,8 @@ Matrix<double> inner_products(Workers& workers, In<double> V, In<double> W) {
     Matrix<double>& sum = sums[part] = Matrix<double>(V.cols(), W.cols());
     if (is_thin(W))
       for_each_strip({0, V.cols()}, thin_tile_rows, [&](Index first, Index count) {
-        thin_forward<double>(V.row_range(rows.first, rows.count).col_range(first, count).t(),
-                             nullptr, W.row_range(rows.first, rows.count),
-                             sum.row_range(first, count));
+        thin_forward<double>(V.row_range(rows.first, rows.count).col_range(first, count).t(), {},
+                             W.row_range(rows.first, rows.count), sum.row_range(first, count));
       });
     else
       for_each_strip(rows, rows_per_strip(W.cols()), [&](Index first, Index count) {
@@ -85,9 +82,8 @@ void add_combinations(Workers& workers, In<double> V, In<double> C, View<double>
   workers.split(V.rows(), work_of(V, W.cols()), [&](Range rows) {
     if (is_thin(W))
       for_each_strip({0, V.cols()}, thin_tile_rows, [&](Index first, Index count) {
-        thin_backward<double>(V.row_range(rows.first, rows.count).col_range(first, count).t(),
-                              nullptr, scaled.row_range(first, count),
-                              W.row_range(rows.first, rows.count));
+        thin_backward<double>(V.row_range(rows.first, rows.count).col_range(first, count).t(), {},
+                              scaled.row_range(first, count), W.row_range(rows.first, rows.count));
       });
     else
       for_each_strip(rows, rows_per_strip(W.cols()), [&](Index first, Index count) {

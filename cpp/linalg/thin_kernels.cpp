@@ -31,7 +31,7 @@ class Prefetcher {
 // Calls body(R, C, centred, row, col, first, end) for blocks of R rows, C columns and the
 // features [first, end), in an order that keeps a stretch of the columns in cache.
 template <class T, class Body>
-void for_each_block(In<T> X, const T* centre, Index p, Upcoming upcoming, Body body) {
+void for_each_block(In<T> X, std::span<const T> centre, Index p, Upcoming upcoming, Body body) {
   const Index whole = X.cols() / lanes<T> * lanes<T>;
   const Index stretch = std::clamp<Index>(2048 / p, 32, 256) * lanes<T>;
   const Index row_blocks = X.rows() / block_rows + X.rows() % block_rows;
@@ -55,7 +55,7 @@ void for_each_block(In<T> X, const T* centre, Index p, Upcoming upcoming, Body b
       for (; row < X.rows(); ++row) across(Constant<1>{}, row);
     }
   };
-  centre == nullptr ? sweep(std::false_type{}) : sweep(std::true_type{});
+  centre.empty() ? sweep(std::false_type{}) : sweep(std::true_type{});
 }
 
 template <int R, bool centred, class T>
@@ -111,24 +111,25 @@ template <int R, int C, bool centred, class T>
 
 // Calls body(row, j, x) for the centred features past the last whole register.
 template <class T, class Body>
-void for_each_leftover(In<T> X, const T* centre, Body body) {
+void for_each_leftover(In<T> X, std::span<const T> centre, Body body) {
   for (Index row = 0; row < X.rows(); ++row)
     for (Index j = X.cols() / lanes<T> * lanes<T>; j < X.cols(); ++j)
-      body(row, j, X(row, j) - (centre == nullptr ? 0 : centre[j]));
+      body(row, j, X(row, j) - (centre.empty() ? 0 : centre[j]));
 }
 
 }  // namespace
 
 template <Isa isa, class T>
-void ThinKernels<isa, T>::forward(In<T> X, const T* centre, In<T> W, View<T> O, Upcoming upcoming) {
+void ThinKernels<isa, T>::forward(In<T> X, std::span<const T> centre, In<T> W, View<T> O,
+                                  Upcoming upcoming) {
   const Index p = W.cols();
   Matrix<T> sums(lanes<T>, X.rows() * p);
   for_each_block(X, centre, p, upcoming,
                  [&](auto R, auto C, auto centred, Index row, Index col, Index first, Index end,
                      Prefetcher prefetcher) {
                    return forward_block<R.value, C.value, centred.value>(
-                       X.row(row), X.row_stride(), centre, W.col(col), W.col_stride(), first, end,
-                       sums.col(row * p + col), p, prefetcher);
+                       X.row(row), X.row_stride(), centre.data(), W.col(col), W.col_stride(), first,
+                       end, sums.col(row * p + col), p, prefetcher);
                  });
   for (Index row = 0; row < X.rows(); ++row)
     for (Index col = 0; col < p; ++col)
@@ -139,7 +140,7 @@ void ThinKernels<isa, T>::forward(In<T> X, const T* centre, In<T> W, View<T> O, 
 }
 
 template <Isa isa, class T>
-void ThinKernels<isa, T>::backward(In<T> X, const T* centre, In<T> O, View<T> H,
+void ThinKernels<isa, T>::backward(In<T> X, std::span<const T> centre, In<T> O, View<T> H,
                                    Upcoming upcoming) {
   const Index p = H.cols();
   const Matrix<T> outputs(O.t());
@@ -147,8 +148,8 @@ void ThinKernels<isa, T>::backward(In<T> X, const T* centre, In<T> O, View<T> H,
                  [&](auto R, auto C, auto centred, Index row, Index col, Index first, Index end,
                      Prefetcher prefetcher) {
                    return backward_block<R.value, C.value, centred.value>(
-                       X.row(row), X.row_stride(), centre, H.col(col), H.col_stride(), first, end,
-                       &outputs(col, row), p, prefetcher);
+                       X.row(row), X.row_stride(), centre.data(), H.col(col), H.col_stride(), first,
+                       end, &outputs(col, row), p, prefetcher);
                  });
   for_each_leftover(X, centre, [&](Index row, Index j, T x) {
     for (Index col = 0; col < p; ++col) H(j, col) += x * O(row, col);

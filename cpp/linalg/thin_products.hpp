@@ -1,8 +1,11 @@
 // Products of a few long rows with a few long columns, where GEMM would spend its time packing.
 #pragma once
 
+#include <span>
+
 #include "linalg/matrix.hpp"
 #include "platform/isa.hpp"
+#include "solvers/planning/tuning.hpp"
 
 namespace hebbpca {
 
@@ -14,12 +17,12 @@ struct Upcoming {
   Upcoming half(int which) const { return {first + which * (bytes / 2), bytes / 2}; }
 };
 
-// X has contiguous rows; W and H have contiguous columns. `centre` is null, or a row that is
+// X has contiguous rows; W and H have contiguous columns. `centre` is empty, or a row that is
 // subtracted from each of X's in registers.
 template <Isa isa, class T>
 struct ThinKernels {
-  static void forward(In<T> X, const T* centre, In<T> W, View<T> O, Upcoming upcoming);
-  static void backward(In<T> X, const T* centre, In<T> O, View<T> H, Upcoming upcoming);
+  static void forward(In<T> X, std::span<const T> centre, In<T> W, View<T> O, Upcoming upcoming);
+  static void backward(In<T> X, std::span<const T> centre, In<T> O, View<T> H, Upcoming upcoming);
 };
 
 // Tiles whose rows come in multiples of this fill the registers of every instruction set.
@@ -27,18 +30,19 @@ constexpr Index thin_tile_rows = 12;
 
 // Whether the kernels beat GEMM for p columns of length n.
 inline bool thin_kernels_suit(Index n, Index p) {
-  return active_isa() != Isa::portable && n >= 48 && p <= 36;
+  return active_isa() != Isa::portable && n >= tuning::narrowest_for_thin_kernels &&
+         p <= tuning::widest_for_thin_kernels;
 }
 
 // O = (X − 1·centre)W
 template <class T>
-void thin_forward(In<T> X, const T* centre, In<T> W, View<T> O, Upcoming upcoming = {}) {
+void thin_forward(In<T> X, std::span<const T> centre, In<T> W, View<T> O, Upcoming upcoming = {}) {
   with_active_isa([&](auto isa) { ThinKernels<isa.value, T>::forward(X, centre, W, O, upcoming); });
 }
 
 // H += (X − 1·centre)ᵀO
 template <class T>
-void thin_backward(In<T> X, const T* centre, In<T> O, View<T> H, Upcoming upcoming = {}) {
+void thin_backward(In<T> X, std::span<const T> centre, In<T> O, View<T> H, Upcoming upcoming = {}) {
   with_active_isa(
       [&](auto isa) { ThinKernels<isa.value, T>::backward(X, centre, O, H, upcoming); });
 }

@@ -34,8 +34,9 @@ void sweep_rows(In<T> A, In<T> B, In<T> start, View<T> C, Index first = 0) {
       for (int p = 0; p < packs; ++p)
         sums[i][p] = in_register(load(start.row(first + i) + p * lanes<T>));
     const T *a = A.row(first), *b = B.data();
+    const Index depth = A.cols();
 #pragma GCC unroll 2
-    for (Index k = 0; k < A.cols(); ++k) {
+    for (Index k = 0; k < depth; ++k) {
 #pragma GCC unroll 8
       for (int i = 0; i < height; ++i)
 #pragma GCC unroll 8

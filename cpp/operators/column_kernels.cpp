@@ -17,27 +17,33 @@ inline Doubles widened(const Raw* x) {
 }
 
 // Two registers' worth of columns from `first`, whose sums stay in registers down the tile.
-template <bool weighted, class Raw>
-inline void accumulate_band(In<Raw> X, Index first, const double* weights, const double* shift,
+template <bool weighted, bool gaps, class Raw>
+inline void accumulate_band(In<Raw> X, Index first, RowWeights weights, const double* shift,
                             Moments& sums, const std::byte*& upcoming, Index upcoming_stride) {
   constexpr Index L = lanes<double>;
   const Doubles origin[2] = {load(shift + first), load(shift + first + L)};
-  Doubles sum[2]{}, squares[2]{};
+  Doubles sum[2]{}, squares[2]{}, observed[2]{};
   constexpr Index raw_packs = 2 * L / lanes<Raw>;
   Pack<Raw> lowest[raw_packs]{}, highest[raw_packs]{};
   const Raw* x = X.col(first);
   for (Index i = 0; i < X.rows(); ++i, x += X.row_stride(), upcoming += upcoming_stride) {
     __builtin_prefetch(upcoming, 0, 2);
+    const double w = weighted ? weights[i] : 1;
 #pragma GCC unroll 2
     for (Index v = 0; v < 2; ++v) {
-      const Doubles deviation = widened(x + v * L) - origin[v];
-      const Doubles pulled = weighted ? deviation * weights[i] : deviation;
+      Doubles deviation = widened(x + v * L) - origin[v];
+      if constexpr (gaps) {
+        const auto is_there = deviation == deviation;
+        observed[v] += is_there ? broadcast(w) : Doubles{};
+        deviation = is_there ? deviation : Doubles{};
+      }
+      const Doubles pulled = weighted ? deviation * w : deviation;
       sum[v] += pulled;
       squares[v] += pulled * deviation;
       if (v >= raw_packs) continue;
       const Pack<Raw> raw = load(x + v * L);
-      lowest[v] = lowest[v] < raw ? lowest[v] : raw;
-      highest[v] = highest[v] > raw ? highest[v] : raw;
+      lowest[v] = raw < lowest[v] ? raw : lowest[v];
+      highest[v] = raw > highest[v] ? raw : highest[v];
     }
   }
   Raw sizes[2 * L];
@@ -46,6 +52,8 @@ inline void accumulate_band(In<Raw> X, Index first, const double* weights, const
     double *mean = &sums.mean[first + v * L], *scatter = &sums.scatter[first + v * L];
     store(mean, load(mean) + sum[v]);
     store(scatter, load(scatter) + squares[v]);
+    double* weight = &sums.observed[first + v * L];
+    if constexpr (gaps) store(weight, load(weight) + observed[v]);
     if (v < raw_packs) store(sizes + v * L, highest[v] > -lowest[v] ? highest[v] : -lowest[v]);
   }
   for (Index v = 0; v < 2; ++v) {
@@ -55,17 +63,19 @@ inline void accumulate_band(In<Raw> X, Index first, const double* weights, const
   }
 }
 
-template <bool weighted, class Raw>
-void accumulate_tile(In<Raw> X, const double* weights, const double* shift, Moments& sums,
+template <bool weighted, bool gaps, class Raw>
+void accumulate_tile(In<Raw> X, RowWeights weights, const double* shift, Moments& sums,
                      Upcoming upcoming) {
   constexpr Index width = 2 * lanes<double>;
   const Index stride = upcoming.bytes / std::max<Index>(X.cols() / width * X.rows(), 1);
   Index j = 0;
   for (; j + width <= X.cols(); j += width)
-    accumulate_band<weighted, Raw>(X, j, weights, shift, sums, upcoming.first, stride);
+    accumulate_band<weighted, gaps, Raw>(X, j, weights, shift, sums, upcoming.first, stride);
   for (; j < X.cols(); ++j) {
     double sum = 0, squares = 0, size = sums.magnitude[j];
     for (Index i = 0; i < X.rows(); ++i) {
+      if (gaps && std::isnan(X(i, j))) continue;
+      if (gaps) sums.observed[j] += weights[i];
       const double deviation = X(i, j) - shift[j];
       const double pulled = weighted ? deviation * weights[i] : deviation;
       sum += pulled;
@@ -79,32 +89,45 @@ void accumulate_tile(In<Raw> X, const double* weights, const double* shift, Mome
 }
 
 template <class Raw, class T>
-void standardize_row(const Raw* x, const double* centre, const double* gain, double factor,
-                     T* __restrict z, Index size) {
-  for (Index j = 0; j < size; ++j) z[j] = static_cast<T>((x[j] - centre[j]) * gain[j] * factor);
+void standardize_row(const Raw* x, const Frame& frame, Range cols, double factor, T* z) {
+  const double *centre = frame.centre.data() + cols.first, *gain = frame.gain.data() + cols.first;
+  with_steps_of(frame.decoding, [=, &decoding = frame.decoding](auto fills, auto clips) {
+    T* __restrict out = z;
+    for (Index j = 0; j < cols.count; ++j) {
+      const double value = decoded<fills.value, clips.value>(decoding, cols.first + j, x[j]);
+      out[j] = static_cast<T>((value - centre[j]) * factor * gain[j]);
+    }
+  });
 }
 
 }  // namespace
 
 template <Isa isa, class Raw>
-void ColumnKernels<isa, Raw>::accumulate(In<Raw> X, const double* weights, const double* shift,
+void ColumnKernels<isa, Raw>::accumulate(In<Raw> X, RowWeights weights, const double* shift,
                                          Moments& sums, Upcoming upcoming) {
-  if (weights == nullptr)
-    accumulate_tile<false, Raw>(X, weights, shift, sums, upcoming);
+  if (weights.are_given())
+    accumulate_tile<true, false, Raw>(X, weights, shift, sums, upcoming);
   else
-    accumulate_tile<true, Raw>(X, weights, shift, sums, upcoming);
+    accumulate_tile<false, false, Raw>(X, weights, shift, sums, upcoming);
 }
 
 template <Isa isa, class Raw>
-void ColumnKernels<isa, Raw>::standardize(const Raw* x, const double* centre, const double* gain,
-                                          double factor, float* z, Index size) {
-  standardize_row(x, centre, gain, factor, z, size);
+void ColumnKernels<isa, Raw>::accumulate_observed(In<Raw> X, RowWeights weights,
+                                                  const double* shift, Moments& sums,
+                                                  Upcoming upcoming) {
+  accumulate_tile<true, true, Raw>(X, weights, shift, sums, upcoming);
 }
 
 template <Isa isa, class Raw>
-void ColumnKernels<isa, Raw>::standardize(const Raw* x, const double* centre, const double* gain,
-                                          double factor, double* z, Index size) {
-  standardize_row(x, centre, gain, factor, z, size);
+void ColumnKernels<isa, Raw>::standardize(const Raw* x, const Frame& frame, Range cols,
+                                          double factor, float* z) {
+  standardize_row(x, frame, cols, factor, z);
+}
+
+template <Isa isa, class Raw>
+void ColumnKernels<isa, Raw>::standardize(const Raw* x, const Frame& frame, Range cols,
+                                          double factor, double* z) {
+  standardize_row(x, frame, cols, factor, z);
 }
 
 template struct ColumnKernels<this_isa, float>;

@@ -6,23 +6,24 @@ namespace hebbpca {
 
 void Moments::merge(const Moments& other) {
   if (other.mean.size() != mean.size()) throw std::invalid_argument("the widths differ");
-  const double total = weight + other.weight;
-  const double share = total > 0 ? other.weight / total : 0;
   for (std::size_t j = 0; j < mean.size(); ++j) {
+    const double total = observed[j] + other.observed[j];
+    const double inverse = total > 1e-300 ? 1 / total : 0;
+    const double mine = observed[j] * inverse, theirs = other.observed[j] * inverse;
     const double step = other.mean[j] - mean[j];
     // Stepping from the heavier side keeps a far, faint mean from rounding the result.
-    mean[j] = share > 0.5 ? other.mean[j] - weight / total * step : mean[j] + share * step;
-    scatter[j] += other.scatter[j] + weight * share * step * step;
+    mean[j] = theirs > 0.5 ? other.mean[j] - mine * step : mean[j] + theirs * step;
+    scatter[j] += other.scatter[j] + observed[j] * theirs * step * step;
     magnitude[j] = std::max(magnitude[j], other.magnitude[j]);
+    observed[j] = total;
   }
   rows += other.rows;
-  weight = total;
+  weight += other.weight;
 }
 
 void Moments::unshift(const Vector& shift) {
-  const double inverse_weight = weight > 1e-300 ? 1 / weight : 0;
   for (std::size_t j = 0; j < mean.size(); ++j) {
-    const double offset = mean[j] * inverse_weight;
+    const double offset = mean[j] * (observed[j] > 1e-300 ? 1 / observed[j] : 0);
     const double remaining = scatter[j] - offset * mean[j];
     scatter[j] = remaining < 0 ? 0 : remaining;  // a NaN passes through
     mean[j] = shift[j] + offset;

@@ -1,46 +1,34 @@
-// Where the data meet the solvers. A source knows where the rows X and their weights w are, and
-// computes with Z = diag(√w) (X − 1·centre) diag(gain), which it never forms.
+// All that a solver sees of the data: products with a matrix Z, which is never formed.
 #pragma once
 
-#include "linalg/matrix.hpp"
+#include <stdexcept>
+
+#include "operators/block_algebra.hpp"
+#include "operators/capabilities.hpp"
 
 namespace hebbpca {
 
-// The origin and the units in which rows are seen.
-struct Frame {
-  Vector centre, gain;
-  // The mean of ‖(x − centre) ⊙ gain‖², or 0 if unknown. Where the centre is no further out
-  // than the rows are spread, it can be subtracted after a product at no loss of accuracy.
-  double spread = 0;
-};
-
-enum class Precision { float32, float64 };
-
-// Seconds on a nominal machine. Only their ratios matter; timing would make fits irreproducible.
-struct Cost {
-  double latency = 0;  // of starting a pass
-  double read = 0;     // of reading the data once, which overlaps with arithmetic
-  double column = 0;   // of the arithmetic for one column of a Hebbian product, in float64
-  double scatter = 0;  // of the arithmetic for ZᵀZ, in float64
-  bool float32_is_faster = true;
-
-  double of_pass(double arithmetic, Precision precision) const {
-    return latency + std::max(read, precision == Precision::float32 ? arithmetic / 2 : arithmetic);
-  }
-};
-
-class Source {
+class Operator {
  public:
-  virtual ~Source() = default;
+  virtual ~Operator() = default;
 
   virtual Index n_features() const = 0;
-  virtual Cost cost() const = 0;
+  virtual Capabilities capabilities() const = 0;
 
   // H = Zᵀ(ZW), in one read of the data.
-  virtual Matrix<double> hebbian(const Frame& frame, In<double> W, Precision precision) = 0;
+  virtual Matrix<double> hebbian(In<double> W, Precision precision) = 0;
 
-  // ZᵀZ, in one read of the data.
-  virtual Matrix<double> scatter(const Frame& frame, Precision precision) = 0;
+  // S = ZᵀZ, in one read of the data.
+  virtual Matrix<double> scatter(Precision precision) = 0;
+
+  // ZZᵀ and ZᵀO. They are asked only of an operator that declares a Gram matrix.
+  virtual Matrix<double> gram(Precision) { throw std::logic_error("no Gram matrix is offered"); }
+  virtual Matrix<double> combine(In<double>) {
+    throw std::logic_error("no Gram matrix is offered");
+  }
+
+  // Where Lanczos keeps its basis: by default, in this process's memory.
+  virtual std::unique_ptr<BlockAlgebra> block_algebra(Workers& workers);
 };
 
 }  // namespace hebbpca

@@ -1,57 +1,50 @@
 #pragma once
 
 #include "operators/local_operator.hpp"
-#include "rows/csr.hpp"
+#include "operators/sparse_kernels.hpp"
 
 namespace hebbpca {
 
-// The rows of a CSR matrix, centred without filling it in. Columns that are more than half full
-// are centred entry by entry. The rest have |μ| ≤ σ, so their centre δ can wait until after the
-// products: O = XW − 1·δW and H = XᵀO − δᵀ·1ᵀO. The arithmetic is always float64.
-class SparseSource : public LocalSource {
+// Products with sparse rows, which are centred without being filled in. With the decoder's entries
+// E and offset δ,  O = EW − 1·δW  and  H = EᵀO − δᵀ·1ᵀO.  The arithmetic is always float64.
+class SparseOperator : public LocalOperator {
  public:
-  // Checks X's structure.
-  SparseSource(const CsrMatrix& X, const double* weights, int n_threads);
+  SparseOperator(std::shared_ptr<const SparseRows> rows, Frame frame, int n_threads)
+      : LocalOperator(rows->X.rows, rows->weights, std::move(frame), n_threads),
+        rows_(std::move(rows)),
+        decoder_(*rows_, frame_.decoding, frame_.centre) {}
 
-  Cost cost() const override;
-  double gram_cost() const override;
-  Moments moments() override;
-  Matrix<double> scatter(const Frame& frame, Precision precision) override;
-  Matrix<double> gram(const Frame& frame, Precision precision) override;
-  void read(const Frame& frame, Index first_row, Index first_col, View<double> tile) const override;
+  Matrix<double> scatter(Precision precision) override;
+  Matrix<double> gram(Precision precision) override;
+  void read(Index first_row, Index first_col, View<double> tile) const override;
 
   // In sparse_products.cpp
-  Matrix<double> hebbian(const Frame& frame, In<double> W, Precision precision) override;
-  void project(const Frame& frame, In<double> W, View<float> O) override;
-  void project(const Frame& frame, In<double> W, View<double> O) override;
-  Matrix<double> combine(const Frame& frame, In<double> O) override;
+  Matrix<double> hebbian(In<double> W, Precision precision) override;
+  void project(In<double> W, View<float> O) override;
+  void project(In<double> W, View<double> O) override;
+  Matrix<double> combine(In<double> O) override;
 
  private:
-  Moments moments_about(const Vector& shift);
-  Vector interleave(const Frame& frame, In<double> W);
+  // Adds a block's EᵀO and 1ᵀO to the sums.
+  using AddBlock = std::function<void(const CsrBlock&, const SparseSums&)>;
+
+  Capabilities capabilities_in_memory() const override;
+  Matrix<double> scatter_by_pairs();
+  SparseWeights interleave(In<double> W);
+  void sum_over_blocks(const AddBlock& add_block, View<double> H);
   template <class T>
-  void project_as(const Frame& frame, In<double> W, View<T> O);
-  void sweep_back(const Frame& frame, const double* bias, In<double> O, View<double> H);
+  void project_as(In<double> W, View<T> O);
 
-  // δ: the part of column j's centre that blocks have not had subtracted.
-  double offset(const Vector& centre, Index j) const {
-    return full_.slot_of[j] < 0 ? centre[j] : 0;
-  }
-  double entries() const { return X_.nonzeros() + 4.0 * n_rows_; }
-  double pair_flops() const { return 40 * pairs_; }
-  double tile_flops() const { return (n_features_ + 32.0) * n_features_ * n_rows_; }
-
-  // Each part clears and adds up sums of its own, n long, so there are no more parts than the
-  // entries pay for. Time and memory then follow the nonzeros at any number of threads.
-  int summing_parts() const {
-    return workers_.parts_for(32 * entries(), static_cast<Index>(entries() / n_features_));
+  int summing_parts() const { return rows_->summing_parts(workers_, n_features_); }
+  double pair_flops() const { return tuning::sparse_pair_flops * rows_->pairs(); }
+  double tile_flops() const {
+    return (n_features_ + tuning::framing_flops) * n_features_ * n_rows_;
   }
 
-  CsrMatrix X_;
-  FullColumns full_;
-  double pairs_ = 0;                  // Σ (entries in a row)²
-  Matrix<double> interleaved_;        // gain ⊙ W, transposed
-  std::vector<Matrix<double>> sums_;  // each part's Hᵀ, kept zeroed between passes
+  std::shared_ptr<const SparseRows> rows_;
+  SparseDecoder decoder_;
+  Matrix<double> interleaved_;        // gain ⊙ W, transposed, and then the bias δ(gain ⊙ W)
+  std::vector<Matrix<double>> sums_;  // each part's Hᵀ and then 1ᵀO, kept zeroed between passes
 };
 
 }  // namespace hebbpca

@@ -5,57 +5,113 @@
 namespace hebbpca {
 namespace {
 
+// The `width` numbers of one feature or one row, in registers.
 template <Index width>
-void sweep_at(const CsrBlock X, const SparseSweep job) {
-  constexpr Index L = std::min(width, lanes<double>), packs = width / L;
-  using Doubles = Pack<double, L>;
-  const auto get = [](const double* from, Index item, Index v) {
-    Doubles pack;
-    std::memcpy(&pack, from + item * width + v * L, sizeof pack);
-    return pack;
-  };
-  const auto put = [](double* to, Index item, Index v, Doubles pack) {
-    std::memcpy(to + item * width + v * L, &pack, sizeof pack);
-  };
+struct Numbers {
+  static constexpr Index L = std::min(width, lanes<double>), n_packs = width / L;
+  Pack<double, L> packs[n_packs]{};
 
-  // Features are met in no order, so their lines are fetched some entries ahead.
+  static Numbers at(const double* all, Index item) {
+    Numbers numbers;
+    for (Index v = 0; v < n_packs; ++v)
+      std::memcpy(&numbers.packs[v], all + item * width + v * L, sizeof numbers.packs[v]);
+    return numbers;
+  }
+
+  void write_to(double* all, Index item) const {
+    for (Index v = 0; v < n_packs; ++v)
+      std::memcpy(all + item * width + v * L, &packs[v], sizeof packs[v]);
+  }
+
+  void add(double factor, const Numbers& other) {
+    for (Index v = 0; v < n_packs; ++v) packs[v] += factor * other.packs[v];
+  }
+
+  void multiply(double factor) {
+    for (Index v = 0; v < n_packs; ++v) packs[v] *= factor;
+  }
+
+  void add_to(double* all, Index item, double factor) const {
+    Numbers sum = at(all, item);
+    sum.add(factor, *this);
+    sum.write_to(all, item);
+  }
+};
+
+// Features are met in no order, so their cache lines are fetched some entries ahead.
+template <Index width>
+inline void fetch_ahead(const CsrBlock& E, Index entry, Index last_entry, const double* all) {
   constexpr Index ahead = 24;
-  const Index last = X.starts[X.rows.count] - 1;
-  Doubles sums[packs]{};
-  for (Index i = 0; i < X.rows.count; ++i) {
-    const Index first = X.starts[i], end = X.starts[i + 1];
-    Doubles o[packs];
-    for (Index v = 0; v < packs; ++v) o[v] = job.W ? -get(job.bias, 0, v) : get(job.O, i, v);
-    if (job.W != nullptr)
-      for (Index e = first; e < end; ++e) {
-        __builtin_prefetch(job.W + X.columns[std::min(e + ahead, last)] * width);
-        for (Index v = 0; v < packs; ++v) o[v] += X.values[e] * get(job.W, X.columns[e], v);
-      }
-    if (job.weights != nullptr)
-      for (Index v = 0; v < packs; ++v) o[v] *= job.weights[i];
-    if (job.H == nullptr) {
-      for (Index v = 0; v < packs; ++v) put(job.O, i, v, o[v]);
-      continue;
-    }
-    for (Index v = 0; v < packs; ++v) sums[v] += o[v];
-    for (Index e = first; e < end; ++e) {
-      __builtin_prefetch(job.H + X.columns[std::min(e + ahead, last)] * width);
-      const Index column = X.columns[e];
-      const double x = X.values[e];
-      for (Index v = 0; v < packs; ++v) put(job.H, column, v, get(job.H, column, v) + x * o[v]);
+  __builtin_prefetch(all + E.columns[std::min(entry + ahead, last_entry)] * width);
+}
+
+template <Index width>
+inline Numbers<width> outputs_of_row(const CsrBlock E, Index i, const double* W,
+                                     const double* bias) {
+  Numbers<width> o = Numbers<width>::at(bias, 0);
+  o.multiply(-1);
+  for (Index e = E.starts[i], end = E.starts[i + 1], last = E.starts[E.rows.count] - 1; e < end;
+       ++e) {
+    fetch_ahead<width>(E, e, last, W);
+    o.add(E.values[e], Numbers<width>::at(W, E.columns[e]));
+  }
+  return o;
+}
+
+// H += Eᵀo for each row's o = outputs(i)
+template <Index width, class Outputs>
+inline void add_rows(const CsrBlock E, const SparseSums& sums, Outputs outputs) {
+  double* const H = sums.H.data();
+  const Index last = E.starts[E.rows.count] - 1;
+  Numbers<width> total;
+  for (Index i = 0; i < E.rows.count; ++i) {
+    const Numbers<width> o = outputs(i);
+    total.add(1, o);
+    for (Index e = E.starts[i], end = E.starts[i + 1]; e < end; ++e) {
+      fetch_ahead<width>(E, e, last, H);
+      o.add_to(H, E.columns[e], E.values[e]);
     }
   }
-  if (job.H != nullptr)
-    for (Index v = 0; v < packs; ++v) put(job.sums, 0, v, get(job.sums, 0, v) + sums[v]);
+  total.add_to(sums.outputs, 0, 1);
+}
+
+// Calls body(tag), whose `value` is the width as a constant expression.
+template <class Body>
+void with_width(Index width, Body body) {
+  if (width == 4) return body(std::integral_constant<Index, 4>{});
+  if (width == 8) return body(std::integral_constant<Index, 8>{});
+  body(std::integral_constant<Index, widest_sweep>{});
 }
 
 }  // namespace
 
 template <Isa isa>
-void SparseKernels<isa>::sweep(const CsrBlock& X, const SparseSweep& job) {
-  if (job.width == 4) return sweep_at<4>(X, job);
-  if (job.width == 8) return sweep_at<8>(X, job);
-  sweep_at<SparseSweep::widest>(X, job);
+void SparseKernels<isa>::forward(const CsrBlock& E, const SparseWeights& weights, View<double> O) {
+  with_width(O.rows(), [&](auto width) {
+    for (Index i = 0; i < E.rows.count; ++i)
+      outputs_of_row<width.value>(E, i, weights.W.data(), weights.bias).write_to(O.data(), i);
+  });
+}
+
+template <Isa isa>
+void SparseKernels<isa>::backward(const CsrBlock& E, In<double> O, const SparseSums& sums) {
+  with_width(O.rows(), [&](auto width) {
+    using Row = Numbers<width.value>;
+    add_rows<width.value>(E, sums, [given = O.data()](Index i) { return Row::at(given, i); });
+  });
+}
+
+template <Isa isa>
+void SparseKernels<isa>::hebbian(const CsrBlock& E, const SparseWeights& weights,
+                                 RowWeights row_weights, const SparseSums& sums) {
+  with_width(sums.H.rows(), [&](auto width) {
+    constexpr Index size = width.value;
+    add_rows<size>(E, sums, [=, W = weights.W.data(), bias = weights.bias](Index i) {
+      Numbers<size> o = outputs_of_row<size>(E, i, W, bias);
+      if (row_weights.are_given()) o.multiply(row_weights[i]);
+      return o;
+    });
+  });
 }
 
 template struct SparseKernels<this_isa>;

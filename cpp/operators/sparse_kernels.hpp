@@ -1,26 +1,37 @@
+// Sweeps over a block of sparse rows E. A sweep takes a few columns of W, H or O at once, and
+// keeps their numbers for one feature or one row side by side: a column of these views.
 #pragma once
 
-#include "rows/csr.hpp"
+#include "rows/sparse_rows.hpp"
 
 namespace hebbpca {
 
-// One sweep over a block. W, H and O hold `width` adjacent numbers for each feature or row.
-struct SparseSweep {
-  static constexpr Index widest = 16;
-  static constexpr Index width_for(Index p) { return p <= 4 ? 4 : p <= 8 ? 8 : widest; }
+constexpr Index widest_sweep = 16;
 
-  Index width;
-  const double* W;  // if not null, o = xW − bias; else o is read from O
+// How many numbers lie side by side in a sweep of p columns.
+constexpr Index sweep_width(Index p) { return p <= 4 ? 4 : p <= 8 ? 8 : widest_sweep; }
+
+struct SparseWeights {
+  View<const double> W;
   const double* bias;
-  const double* weights;  // if not null, o is multiplied by the row's
-  double* H;              // if not null, H += xᵀo and sums += o; else o is written to O
-  double* sums;
-  double* O;
+};
+
+struct SparseSums {
+  View<double> H;
+  double* outputs;
 };
 
 template <Isa isa>
 struct SparseKernels {
-  static void sweep(const CsrBlock& X, const SparseSweep& job);
+  // O = EW − bias
+  static void forward(const CsrBlock& E, const SparseWeights& weights, View<double> O);
+
+  // H += EᵀO, and outputs += 1ᵀO
+  static void backward(const CsrBlock& E, In<double> O, const SparseSums& sums);
+
+  // Both, a row at a time, with each row of O multiplied by its weight in between.
+  static void hebbian(const CsrBlock& E, const SparseWeights& weights, RowWeights row_weights,
+                      const SparseSums& sums);
 };
 
 }  // namespace hebbpca

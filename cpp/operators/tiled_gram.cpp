@@ -3,6 +3,7 @@
 #include "operators/tiled_gram.hpp"
 
 #include "linalg/blas.hpp"
+#include "operators/long_sums.hpp"
 
 namespace hebbpca {
 namespace {
@@ -51,7 +52,10 @@ Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileRe
     auto memory = Matrix<T>::uninitialized(std::min(tile_rows, own_rows.count), width);
     auto scratch = Matrix<T>::uninitialized(
         width, std::is_same_v<T, float> ? std::min(band.count, widest_band) : 0);
+    // A second copy of the sums is kept only where it is small beside the rows that they cover.
+    LongSums long_sums(sum.col(band.first), band.count * cols, 64.0 * std::max(tile_rows, cols));
     for (Index first = own_rows.first; first < own_rows.end(); first += tile_rows) {
+      long_sums.before(tile_rows);
       const Range tile{first, std::min(tile_rows, own_rows.end() - first)};
       const View<T> A = read(tile, {band.first, width}, memory.data());
       for (Index j = band.first; j < band.end(); j += widest_band) {
@@ -61,6 +65,7 @@ Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileRe
                     scratch);
       }
     }
+    long_sums.finish();
   });
   return sum_symmetric(workers, std::move(sums));
 }

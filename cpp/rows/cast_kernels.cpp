@@ -25,6 +25,12 @@ struct Half {
   }
 };
 
+// The upper half of a float.
+struct Bfloat16 {
+  std::uint16_t bits;
+  explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+};
+
 template <class Stored, class T, bool swapped = false>
 inline T element(const std::byte* at) {
   Stored value;
@@ -109,6 +115,7 @@ void CastKernels<isa, T>::cast(const StoredArray& from, View<T> to) {
   if (is('u', 2)) return cast_from<std::uint16_t>(from, to);
   if (is('i', 2)) return cast_from<std::int16_t>(from, to);
   if (is('f', 2)) return cast_from<Half>(from, to);
+  if (is('B', 2)) return cast_from<Bfloat16>(from, to);
   if (is('f', 4)) return cast_from<float>(from, to);
   if constexpr (std::is_same_v<T, double>) {
     if (is('u', 4)) return cast_from<std::uint32_t>(from, to);

@@ -24,42 +24,6 @@ void check_columns(const Integer* columns, Index count, Index limit) {
   }
 }
 
-// Rewrites blocks so that each full column has exactly one entry a row, already centred.
-class Filler {
- public:
-  Filler(const FullColumns& full, const Vector& centre) : full_(full), centre_(centre) {}
-
-  CsrBlock fill(const CsrBlock& block) {
-    starts_.assign(1, 0);
-    columns_.clear();
-    values_.clear();
-    for (Index i = 0; i < block.rows.count; ++i) {
-      const Index first = starts_.back();
-      columns_.insert(columns_.end(), full_.columns.begin(), full_.columns.end());
-      values_.resize(columns_.size());
-      for (Index e = block.starts[i]; e < block.starts[i + 1]; ++e) {
-        if (const Index slot = full_.slot_of[block.columns[e]]; slot >= 0) {
-          values_[first + slot] += block.values[e];
-        } else {
-          columns_.push_back(block.columns[e]);
-          values_.push_back(block.values[e]);
-        }
-      }
-      for (Index slot = 0; slot < std::ssize(full_.columns); ++slot)
-        values_[first + slot] -= centre_[full_.columns[slot]];
-      starts_.push_back(std::ssize(columns_));
-    }
-    return {block.rows, starts_.data(), columns_.data(), values_.data()};
-  }
-
- private:
-  const FullColumns& full_;
-  const Vector& centre_;
-  std::vector<Index> starts_;
-  std::vector<std::int32_t> columns_;
-  Vector values_;
-};
-
 }  // namespace
 
 void CsrMatrix::check_structure() const {
@@ -78,47 +42,15 @@ void CsrMatrix::check_structure() const {
 }
 
 Range CsrMatrix::share_of_rows(int part, int n_parts) const {
-  constexpr Index row_overhead = 4;  // in entries
-  const Range work = share_of(nonzeros() + row_overhead * rows, part, n_parts);
+  const Range work = share_of(nonzeros() + csr_row_overhead * rows, part, n_parts);
   const auto row_at = [&](Index done) {
     Index row = 0;
     for (Index step = std::bit_ceil<std::size_t>(rows); step > 0; step /= 2)
-      if (row + step <= rows && starts[row + step] + row_overhead * (row + step) <= done)
+      if (row + step <= rows && starts[row + step] + csr_row_overhead * (row + step) <= done)
         row += step;
     return row;
   };
   return {row_at(work.first), row_at(work.end()) - row_at(work.first)};
-}
-
-void for_each_block(const CsrMatrix& X, Range rows, const FullColumns& full, const Vector& centre,
-                    const std::function<void(const CsrBlock&)>& body) {
-  constexpr Index block_entries = 8192, block_rows = 512;
-  const Index per_row = std::ssize(full.columns);
-  std::vector<Index> starts(block_rows + 1);
-  std::vector<std::int32_t> narrowed;
-  Matrix<double> scratch;
-  Filler filler(full, centre);
-
-  for (Index first = rows.first; first < rows.end();) {
-    checkpoint();
-    const Index offset = X.starts[first], most = std::min(block_rows, rows.end() - first);
-    Index count = 0;
-    for (; count < most && starts[count] + per_row * count < block_entries; ++count)
-      starts[count + 1] = X.starts[first + count + 1] - offset;
-
-    const Range entries{offset, starts[count]};
-    if (X.columns.wide) {
-      const auto* wide = static_cast<const std::int64_t*>(X.columns.data) + offset;
-      narrowed.assign(wide, wide + entries.count);
-    }
-    const CsrBlock block{{first, count},
-                         starts.data(),
-                         X.columns.wide ? narrowed.data()
-                                        : static_cast<const std::int32_t*>(X.columns.data) + offset,
-                         rows_of(X.values.tile({0, 1}, entries), scratch).data()};
-    body(per_row > 0 ? filler.fill(block) : block);
-    first += count;
-  }
 }
 
 }  // namespace hebbpca

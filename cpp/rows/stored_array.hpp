@@ -13,7 +13,7 @@ struct StoredArray {
   const std::byte* data = nullptr;
   Index rows = 0, cols = 0;
   Index row_stride = 0, col_stride = 0;  // in bytes
-  char kind = 'f';                       // NumPy's letters: b(ool), i(nt), u(nsigned), f(loat)
+  char kind = 'f';                       // b(ool), i(nt), u(nsigned), f(loat), B(float16)
   Index element_size = 8;
   bool swapped = false;
 
@@ -50,15 +50,20 @@ struct CastKernels {
   static void cast(const StoredArray& from, View<T> to);
 };
 
+// Contiguous rows of this shape in `scratch`, which grows if it must.
+template <class T>
+View<T> room_for_rows(Matrix<T>& scratch, Index rows, Index cols) {
+  if (scratch.rows() < cols || scratch.cols() < rows) scratch = staggered_columns<T>(cols, rows);
+  return scratch.t().row_range(0, rows).col_range(0, cols);
+}
+
 // The array as contiguous rows of T: itself if it is that already, or else a copy in `scratch`.
 template <class T>
 View<const T> rows_of(const StoredArray& array, Matrix<T>& scratch) {
   if (array.has_rows_of<T>())
     return {reinterpret_cast<const T*>(array.data), array.rows, array.cols,
             array.row_stride / Index{sizeof(T)}, 1};
-  if (scratch.rows() < array.cols || scratch.cols() < array.rows)
-    scratch = staggered_columns<T>(array.cols, array.rows);
-  const View<T> rows = scratch.t().row_range(0, array.rows).col_range(0, array.cols);
+  const View<T> rows = room_for_rows(scratch, array.rows, array.cols);
   with_active_isa([&](auto isa) { CastKernels<isa.value, T>::cast(array, rows); });
   return rows;
 }

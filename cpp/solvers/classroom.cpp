@@ -1,18 +1,17 @@
 #include "solvers/classroom.hpp"
 
 #include <cmath>
-#include <stdexcept>
 
 #include "platform/workers.hpp"
-#include "solvers/steps.hpp"
+#include "steps.hpp"
 
 namespace hebbpca {
 namespace {
 
 template <class T>
 Matrix<T> finite(Matrix<T> A) {
-  if (std::all_of(A.data(), A.data() + A.size(), [](T x) { return std::isfinite(x); })) return A;
-  throw std::overflow_error("The products overflow. Scale X down, or use float64 weights.");
+  require_finite<T>(A);
+  return A;
 }
 
 template <class T>
@@ -23,14 +22,9 @@ Estimates estimates_at(In<T> W, In<T> H) {
 }  // namespace
 
 template <class T>
-void update(Rule<T>& rule, In<T> X, double rate) {
-  normalized_step<T>(rule.weights, finite(rule.gradient(X)), rate);
-}
-
-template <class T>
 History train(Rule<T>& rule, In<T> X, Index n_steps, double rate) {
   double trace = 0;
-  for (Index i = 0; i < X.rows(); ++i) trace += std::pow(1.0 * norm(X.row(i), X.cols()), 2);
+  for (Index i = 0; i < X.rows(); ++i) trace += std::pow(column_length<T>(X.t(), i), 2);
 
   History history;
   Matrix<T> start = rule.weights.clone();
@@ -42,7 +36,7 @@ History train(Rule<T>& rule, In<T> X, Index n_steps, double rate) {
       H = finite(rule.hebbian(X));
       const Estimates estimates = estimates_at<T>(rule.weights, H);
       history.push_back(
-          {step, step + 1, estimates.values, relative_residuals(estimates, trace, 1)});
+          {step, step + 1, estimates.values, relative_residuals(estimates, zero_level(trace), 1)});
     }
   } catch (...) {
     rule.weights = std::move(start);
@@ -56,8 +50,6 @@ Vector rayleigh_quotients(const Rule<T>& rule, In<T> X) {
   return estimates_at<T>(rule.weights, finite(rule.hebbian(X))).values;
 }
 
-template void update(Rule<float>&, In<float>, double);
-template void update(Rule<double>&, In<double>, double);
 template History train(Rule<float>&, In<float>, Index, double);
 template History train(Rule<double>&, In<double>, Index, double);
 template Vector rayleigh_quotients(const Rule<float>&, In<float>);

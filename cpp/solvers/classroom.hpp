@@ -6,9 +6,6 @@
 
 namespace hebbpca {
 
-template <class T>
-void update(Rule<T>& rule, In<T> X, double rate);
-
 // The estimates after each step, of XᵀX's eigenvalues. If it is cut short, the weights stay put.
 template <class T>
 History train(Rule<T>& rule, In<T> X, Index n_steps, double rate);

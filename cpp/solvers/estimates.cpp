@@ -19,10 +19,10 @@ Estimates rayleigh_estimates(In<double> W, In<double> H) {
   return estimates;
 }
 
-Vector relative_residuals(const Estimates& estimates, double trace, double tol) {
+Vector relative_residuals(const Estimates& estimates, double zero, double tol) {
   Vector residuals = estimates.errors;
-  for (std::size_t i = 0; i < residuals.size() && trace > 0; ++i)
-    residuals[i] /= std::max(estimates.values[i], zero_level(trace) / tol);
+  for (std::size_t i = 0; i < residuals.size() && zero > 0; ++i)
+    residuals[i] /= std::max(estimates.values[i], zero / tol);
   return residuals;
 }
 

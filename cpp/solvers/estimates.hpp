@@ -16,8 +16,8 @@ Estimates rayleigh_estimates(In<double> W, In<double> H);
 // Float64 cannot tell an eigenvalue of at most this from 0.
 inline double zero_level(double trace) { return 16 * 0x1p-52 * trace; }
 
-// ‖Sv − λv‖ / max(λ, zero_level/tol): relative to λ, as far as float64 can deliver that.
-Vector relative_residuals(const Estimates& estimates, double trace, double tol);
+// ‖Sv − λv‖ / max(λ, zero/tol): relative to λ, as far as float64 can deliver that.
+Vector relative_residuals(const Estimates& estimates, double zero, double tol);
 
 struct HistoryEntry {
   Index iteration, passes;

@@ -43,7 +43,8 @@ void check_in_float64(Problem& problem, Solution& found, Precision precision) {
   // Pairs that meet tol even in the worst case need no check, and report that case.
   Estimates worst = estimates;
   for (Index i = 0; i < k && precision == Precision::float32; ++i)
-    worst.errors[i] += worst_case * rounding_error(precision, worst.values[0], worst.values[i]);
+    worst.errors[i] += worst_case * problem.capabilities.rounding_error(precision, worst.values[0],
+                                                                        worst.values[i]);
   const Index first_unsure = first_past_tol(problem, worst);
   std::copy_n(worst.errors.begin(), first_unsure, estimates.errors.begin());
 

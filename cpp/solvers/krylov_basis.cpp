@@ -6,13 +6,18 @@
 
 namespace hebbpca {
 
-KrylovBasis::KrylovBasis(Problem& problem, In<double> start, Index capacity, Shortcuts shortcuts)
+KrylovBasis::KrylovBasis(Problem& problem, const Start& start, Index capacity, Shortcuts shortcuts)
     : problem_(problem),
+      algebra_(problem.data.block_algebra(problem.workers)),
       shortcuts_(shortcuts),
-      next_(start.cols()),
-      V_(start),
-      sketch_(problem.n, shortcuts.drift > 0 ? 2 : 0) {
-  orthonormalize(problem.workers, V_, problem.random);
+      next_(start.width),
+      V_(algebra_->allocate(start.width)) {
+  const Index given = start.given.cols();
+  if (given > 0) algebra_->upload(start.given, V_.col_range(0, given));
+  if (given < next_) algebra_->randomize(V_.col_range(given, next_ - given), problem.random);
+  algebra_->orthonormalize(V_, V_.col_range(0, 0), problem.random);
+  if (shortcuts.drift > 0) sketch_ = algebra_->allocate(2);
+  clear_sketch();
   reserve(capacity);
 }
 
@@ -20,54 +25,63 @@ void KrylovBasis::reserve(Index capacity) {
   if (capacity <= capacity_) return;
   const Index columns = std::min(problem_.n, capacity + next_);
   problem_.require_memory(8.0 * problem_.n * (columns + 3 * next_) + 32.0 * capacity * capacity);
-  auto V = Matrix<double>::uninitialized(problem_.n, columns);
+  Block V = algebra_->allocate(columns);
   Matrix<double> T(capacity, capacity);
-  copy(V_.col_range(0, size_ + next_), V.col_range(0, size_ + next_));
-  copy(View<double>(T_), T.row_range(0, capacity_).col_range(0, capacity_));
+  algebra_->copy(V_.col_range(0, size_ + next_), V.col_range(0, size_ + next_));
+  copy(T_, T.row_range(0, capacity_).col_range(0, capacity_));
   V_ = std::move(V);
   T_ = std::move(T);
   capacity_ = capacity;
 }
 
 void KrylovBasis::extend() {
-  Workers& workers = problem_.workers;
-  const Range block{size_, next_};
-  Matrix<double> R = problem_.hebbian(V_.col_range(block.first, block.count), shortcuts_.precision);
-  size_ = block.end();
+  const Range added{size_, next_};
+  const Block newest = V_.col_range(added.first, added.count);
+  problem_.count_pass();
+  const Block R = algebra_->hebbian(newest, shortcuts_.precision);
+  size_ = added.end();
   next_ = std::min(next_, problem_.n - size_);
 
   // R = SQ − V(VᵀSQ), and VᵀSQ is the new rows of T
-  const Matrix<double> overlaps = project_out(workers, V_.col_range(coupled_, size_ - coupled_), R);
-  copy(overlaps.t(), T_.row_range(block.first, block.count).col_range(coupled_, size_ - coupled_));
-  coupled_ = block.first;
+  const Block recent = V_.col_range(coupled_, size_ - coupled_);
+  const Matrix<double> overlaps = algebra_->inner_products(recent, R);
+  algebra_->add_combinations(recent, overlaps, R, -1);
+  copy(overlaps.t(), T_.row_range(added.first, added.count).col_range(coupled_, recent.cols()));
+  coupled_ = added.first;
+  add_to_sketch(newest);
 
   // R = QB
-  const View<double> Q = V_.col_range(size_, next_);
-  copy(R.col_range(0, next_), Q);
-  add_to_sketch(V_.col_range(block.first, block.count));
-  if (next_ > 0) orthonormalize_next(Q);
-  B_ = inner_products(workers, Q, R);
+  B_ = Matrix<double>(0, added.count);
+  if (is_complete()) return;
+  const Block Q = V_.col_range(size_, next_);
+  algebra_->copy(R.col_range(0, next_), Q);
+  orthonormalize_next(Q);
+  B_ = algebra_->inner_products(Q, R);
 }
 
 // Rounding gives Q a part along the older blocks, which grows with each step. Removing it reads
 // all of V twice, so it waits until the sketch shows too much. The next block inherits the part
 // of the one before, and is cleaned too.
-void KrylovBasis::orthonormalize_next(View<double> Q) {
+void KrylovBasis::orthonormalize_next(const Block& Q) {
   const bool follows_drift = std::exchange(has_drifted_, false);
   if (sketch_.cols() > 0 && !follows_drift) {
-    orthonormalize(problem_.workers, Q, problem_.random);
-    const Vector overlaps = column_norms(inner_products(problem_.workers, sketch_, Q));
+    algebra_->orthonormalize(Q, V_.col_range(0, 0), problem_.random);
+    const Vector overlaps = column_norms(algebra_->inner_products(sketch_, Q));
     has_drifted_ = std::ranges::max(overlaps) > shortcuts_.drift;
     if (!has_drifted_) return;
   }
-  orthonormalize(problem_.workers, Q, problem_.random, V_.col_range(0, size_));
+  algebra_->orthonormalize(Q, V_.col_range(0, size_), problem_.random);
 }
 
-void KrylovBasis::add_to_sketch(In<double> columns) {
-  if (sketch_.cols() == 0) return;
+void KrylovBasis::clear_sketch() {
+  if (sketch_.cols() > 0) algebra_->upload(Matrix<double>(problem_.n, sketch_.cols()), sketch_);
+}
+
+void KrylovBasis::add_to_sketch(const Block& columns) {
+  if (sketch_.cols() == 0 || columns.cols() == 0) return;
   Matrix<double> amounts(columns.cols(), sketch_.cols());
   randomize(amounts, problem_.random);
-  add_combinations(problem_.workers, columns, amounts, sketch_, 1);
+  algebra_->add_combinations(columns, amounts, sketch_, 1);
 }
 
 Eigenpairs KrylovBasis::ritz_pairs() const {
@@ -83,25 +97,24 @@ Estimates KrylovBasis::estimates(const Eigenpairs& ritz, Index count) const {
 }
 
 Matrix<double> KrylovBasis::vectors(const Eigenpairs& ritz, Index count) const {
-  Matrix<double> found =
-      combinations(problem_.workers, V_.col_range(0, size_), ritz.vectors.col_range(0, count));
-  if (shortcuts_.drift > 0) orthonormalize(problem_.workers, found, problem_.random);
-  return found;
+  Block found = algebra_->combinations(V_.col_range(0, size_), ritz.vectors.col_range(0, count));
+  if (shortcuts_.drift > 0) algebra_->orthonormalize(found, found.col_range(0, 0), problem_.random);
+  return algebra_->download(std::move(found));
 }
 
 void KrylovBasis::restart(const Eigenpairs& ritz, Index keep) {
-  recombine(problem_.workers, V_.col_range(0, size_), ritz.vectors.col_range(0, keep));
+  algebra_->recombine(V_.col_range(0, size_), ritz.vectors.col_range(0, keep));
   T_.fill(0);
   if (is_complete()) {  // nothing lies outside V, so start again from its best vectors
     size_ = 0;
     next_ = keep;
   } else {
-    copy(V_.col_range(size_, next_), V_.col_range(keep, next_));
+    algebra_->copy(V_.col_range(size_, next_), V_.col_range(keep, next_));
     for (Index i = 0; i < keep; ++i) T_(i, i) = ritz.values[i];
     size_ = keep;
   }
   coupled_ = 0;
-  sketch_.fill(0);
+  clear_sketch();
   add_to_sketch(V_.col_range(0, size_));
 }
 

@@ -15,9 +15,18 @@ struct Shortcuts {
   double drift = 0;  // how far V may be from orthogonal (Simon 1984)
 };
 
+// The first block: the vectors that are given, and then random ones.
+struct Start {
+  View<const double> given;
+  Index width;
+
+  static Start random(Index width) { return {{}, width}; }
+  static Start from(In<double> vectors) { return {vectors, vectors.cols()}; }
+};
+
 class KrylovBasis {
  public:
-  KrylovBasis(Problem& problem, In<double> start, Index capacity, Shortcuts shortcuts);
+  KrylovBasis(Problem& problem, const Start& start, Index capacity, Shortcuts shortcuts);
 
   Index size() const { return size_; }
   bool is_complete() const { return next_ == 0; }  // V spans the whole space
@@ -40,15 +49,18 @@ class KrylovBasis {
   void restart(const Eigenpairs& ritz, Index keep);
 
  private:
-  void orthonormalize_next(View<double> Q);
-  void add_to_sketch(In<double> columns);
+  void orthonormalize_next(const Block& Q);
+  void clear_sketch();
+  void add_to_sketch(const Block& columns);
 
   Problem& problem_;
+  std::unique_ptr<BlockAlgebra> algebra_;
   Shortcuts shortcuts_;
   Index capacity_ = 0, size_ = 0, next_;
   Index coupled_ = 0;  // the first column of V that SQ has a part along
-  Matrix<double> V_, T_, B_;
-  Matrix<double> sketch_;  // a few random combinations of V's columns, if drift is allowed
+  Block V_;            // V, and then Q
+  Matrix<double> T_, B_;
+  Block sketch_;  // a few random combinations of V's columns, if drift is allowed
   bool has_drifted_ = false;
 };
 

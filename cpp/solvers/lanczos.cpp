@@ -10,12 +10,12 @@ namespace {
 
 class LanczosRun {
  public:
-  LanczosRun(Problem& problem, In<double> start, Shortcuts shortcuts, double budget)
+  LanczosRun(Problem& problem, const Start& start, Shortcuts shortcuts, double budget)
       : problem_(problem),
         request_(problem.request),
         shortcuts_(shortcuts),
         budget_(budget),
-        p_(start.cols()),
+        p_(start.width),
         k_(problem.wanted({})),
         tol_(request_.tol),
         reached_(tol_),
@@ -52,7 +52,7 @@ class LanczosRun {
   // A block of p columns is only sure to find p copies of an eigenvalue. More may be hiding where
   // p values agree, which matters if a smaller value was accepted after them.
   bool may_hide_copies(const Vector& values) const {
-    const double zero = zero_level(request_.trace);
+    const double zero = problem_.zero;
     for (Index first = 0; first + p_ < std::ssize(values); ++first) {
       const double top = values[first];
       if (values[first + p_ - 1] >= top * (1 - 10 * reached_) - 2 * zero &&
@@ -68,10 +68,10 @@ class LanczosRun {
     Index settled = 0;
     for (std::size_t i = 0; i < estimates.values.size(); ++i) {
       const double value = estimates.values[i];
-      const double allowed = std::max(tol_ * value, zero_level(request_.trace));
-      const double rounding =
-          rounding_error(shortcuts_.precision, estimates.values[0], std::abs(value)) +
-          16 * shortcuts_.drift * estimates.values[0];
+      const double allowed = std::max(tol_ * value, problem_.zero);
+      const double rounding = problem_.capabilities.rounding_error(
+                                  shortcuts_.precision, estimates.values[0], std::abs(value)) +
+                              16 * shortcuts_.drift * estimates.values[0];
       // Where rounding takes most of the allowance, a float64 product will have the last word.
       const double target =
           rounding < 0.8 * allowed ? allowed - rounding : std::max(allowed / 2, rounding / 64);
@@ -107,19 +107,18 @@ class LanczosRun {
 
 }  // namespace
 
-std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Shortcuts shortcuts,
+std::optional<Solution> block_lanczos(Problem& problem, const Start& start, Shortcuts shortcuts,
                                       double budget) {
-  Matrix<double> wider;
-  for (View<const double> block = start;; block = wider) {
+  for (Start block = start;;) {
     LanczosRun lanczos(problem, block, shortcuts, budget);
     std::optional<Solution> found = lanczos.run();
     if (!found || !lanczos.may_hide_copies(found->estimates.values)) return found;
-    const Index k = found->vectors.cols(), p = std::min(2 * block.cols(), k);
+    const Index k = found->vectors.cols(), p = std::min(2 * block.width, k);
     if (problem.iterations_left() * p < k) {
       found->leading = false;
       return found;
     }
-    wider = problem.random_vectors(p);
+    block = Start::random(p);
   }
 }
 

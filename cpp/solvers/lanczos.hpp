@@ -8,10 +8,10 @@
 
 namespace hebbpca {
 
-// Starts from the columns of `start`, and widens the block if eigenvalues repeat. With shortcuts it
+// Widens the block if eigenvalues repeat. With shortcuts it
 // stops where they hide further progress. It gives up, with nothing, once it expects to
 // need more than `budget` seconds beyond those spent.
-std::optional<Solution> block_lanczos(Problem& problem, In<double> start, Shortcuts shortcuts,
+std::optional<Solution> block_lanczos(Problem& problem, const Start& start, Shortcuts shortcuts,
                                       double budget = std::numeric_limits<double>::infinity());
 
 }  // namespace hebbpca

@@ -7,7 +7,7 @@
 #include "linalg/tall.hpp"
 #include "operators/operator.hpp"
 #include "solvers/estimates.hpp"
-#include "solvers/steps.hpp"
+#include "steps.hpp"
 
 namespace hebbpca {
 
@@ -37,18 +37,23 @@ struct Solution {
 
 class Problem {
  public:
-  Problem(Source& data, const Frame& seen_in, Request wanted, Workers& team)
-      : source(data),
-        frame(seen_in),
+  Problem(Operator& rows, Request wanted, Workers& team)
+      : data(rows),
+        capabilities(rows.capabilities()),
         request(std::move(wanted)),
         workers(team),
         random(request.seed),
-        n(data.n_features()) {}
+        n(rows.n_features()),
+        zero(zero_level(request.trace)) {}
 
   Matrix<double> hebbian(In<double> W, Precision precision = Precision::float64) {
+    count_pass();
+    return data.hebbian(W, precision);
+  }
+
+  void count_pass() {
     checkpoint();
     ++passes;
-    return source.hebbian(frame, W, precision);
   }
 
   Matrix<double> random_vectors(Index count);
@@ -57,7 +62,7 @@ class Problem {
   Index wanted(const Vector& values) const;
 
   Vector residuals(const Estimates& estimates) const {
-    return relative_residuals(estimates, request.trace, request.tol);
+    return relative_residuals(estimates, zero, request.tol);
   }
   bool meets_tol(const Estimates& estimates) const;
   bool is_solved(const Solution& found) const {
@@ -71,20 +76,16 @@ class Problem {
   // Throws a std::bad_alloc that gives the size and the remedy, before any work that cannot fit.
   void require_memory(double bytes) const;
 
-  Source& source;
-  const Frame& frame;
+  Operator& data;
+  const Capabilities capabilities;
   Request request;
   Workers& workers;
   Random random;
-  Index n, iterations = 0, passes = 0;
+  const Index n;
+  double zero;  // an eigenvalue of at most this cannot be told from 0
+  Index iterations = 0, passes = 0;
   History history;
 };
-
-// What rounding in the products adds to ‖Sv − λv‖, unseen by a solver that trusts them.
-inline double rounding_error(Precision precision, double largest_value, double value) {
-  return precision == Precision::float32 ? 0x1p-22 * (largest_value + 2 * value)
-                                         : 0x1p-51 * largest_value;
-}
 
 // The first `count` of the eigenpairs.
 Solution leading_part(Solution found, Index count);

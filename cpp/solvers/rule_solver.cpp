@@ -38,8 +38,7 @@ bool are_leading(Problem& problem, const Solution& found) {
   const Matrix<double> cosines = inner_products(problem.workers, found.vectors, found.vectors);
   const Vector& values = found.estimates.values;
   for (Index j = 0; j < cosines.cols(); ++j) {
-    if (j > 0 && values[j] > values[j - 1] * (1 + slack) + zero_level(problem.request.trace))
-      return false;
+    if (j > 0 && values[j] > values[j - 1] * (1 + slack) + problem.zero) return false;
     for (Index i = 0; i <= j; ++i)
       if (std::abs(cosines(i, j) - (i == j ? 1 : 0)) > slack) return false;
   }
@@ -58,7 +57,7 @@ Solution as_solution(Problem& problem, In<double> W, Estimates estimates) {
 std::optional<Solution> complete_past_rank(Problem& problem, In<double> W, In<double> H,
                                            const Estimates& estimates) {
   const Vector residuals = problem.residuals(estimates);
-  const double negligible = 4 * zero_level(problem.request.trace);
+  const double negligible = 4 * problem.zero;
   double unexplained = problem.request.trace;
   Index rank = 0;
   while (rank < W.cols() && unexplained > negligible && residuals[rank] <= problem.request.tol)

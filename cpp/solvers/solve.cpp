@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "operators/deflated.hpp"
 #include "solvers/exact.hpp"
 #include "solvers/float64_check.hpp"
 #include "solvers/lanczos.hpp"
@@ -17,14 +18,13 @@ std::optional<Solution> by_lanczos(Problem& problem, double budget) {
   const Shortcuts shortcuts{fastest_precision(problem), allowed_drift(problem)};
   const Index width = plan_lanczos(problem).width;
   problem.require_memory(8.0 * problem.n * basis_capacity(problem, problem.wanted({}), width));
-  std::optional<Solution> found =
-      block_lanczos(problem, init.cols() > 0 ? Matrix<double>(init) : problem.random_vectors(width),
-                    shortcuts, budget);
+  std::optional<Solution> found = block_lanczos(
+      problem, init.cols() > 0 ? Start::from(init) : Start::random(width), shortcuts, budget);
   if (!found || (shortcuts.precision == Precision::float64 && shortcuts.drift == 0)) return found;
 
   check_in_float64(problem, *found, shortcuts.precision);
   if (problem.meets_tol(found->estimates) || problem.iterations_left() <= 0) return found;
-  return block_lanczos(problem, found->vectors, {}, budget);
+  return block_lanczos(problem, Start::from(found->vectors), {}, budget);
 }
 
 Solution by_exact(Problem& problem, ExactPlan plan) {
@@ -37,10 +37,10 @@ Solution by_exact(Problem& problem, ExactPlan plan) {
   }
   if (!problem.is_solved(found)) {
     // The Gram matrix squares the condition of the smallest pairs. A few products mend them.
-    Problem polish(problem.source, problem.frame, problem.request, problem.workers);
+    Problem polish(problem.data, problem.request, problem.workers);
     polish.request.max_iter = 3;
     polish.request.fixed_iterations = false;
-    found = block_lanczos(polish, found.vectors, {}).value_or(std::move(found));
+    found = block_lanczos(polish, Start::from(found.vectors), {}).value_or(std::move(found));
     problem.passes += polish.passes;
   }
   problem.iterations = 1;
@@ -58,7 +58,7 @@ Solution dispatch(Problem& problem, Solver& solver) {
   const ExactPlan exact = plan_exact(problem);
   const bool has_choice = solver == Solver::automatic && exact.bytes < problem.request.memory / 4;
   const double budget = has_choice ? exact.cost : unlimited;
-  if (1.2 * plan_lanczos(problem).cost < budget) {
+  if (tuning::lanczos_handicap * plan_lanczos(problem).cost < budget) {
     solver = Solver::lanczos;
     if (std::optional<Solution> found = by_lanczos(problem, budget)) return std::move(*found);
   }
@@ -69,26 +69,20 @@ Solution dispatch(Problem& problem, Solver& solver) {
 // A start that the user chose can be eigenvectors, but not the leading ones. A short Lanczos run
 // outside the span of the answer looks for a larger eigenvalue than the last.
 bool passes_over_a_larger_value(Problem& problem, const Solution& found) {
-  const Index k = found.vectors.cols();
-  const Index p = std::min<Index>(4, problem.n - k);
-  const double last = found.estimates.values.back();
-  const double limit = last * (1 + 10 * problem.request.tol) + zero_level(problem.request.trace);
-  const Index size = std::min(16 * p, problem.n - k);
-
-  auto V = Matrix<double>::uninitialized(problem.n, k + size);
-  Matrix<double> T(size, size);
-  copy(found.vectors, V.col_range(0, k));
-  orthonormalize(problem.workers, V.col_range(0, k), problem.random);
-  Matrix<double> next = problem.random_vectors(p);
-  for (Index done = 0; done < size; done += p) {
-    const View<double> Q = V.col_range(k + done, std::min(p, size - done));
-    copy(next.col_range(0, Q.cols()), Q);
-    orthonormalize(problem.workers, Q, problem.random, V.col_range(0, k + done));
-    next = problem.hebbian(Q);
-    copy(inner_products(problem.workers, V.col_range(k, done + Q.cols()), next).t(),
-         T.row_range(done, Q.cols()).col_range(0, done + Q.cols()));
-  }
-  return size > 0 && symmetric_eigenpairs(T.clone()).values[0] > limit;
+  const Index width = std::min<Index>(4, problem.n - found.vectors.cols());
+  if (width == 0) return false;
+  Matrix<double> V = found.vectors.clone();
+  orthonormalize(problem.workers, V, problem.random);
+  Deflated outside(problem.data, V, problem.workers);
+  const Request& request = problem.request;
+  Problem search(
+      outside,
+      {.trace = request.trace, .tol = request.tol, .max_iter = 16, .seed = problem.random()},
+      problem.workers);
+  const std::optional<Solution> largest = block_lanczos(search, Start::random(width), {});
+  problem.passes += search.passes;
+  const double limit = found.estimates.values.back() * (1 + 10 * request.tol) + problem.zero;
+  return largest && largest->estimates.values[0] > limit;
 }
 
 // With no variance at all, any basis is the answer.
@@ -113,10 +107,9 @@ void fix_signs(View<double> V) {
   }
 }
 
-Report solve(Source& source, const Frame& frame, Solver solver, const Request& request,
-             int n_threads) {
+Report solve(Operator& data, Solver solver, const Request& request, int n_threads) {
   Workers workers(n_threads);
-  Problem problem(source, frame, request, workers);
+  Problem problem(data, request, workers);
   if (request.trace == 0 && solver == Solver::automatic) solver = Solver::exact;
   Solution found = request.trace == 0 ? of_constant_data(problem) : dispatch(problem, solver);
 
@@ -132,7 +125,7 @@ Report solve(Source& source, const Frame& frame, Solver solver, const Request& r
   Vector residuals = problem.residuals(found.estimates);
   Vector& values = found.estimates.values;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] <= zero_level(request.trace)) values[i] = 0;
+    if (values[i] <= problem.zero) values[i] = 0;
     if (converged && i > 0) values[i] = std::min(values[i], values[i - 1]);  // ties, to rounding
   }
   return {solver,    std::move(found.vectors), std::move(values), std::move(residuals),

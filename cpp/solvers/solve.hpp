@@ -14,8 +14,7 @@ struct Report {
   History history;
 };
 
-Report solve(Source& source, const Frame& frame, Solver solver, const Request& request,
-             int n_threads);
+Report solve(Operator& data, Solver solver, const Request& request, int n_threads);
 
 // Flips the columns whose largest entry is negative, as scikit-learn does.
 void fix_signs(View<double> V);

@@ -35,9 +35,8 @@ Matrix<double> compress_factor(Workers& workers, In<double> F, Index width) {
                       significant_pairs(inner_products(workers, F, F), 0, width).vectors);
 }
 
-Matrix<double> block_update(Workers& workers, Source& batch, const Frame& frame, double batch_trace,
-                            In<double> F, Index k, Index width, Precision precision,
-                            Random& random) {
+Matrix<double> block_update(Workers& workers, Operator& batch, double batch_trace, In<double> F,
+                            Index k, Index width, Precision precision, Random& random) {
   const Index n = F.rows(), p = std::min(width + scouts, n);
   const double noise = precision == Precision::float32 ? 0x1p-21 * batch_trace : 0;
   auto W = Matrix<double>::uninitialized(n, p);
@@ -54,7 +53,7 @@ Matrix<double> block_update(Workers& workers, Source& batch, const Frame& frame,
       orthonormalize(workers, W.col_range(known, p - known), random, W.col_range(0, known));
 
     // Y = F(FᵀW) + Zᵀ(ZW)
-    Matrix<double> Y = batch.hebbian(frame, W, precision);
+    Matrix<double> Y = batch.hebbian(W, precision);
     if (product > 0) add_combinations(workers, F, inner_products(workers, F, W), Y, 1);
     for (Index j = 0; j < known && product == 0; ++j) {  // FᵀW is diagonal
       const double length = dot(F.col(j), W.col(j), n);

@@ -46,8 +46,8 @@ double inherited_scatter(const double* cosines, const Vector& scatters) {
 
 }  // namespace
 
-SangerState sanger_update(Workers& workers, LocalSource& batch, const Frame& frame,
-                          const SangerState& state, const Vector& retention, Random& random) {
+SangerState sanger_update(Workers& workers, LocalOperator& batch, const SangerState& state,
+                          const Vector& retention, Random& random) {
   const Index n = state.W.rows(), k = state.W.cols(), n_rows = batch.n_rows();
   SangerState next{Matrix<double>(n, k), state.energies, Vector(k)};
 
@@ -63,14 +63,14 @@ SangerState sanger_update(Workers& workers, LocalSource& batch, const Frame& fra
   for (Index first = 0; first < n_rows; first += strip) {
     checkpoint();
     const View<double> Z = tile.t().row_range(0, std::min(strip, n_rows - first));
-    batch.read(frame, first, 0, Z);
+    batch.read(first, 0, Z);
     for (Index i = 0; i < Z.rows(); ++i)
       learn_row(Z.row(i), next.W, next.energies, retention[first + i], outputs);
   }
   orthonormalize(workers, next.W, random);
 
   auto O = Matrix<double>::uninitialized(n_rows, k);
-  batch.project(frame, next.W, O);
+  batch.project(next.W, O);
   const Matrix<double> cosines = inner_products(workers, state.W, next.W);
   for (Index i = 0; i < k; ++i) {
     next.scatters[i] = dot(O.col(i), O.col(i), n_rows);

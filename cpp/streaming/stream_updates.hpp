@@ -8,9 +8,8 @@ namespace hebbpca {
 
 // The block solver keeps the scatter so far as FFᵀ. This returns the factor of FFᵀ + ZᵀZ, with
 // at most `width` orthogonal columns, longest first. `batch_trace` is tr ZᵀZ.
-Matrix<double> block_update(Workers& workers, Source& batch, const Frame& frame, double batch_trace,
-                            In<double> F, Index k, Index width, Precision precision,
-                            Random& random);
+Matrix<double> block_update(Workers& workers, Operator& batch, double batch_trace, In<double> F,
+                            Index k, Index width, Precision precision, Random& random);
 
 // The factor with at most `width` orthogonal columns that is nearest to FFᵀ.
 Matrix<double> compress_factor(Workers& workers, In<double> F, Index width);
@@ -23,7 +22,7 @@ struct SangerState {
 };
 
 // One step a row. The energies are multiplied by retention[i] before row i is added.
-SangerState sanger_update(Workers& workers, LocalSource& batch, const Frame& frame,
-                          const SangerState& state, const Vector& retention, Random& random);
+SangerState sanger_update(Workers& workers, LocalOperator& batch, const SangerState& state,
+                          const Vector& retention, Random& random);
 
 }  // namespace hebbpca

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hebbpca import _core
 from hebbpca._core import Frame, Precision
-from hebbpca._rows import open_source
+from hebbpca._rows import open_rows
 from oracles import assert_orthonormal, gaussian
 
 SHAPES = [(1, 1, 1), (5, 47, 2), (13, 48, 3), (25, 67, 5), (397, 131, 4), (211, 1031, 9),
@@ -37,18 +37,19 @@ def test_products(shape, store):
     W, centre, gain = gaussian(n, p, 1), rng.random(n), rng.random(n) + 0.5
     # Threads, weights, and centring in registers or after the product, each both ways
     for n_threads, weights, spread in [(1, None, 0), (3, rng.random(n_rows), 1e9), (3, None, 0)]:
-        source = open_source(STORES[store](X), weights, n_threads=n_threads)
+        source = open_rows(STORES[store](X), weights, n_threads=n_threads)
         w = np.ones(n_rows) if weights is None else weights
         frame, Z = Frame(centre, gain, spread), (X - centre) * gain * np.sqrt(w)[:, None]
         moments, mean = source.moments(), np.average(X, axis=0, weights=w)
         assert_allclose(moments.mean, mean, atol=1e-13)
         assert_allclose(moments.scatter, w @ (X - mean) ** 2, rtol=1e-12, atol=1e-20)
         assert_allclose(moments.magnitude, np.abs(X).max(axis=0), rtol=2**-52)
-        outputs, H, S = Z @ W, Z.T @ (Z @ W), Z.T @ Z
+        operator = source.operator(frame)
+        outputs, H, S = (X - centre) * gain @ W, Z.T @ (Z @ W), Z.T @ Z
         assert_close(source.project(frame, W), outputs, np.abs(outputs).max(), source.dtype)
         for precision in Precision:
-            assert_close(source.hebbian(frame, W, precision), H, np.abs(H).max(), precision.name)
-            assert_close(source.scatter(frame, precision), S, S.max(), precision.name)
+            assert_close(operator.hebbian(W, precision), H, np.abs(H).max(), precision.name)
+            assert_close(operator.scatter(precision), S, S.max(), precision.name)
 
 
 @pytest.mark.parametrize("n_threads", [1, 4])
@@ -58,8 +59,8 @@ def test_the_scatter_of_very_sparse_rows(n_threads):
     weights, rows = np.linspace(0, 2, 3000), X.toarray()
     centre = rows.mean(axis=0)
     Z = (rows - centre) * np.sqrt(weights)[:, None]
-    source = open_source(X, weights, n_threads=n_threads)
-    S = source.scatter(Frame(centre, np.ones(400), 0), Precision.float64)
+    source = open_rows(X, weights, n_threads=n_threads)
+    S = source.operator(Frame(centre, np.ones(400), 0)).scatter(Precision.float64)
     assert_allclose(S, Z.T @ Z, atol=1e-10)
 
 
@@ -67,7 +68,7 @@ def test_the_scatter_of_very_sparse_rows(n_threads):
 def test_every_float16_is_read_exactly():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     halves = halves[np.isfinite(halves)]
-    assert_array_equal(open_source(halves[None], n_threads=1).moments().mean, halves)
+    assert_array_equal(open_rows(halves[None], n_threads=1).moments().mean, halves)
 
 
 @pytest.mark.parametrize("condition", [1, 1e7, 1e15, np.inf])

@@ -96,7 +96,7 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, monkeypatch):
     rows = da.from_array(X, (90, 20)).map_blocks(np.copy).persist()
     wait(rows)
     undisturbed = HebbianPCA(3, solver="lanczos").fit(rows)
-    victim, calls, total = max(client.run(os.getpid).values()), [], cluster.DaskSource.total
+    victim, calls, total = max(client.run(os.getpid).values()), [], cluster.DaskRows.total
 
     def total_with_a_death(source, function):
         calls.append(function)
@@ -108,7 +108,7 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, monkeypatch):
 
         return total(source, fatal if len(calls) == 2 else function)
 
-    monkeypatch.setattr(cluster.DaskSource, "total", total_with_a_death)
+    monkeypatch.setattr(cluster.DaskRows, "total", total_with_a_death)
     assert_array_equal(
         HebbianPCA(3, solver="lanczos").fit(rows).components_, undisturbed.components_
     )

@@ -13,7 +13,7 @@ import zarr
 from numpy.testing import assert_allclose
 
 from hebbpca import HebbianPCA, StreamingPCA
-from hebbpca._rows import base, batches, host
+from hebbpca._rows import base, host, readers
 from oracles import B, assert_matches, decaying, reference
 from routes import CONTAINERS, Sliceable, in_batches
 
@@ -23,7 +23,7 @@ TRUTH = reference(X)
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    for module in (base, batches):
+    for module in (base, readers):
         monkeypatch.setattr(module, "BATCH_ELEMENTS", 2000)
 
 
@@ -121,7 +121,7 @@ def test_the_next_batch_is_read_while_this_one_is_used():
         second_is_read.set()
         yield X
 
-    source = batches.BatchSource.of_function(read, None, 1)
+    source = readers.CalledRows(read).opened(None, 1)
     assert source.total(lambda _: int(second_is_read.wait(30))) == 2
 
 

@@ -11,50 +11,49 @@ from routes import Sliceable
 SOLVERS = ["auto", "hebb", "oja", "sanger", "lanczos", "exact"]
 
 
-class NumPySource:
-    """All that a new source has to provide to a solver."""
+class NumPyOperator:
+    """All that a new operator has to provide to a solver."""
 
     def __init__(self, X, fail_at=None):
         self.X, self.n_features, self.calls, self.fail_at = X, X.shape[1], 0, fail_at
 
-    def cost(self):
-        return _core.Cost(0, 1, 1, 1, False)
+    def capabilities(self):
+        return _core.Capabilities(_core.Cost(0, 1, 1, 1))
 
-    def scatter(self, frame, precision):
+    def scatter(self, precision):
         self.calls += 1
         if self.calls == self.fail_at:
             raise ZeroDivisionError("from the source")
-        Z = (self.X - frame.centre) * frame.gain
+        Z = self.X - self.X.mean(axis=0)
         return Z.T @ Z
 
-    def hebbian(self, frame, W, precision):
-        return self.scatter(frame, precision) @ W
+    def hebbian(self, W, precision):
+        return self.scatter(precision) @ W
 
 
 def solve(source, solver):
-    request, n = _core.Request(), source.n_features
+    request = _core.Request()
     request.count, request.max_iter = 1 if solver in ("hebb", "oja") else 3, 5000
     request.trace = source.X.var(axis=0).sum() * len(source.X)
-    frame = _core.Frame(source.X.mean(axis=0), np.ones(n), 0)
-    return _core.solve(source, frame, _core.Solver[solver], request, None, 2)
+    return _core.solve(source, _core.Solver[solver], request, None, 2)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
-def test_a_source_written_in_python(solver):
-    source = NumPySource(decaying(80, 30))
+def test_an_operator_written_in_python(solver):
+    source = NumPyOperator(decaying(80, 30))
     report = solve(source, solver)
     assert_allclose(report["values"] / 79, reference(source.X).values[: len(report["values"])])
     assert report["passes"] == source.calls
     with pytest.raises(ZeroDivisionError, match="from the source"):
-        solve(NumPySource(source.X, fail_at=source.calls), solver)
+        solve(NumPyOperator(source.X, fail_at=source.calls), solver)
 
 
 @pytest.mark.parametrize(
     ("product", "message"),
     [(np.ones((2, 2)), "wrong shape"), (np.full((30, 30), np.nan), "finite")],
 )
-def test_a_source_that_returns_nonsense(product, message):
-    source = NumPySource(decaying(80, 30))
+def test_an_operator_that_returns_nonsense(product, message):
+    source = NumPyOperator(decaying(80, 30))
     source.scatter = lambda *_: product
     with pytest.raises(ValueError, match=message):
         solve(source, "exact")

@@ -3,11 +3,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "operators/local_operator.hpp"
-#include "solvers/planning/tuning.hpp"
-
 namespace hebbpca {
 namespace {
+
+using namespace tuning;
 
 // The count to plan for. A share's is unknown, and usually a good part of all there are.
 Index planned_count(const Request& request) {
@@ -15,24 +14,19 @@ Index planned_count(const Request& request) {
   return std::clamp<Index>(request.count * std::pow(request.share, 4) / 8, 1, request.count);
 }
 
-// Fitted to runs on image patches, text and power laws: about 2.3 columns a component, and a
-// number of steps that falls as the block widens and grows with the digits asked for.
+// A few columns a component, and a number of steps that falls as the block widens and grows with
+// the digits asked for.
 double expected_steps(const Problem& problem, Index k, Index p) {
   const double digits = std::clamp(-std::log10(problem.request.tol), 1.0, 14.0);
   const double ratio = static_cast<double>(k + 2) / p;
-  const double steps = 2.3 * ratio + (0.9 + 1.1 * ratio / (1 + ratio)) * digits;
+  const double steps = steps_per_block * ratio +
+                       (steps_per_digit + narrow_steps_per_digit * ratio / (1 + ratio)) * digits;
   return std::min<double>(steps, ceil_div(problem.n, p));
-}
-
-const LocalSource* if_fewer_rows_than_columns(const Problem& problem) {
-  const auto* local = dynamic_cast<const LocalSource*>(&problem.source);
-  return local != nullptr && local->n_rows() < problem.n ? local : nullptr;
 }
 
 // Roughly α, if λ_i falls like i^−α: from how far the j-th value stands above the mean of the rest.
 double spectrum_decay(const Problem& problem, const Vector& values, Index j) {
-  const LocalSource* short_data = if_fewer_rows_than_columns(problem);
-  const double rank = short_data != nullptr ? short_data->n_rows() : problem.n;
+  const double rank = problem.capabilities.gram ? problem.capabilities.gram->side : problem.n;
   j = std::clamp<Index>(j, 1, std::ssize(values));
   const double rest = problem.request.trace - std::reduce(values.begin(), values.begin() + j);
   if (rest <= 0 || values[j - 1] <= 0 || rank <= j) return 1;
@@ -42,8 +36,8 @@ double spectrum_decay(const Problem& problem, const Vector& values, Index j) {
 }  // namespace
 
 Precision fastest_precision(const Problem& problem) {
-  const Cost cost = problem.source.cost();
-  const bool worth_it = cost.float32_is_faster && cost.column > 2e-5;
+  const Capabilities& offered = problem.capabilities;
+  const bool worth_it = offered.float32 && offered.cost.column > seconds_per_call;
   return worth_it && problem.request.tol >= 1e-5 && !problem.request.fixed_iterations
              ? Precision::float32
              : Precision::float64;
@@ -51,27 +45,29 @@ Precision fastest_precision(const Problem& problem) {
 
 double allowed_drift(const Problem& problem) {
   const Request& request = problem.request;
-  const bool worth_it = problem.n * request.count > 100'000 && request.tol >= 1e-8 &&
-                        fastest_precision(problem) == Precision::float64;
+  const bool worth_it = problem.n * request.count > smallest_basis_for_drift &&
+                        request.tol >= 1e-8 && fastest_precision(problem) == Precision::float64;
   return worth_it && !request.fixed_iterations ? std::min(1e-5 * request.tol, 1e-9) : 0;
 }
 
 double eigenpairs_cost(Index size, int n_threads) {
-  return seconds_for_flops(((1.5 + 3.0 / n_threads) * size + 2000) * size * size, 1);
+  return seconds_for_flops(
+      ((eigen_serial_flops + eigen_parallel_flops / n_threads) * size + eigen_overhead_flops) *
+          size * size,
+      1);
 }
 
 Index basis_capacity(const Problem& problem, Index k, Index p) {
-  constexpr double ample_bytes = 256e6;
-  const Index affordable = std::min(ample_bytes, problem.request.memory / 2) / (8.0 * problem.n);
+  const Index affordable =
+      std::min(ample_basis_bytes, problem.request.memory / 2) / (8.0 * problem.n);
   return std::min(problem.n, std::clamp(affordable, 2 * k + 3 * p, 4 * k + 8 * p + 64));
 }
 
 double lanczos_step_cost(const Problem& problem, Index p, Index basis_size, Precision precision) {
-  const Cost cost = problem.source.cost();
   const int threads = problem.workers.size();
   const double share_of_steps = allowed_drift(problem) > 1e-11 ? 0.4 : 1;  // that read the basis
   const double elements = problem.n * (share_of_steps * basis_size + 6.0 * p);
-  return cost.of_pass(cost.column * p, precision) + 2e-5 +
+  return problem.capabilities.product_cost(p, precision) + seconds_per_call +
          std::max(seconds_for_flops(5 * elements * p, threads),
                   seconds_for_bytes(12 * elements, threads));
 }
@@ -82,7 +78,7 @@ double steps_to_go(const Problem& problem, const Vector& ritz_values, Index k, I
   if (steps >= 4) {
     // The flatter the spectrum, the more steps. The fit is to decays from 0 to 1.
     const double decay = spectrum_decay(problem, ritz_values, std::min(k, steps * p / 4));
-    expected *= std::max(1.0, std::pow(0.6 / std::max(decay, 0.03), 0.65));
+    expected *= std::max(1.0, std::pow(ample_decay / std::max(decay, 0.03), flatness_power));
   }
   return std::max(std::min(expected, 1.0 * problem.n / p) - steps, steps / 2.0);
 }
@@ -105,18 +101,16 @@ LanczosPlan plan_lanczos(const Problem& problem) {
 }
 
 ExactPlan plan_exact(const Problem& problem) {
-  const Cost cost = problem.source.cost();
+  const Capabilities& offered = problem.capabilities;
   const Index n = problem.n, k = planned_count(problem.request);
   const int threads = problem.workers.size();
-  const LocalSource* local = if_fewer_rows_than_columns(problem);
-  const bool by_gram = local != nullptr;
-  const Index side = by_gram ? local->n_rows() : n;
+  const bool by_gram = offered.gram.has_value();
+  const Index side = offered.gram ? offered.gram->side : n;
 
   // The smallest of many eigenvalues is seldom within float32's reach, and a check is then dear.
-  const double arithmetic = by_gram ? local->gram_cost() : cost.scatter;
-  const double check = by_gram ? 0 : cost.of_pass(4 * cost.column, Precision::float64);
-  const double in_float32 = cost.of_pass(arithmetic, Precision::float32) + check;
-  const double in_float64 = cost.of_pass(arithmetic, Precision::float64);
+  const double check = by_gram ? 0 : offered.product_cost(4, Precision::float64);
+  const double in_float32 = offered.square_cost(Precision::float32) + check;
+  const double in_float64 = offered.square_cost(Precision::float64);
   const Precision precision =
       4 * k <= side && in_float32 < in_float64 ? fastest_precision(problem) : Precision::float64;
   const bool few = problem.request.share == 0 && few_of_many(k, side);
@@ -125,7 +119,7 @@ ExactPlan plan_exact(const Problem& problem) {
                        4 * eigenpairs_cost(4 * k)
                  : eigenpairs_cost(side, threads);
   if (by_gram)
-    seconds += 2 * cost.of_pass(cost.column * k, Precision::float64) +
+    seconds += 2 * offered.product_cost(k, Precision::float64) +
                seconds_for_flops(8.0 * n * k * k, threads);
   const double bytes = (few ? 12.0 : 32.0) * side * side + (by_gram ? 24.0 : 8.0) * n * k;
   return {by_gram, side, precision, seconds, bytes};

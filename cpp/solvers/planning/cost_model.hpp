@@ -5,7 +5,7 @@
 
 namespace hebbpca {
 
-// Float32 products, where the source gains by them and their rounding leaves room for tol.
+// Float32 products, where the operator gains by them and their rounding leaves room for tol.
 Precision fastest_precision(const Problem& problem);
 
 // How far from orthogonal Lanczos may let its basis get, where keeping it so is dear.
@@ -39,6 +39,8 @@ struct ExactPlan {
 ExactPlan plan_exact(const Problem& problem);
 
 // Whether k eigenpairs of a matrix in memory come faster from Lanczos than from LAPACK.
-inline bool few_of_many(Index k, Index side) { return side >= 160 && side >= 10 * k; }
+inline bool few_of_many(Index k, Index side) {
+  return side >= tuning::smallest_side_for_lanczos && side >= tuning::side_per_pair_for_lanczos * k;
+}
 
 }  // namespace hebbpca

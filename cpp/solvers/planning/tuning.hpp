@@ -1,18 +1,64 @@
-// The nominal machine of the cost model.
+// The constants of the cost model, and the sizes that were tuned by timing. They describe a
+// nominal machine, and only their ratios matter: reading a clock would make fits irreproducible.
+// `python -m benchmarks.tuning` measures those marked "fitted" anew. This file holds constants
+// alone, so any layer may include it.
 #pragma once
 
-#include <algorithm>
+#include "platform/sizes.hpp"
 
-#include "platform/isa.hpp"
+namespace hebbpca::tuning {
 
-namespace hebbpca {
+// The machine. Fitted, on Ice Lake.
+constexpr double flops_avx512 = 50e9;  // a second, of float64 GEMM on one core
+constexpr double flops_otherwise = 32e9;
+constexpr double core_bytes_per_second = 13e9;
+constexpr double machine_bytes_per_second = 80e9;  // a socket's memory channels, by data sheet
+constexpr double seconds_per_call = 2e-5;          // to wake the workers and allocate
 
-inline double seconds_for_flops(double float64_flops, int n_threads) {
-  return float64_flops / ((active_isa() == Isa::avx512 ? 50e9 : 32e9) * n_threads);
-}
+// Dense rows, in float64 flops for each element. Fitted.
+constexpr double dense_column_flops = 5.2;   // a column of a Hebbian product: 4, and overheads
+constexpr double dense_scatter_flops = 1.1;  // a column of the scatter: 1, and overheads
+constexpr double framing_flops = 32;         // centring and packing for the scatter
+constexpr double casting_flops = 4;
+constexpr double transposing_flops = 16;
 
-inline double seconds_for_bytes(double bytes, int n_threads) {
-  return bytes / std::min(13e9 * n_threads, 80e9);
-}
+// Sparse rows, in float64 flops. Fitted.
+constexpr double sparse_entry_flops = 64;     // meeting an entry in a pass
+constexpr double sparse_column_flops = 16;    // an entry, for a column of a Hebbian product
+constexpr double sparse_pair_flops = 40;      // two entries of one row, in the scatter
+constexpr double sparse_element_flops = 100;  // clearing, adding up and framing its elements
 
-}  // namespace hebbpca
+// Rows elsewhere. These are round figures for a solid-state disk and a small cluster.
+constexpr double disk_bytes_per_second = 1e9;
+constexpr double seconds_per_batch = 3e-4;         // of Python's overhead
+constexpr double seconds_per_summed_value = 4e-9;  // adding a batch's product to the total
+constexpr double cluster_seconds_per_pass = 0.05;
+constexpr double cluster_seconds_per_chunk = 2e-3;
+constexpr double cluster_bytes_per_second = 5e8;
+
+// Block Lanczos takes about a·r + (b + c·r/(1 + r))·digits steps, where r = (k + 2)/p.
+// Fitted, on image patches, text and power laws.
+constexpr double steps_per_block = 2.3;         // a
+constexpr double steps_per_digit = 0.9;         // b
+constexpr double narrow_steps_per_digit = 1.1;  // c
+// If λ_i falls like i^−α, it takes (ample_decay/α)^flatness_power times as many. Fitted.
+constexpr double ample_decay = 0.6;
+constexpr double flatness_power = 0.65;
+
+// The eigenpairs of an m×m matrix take ((serial + parallel/threads)·m + overhead)·m² flops. Fitted.
+constexpr double eigen_serial_flops = 1.5;
+constexpr double eigen_parallel_flops = 3;
+constexpr double eigen_overhead_flops = 2000;
+
+// Crossovers, from timing both sides (`python -m benchmarks.sweep` and `benchmarks.kernels`).
+constexpr double lanczos_handicap = 1.2;  // its cost is a guess, and the exact solver's is not
+constexpr Index smallest_side_for_lanczos = 160;     // on a matrix in memory, against LAPACK,
+constexpr Index side_per_pair_for_lanczos = 10;      // and for at most this share of the pairs
+constexpr Index smallest_basis_for_drift = 100'000;  // elements, n·k
+constexpr double ample_basis_bytes = 256e6;
+constexpr Index smallest_side_for_own_eigensolver = 192;
+constexpr Index narrowest_for_thin_kernels = 48;  // features
+constexpr Index widest_for_thin_kernels = 36;     // columns of W, in a Hebbian product
+constexpr Index narrowest_for_gemm = 16;          // columns, in Lanczos's own algebra
+
+}  // namespace hebbpca::tuning

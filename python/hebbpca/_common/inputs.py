@@ -111,21 +111,25 @@ def check_weights(sample_weight: Any, n_rows: int | None) -> Array:
     return np.require(weights, requirements="A")
 
 
-def reject_unusable_value(X: AnyArray, first_row: int) -> None:
-    """Raise a ValueError for the first NaN, infinite or overlarge value, if there is one."""
+def reject_unusable_value(X: AnyArray, first_row: int, *, gaps: bool = False) -> None:
+    """Raise a ValueError for the first NaN, infinite or overlarge value, if there is one.
+
+    With `gaps`, a NaN is usable.
+    """
     if scipy.sparse.issparse(X):
         X = X.tocoo()
-        if (bad := np.flatnonzero(_is_unusable(X.data))).size:
+        if (bad := np.flatnonzero(_is_unusable(X.data, gaps))).size:
             first = bad[np.lexsort((X.col[bad], X.row[bad]))[0]]
             _reject(X.data[first], first_row + X.row[first], X.col[first])
-    elif (unusable := _is_unusable(X)).any():
+    elif (unusable := _is_unusable(X, gaps)).any():
         row, column = np.unravel_index(np.argmax(unusable), X.shape)
         _reject(X[row, column], first_row + int(row), int(column))
 
 
-def _is_unusable(values: Array) -> Array:
+def _is_unusable(values: Array, gaps: bool) -> Array:
     is_wide = values.dtype.kind == "f" and values.dtype.itemsize >= 8
-    return np.logical_not(np.abs(values) <= LARGEST_VALUE if is_wide else np.isfinite(values))
+    usable = np.abs(values) <= LARGEST_VALUE if is_wide else np.isfinite(values)
+    return np.logical_not(usable | np.isnan(values) if gaps else usable)
 
 
 def _reject(value: Any, row: int, column: int) -> NoReturn:

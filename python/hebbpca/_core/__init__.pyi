@@ -51,41 +51,93 @@ class Moments:
     mean: _Doubles
     scatter: _Doubles
     magnitude: _Doubles
+    observed: _Doubles
     def __init__(
-        self, rows: int, weight: float, mean: ArrayLike, scatter: ArrayLike, magnitude: ArrayLike, /
+        self,
+        rows: int,
+        weight: float,
+        mean: ArrayLike,
+        scatter: ArrayLike,
+        magnitude: ArrayLike,
+        observed: ArrayLike | None = None,
     ) -> None: ...
+    @staticmethod
+    def none(n: int, /) -> Moments: ...
     def __add__(self, other: Moments, /) -> Moments: ...
+
+class Decoding:
+    columns: NDArray[np.int32]
+    has_gaps: bool
+    fill: _Doubles
+    lowest: _Doubles
+    highest: _Doubles
+    def __init__(
+        self,
+        columns: ArrayLike = (),
+        has_gaps: bool = False,
+        fill: ArrayLike = (),
+        lowest: ArrayLike = (),
+        highest: ArrayLike = (),
+    ) -> None: ...
+    def width(self, stored_columns: int, /) -> int: ...
 
 class Frame:
     centre: _Doubles
     gain: _Doubles
     spread: float
-    def __init__(self, centre: ArrayLike, gain: ArrayLike, spread: float, /) -> None: ...
+    decoding: Decoding
+    def __init__(
+        self, centre: ArrayLike, gain: ArrayLike, spread: float = 0, decoding: Decoding = ...
+    ) -> None: ...
+
+# Capabilities
 
 class Cost:
     latency: float
     read: float
     column: float
     scatter: float
-    float32_is_faster: bool
+    def __init__(self, latency: float, read: float, column: float, scatter: float) -> None: ...
+
+class Arithmetic:
+    roundoff: float
+    column_speedup: float
+    scatter_speedup: float
     def __init__(
-        self, latency: float, read: float, column: float, scatter: float, float32_is_faster: bool
+        self, roundoff: float = ..., column_speedup: float = ..., scatter_speedup: float = ...
     ) -> None: ...
 
-# Sources
+class Gram:
+    side: int
+    cost: float
+    def __init__(self, side: int, cost: float) -> None: ...
 
-class LocalSource:
-    n_features: int
-    def cost(self) -> Cost: ...
-    def moments(self) -> Moments: ...
-    def hebbian(self, frame: Frame, W: _Array, precision: Precision, /) -> _Doubles: ...
-    def scatter(self, frame: Frame, precision: Precision, /) -> _Doubles: ...
-    def project(self, frame: Frame, W: _Array, out: _Array, /) -> None: ...
+class Capabilities:
+    cost: Cost
+    float32: Arithmetic | None
+    gram: Gram | None
+    def __init__(
+        self, cost: Cost, float32: Arithmetic | None = None, gram: Gram | None = None
+    ) -> None: ...
 
-class DenseSource(LocalSource):
-    def __init__(self, X: _Array, weights: _Doubles | None, n_threads: int, /) -> None: ...
+DISK_BYTES_PER_SECOND: float
+SECONDS_PER_BATCH: float
+SECONDS_PER_SUMMED_VALUE: float
+CLUSTER_SECONDS_PER_PASS: float
+CLUSTER_SECONDS_PER_CHUNK: float
+CLUSTER_BYTES_PER_SECOND: float
 
-class SparseSource(LocalSource):
+# Rows
+
+class DenseRows:
+    def moments(
+        self, weights: _Doubles | None, decoding: Decoding, n_threads: int, /
+    ) -> Moments: ...
+
+class ArrayRows(DenseRows):
+    def __init__(self, X: _Array, /) -> None: ...
+
+class SparseRows:
     def __init__(
         self,
         rows: int,
@@ -97,10 +149,34 @@ class SparseSource(LocalSource):
         n_threads: int,
         /,
     ) -> None: ...
+    def moments(self, decoding: Decoding, n_threads: int, /) -> Moments: ...
 
 def check_compressed(
     rows: int, cols: int, indptr: _Array, indices: _Array, data: _Array, /
 ) -> None: ...
+
+# Operators
+
+class Operator:
+    n_features: int
+    def capabilities(self) -> Capabilities: ...
+    def hebbian(self, W: _Array, precision: Precision, /) -> _Doubles: ...
+    def scatter(self, precision: Precision, /) -> _Doubles: ...
+
+class LocalOperator(Operator):
+    def expect_disk(self, n_bytes: float, /) -> None: ...
+    def gram(self, precision: Precision, /) -> _Doubles: ...
+    def combine(self, outputs: _Array, /) -> _Doubles: ...
+    def project(self, W: _Array, out: _Array, /) -> None: ...
+    def read(self) -> _Doubles: ...
+
+class DenseOperator(LocalOperator):
+    def __init__(
+        self, rows: DenseRows, weights: _Doubles | None, frame: Frame, n_threads: int, /
+    ) -> None: ...
+
+class SparseOperator(LocalOperator):
+    def __init__(self, rows: SparseRows, frame: Frame, n_threads: int, /) -> None: ...
 
 # Solvers
 
@@ -141,8 +217,7 @@ class _Report(TypedDict):
     history: _History
 
 def solve(
-    source: object,
-    frame: Frame,
+    operator: object,
     solver: Solver,
     request: Request,
     init: _Array | None,
@@ -156,7 +231,6 @@ def zero_level(trace: float, /) -> float: ...
 
 def block_update(
     batch: object,
-    frame: Frame,
     batch_trace: float,
     factor: _Doubles,
     k: int,
@@ -168,7 +242,6 @@ def block_update(
 ) -> _Doubles: ...
 def sanger_update(
     batch: object,
-    frame: Frame,
     W: _Doubles,
     energies: _Doubles,
     scatters: _Doubles,

@@ -5,6 +5,7 @@ X is read in tiles where it lies. Only vectors and n×p blocks cross to the host
 
 import copy
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -19,8 +20,8 @@ from hebbpca._common.inputs import (
     reject_unusable_value,
 )
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._core import Cost, Frame, Moments, Precision
-from hebbpca._rows.base import Batch
+from hebbpca._core import Arithmetic, Capabilities, Cost, Decoding, Frame, Moments, Precision
+from hebbpca._rows.base import AS_STORED, Batch, Operator
 
 # Float32 sums run over one tile, so its rows bound their rounding; its elements bound memory.
 _TILE_ROWS = 4096
@@ -44,6 +45,8 @@ def download(array: AnyArray) -> Array:
 
 
 class DeviceBatch(Batch):
+    is_on_host = False
+
     def __init__(
         self, X: AnyArray, weights: Array | None, n_threads: int, first_row: int = 0
     ) -> None:
@@ -64,13 +67,12 @@ class DeviceBatch(Batch):
         if "float64" not in xp.__array_namespace_info__().dtypes(device=device(X)):
             raise ValueError(f"The device {device(X)} has no float64. Pass X as a NumPy array.")
 
-    def moments(self) -> Moments:
-        xp, zeros = self.xp, np.zeros(self.n_features)
-        total = Moments(0, 0, zeros, zeros, zeros)
+    def moments(self, decoding: Decoding = AS_STORED) -> Moments:
+        xp, total = self.xp, Moments.none(decoding.width(self.n_features))
         for tile in self._tiles():
             w = np.ones(tile.n_rows) if tile.weights is None else tile.weights
             weight, shares = w.sum(), self.nearby(w / (w.sum() or 1), FLOAT64)
-            X = tile.nearby(tile.X, FLOAT64)
+            X = tile._decoded(decoding, FLOAT64)
             magnitude = download(xp.maximum(xp.max(X, axis=0), -xp.min(X, axis=0)))
             if not magnitude.max() <= LARGEST_VALUE:
                 reject_unusable_value(download(tile.X), tile.first_row)
@@ -84,20 +86,23 @@ class DeviceBatch(Batch):
             total += Moments(tile.n_rows, weight, mean, variance * weight, magnitude)
         return total
 
-    def cost(self) -> Cost:
+    def operator(self, frame: Frame) -> Operator:
+        return _DeviceOperator(self, frame)
+
+    def capabilities(self) -> Capabilities:
         n, elements = self.n_features, self.n_entries
         crossing = 16 * n / _LINK_BYTES_PER_SECOND
-        return Cost(
+        cost = Cost(
             latency=_SECONDS_PER_TILE * (1 + self.n_rows / self._tile_rows),
             read=2 * elements * self._bits / 8 / _BYTES_PER_SECOND,
             column=4 * elements / _FLOAT64_FLOPS + crossing,
             scatter=(2 * elements / _FLOAT64_FLOPS + crossing) * n,
-            float32_is_faster=self._float32_is_exact,
         )
+        return Capabilities(cost, Arithmetic() if self._float32_is_exact else None)
 
     def hebbian(self, frame: Frame, W: Array, precision: Precision) -> Array:
         xp, dtype = self.xp, self._arithmetic(precision)
-        H = xp.zeros((W.shape[1], self.n_features), dtype=xp.float64, device=device(self.X))
+        H = xp.zeros((W.shape[1], len(W)), dtype=xp.float64, device=device(self.X))
         if not self._can_centre_afterwards(frame, dtype):
             weights = self.nearby(W, dtype)
             for Z in self._framed_tiles(frame, dtype):
@@ -120,7 +125,7 @@ class DeviceBatch(Batch):
         return download(H * self.nearby(frame.gain, FLOAT64)).T
 
     def scatter(self, frame: Frame, precision: Precision) -> Array:
-        xp, n = self.xp, self.n_features
+        xp, n = self.xp, len(frame.centre)
         S = xp.zeros((n, n), dtype=xp.float64, device=device(self.X))
         for Z in self._framed_tiles(frame, self._arithmetic(precision)):
             S += xp.astype(Z.T @ Z, xp.float64)
@@ -136,19 +141,22 @@ class DeviceBatch(Batch):
     def project(self, frame: Frame, W: Array) -> AnyArray:
         dtype = self._arithmetic(Precision[self.dtype.name])
         weights = self.nearby(W, dtype)
+        unweighted = copy.copy(self)
+        unweighted.weights = None
+        tiles = unweighted._framed_tiles(frame, dtype)
         with np.errstate(all="ignore"):  # a library built on NumPy would warn before our error
-            parts = [self.nearby(Z @ weights, self.dtype) for Z in self._framed_tiles(frame, dtype)]
+            parts = [self.nearby(Z @ weights, self.dtype) for Z in tiles]
         outputs = self.concatenate(parts or [self.nearby(np.empty((0, W.shape[1])), self.dtype)])
         if not self.xp.all(self.xp.isfinite(outputs)):
-            self.moments()
+            self.moments(frame.decoding)
             raise ValueError(f"The results overflow {self.dtype}. Rescale X, or use float64.")
         return outputs
 
     def framed(self, frame: Frame) -> AnyArray:
         centre, gain = self.nearby(frame.centre, FLOAT64), self.nearby(frame.gain, FLOAT64)
-        Z = (self.nearby(self.X, FLOAT64) - centre) * gain
+        Z = (self._decoded(frame.decoding, FLOAT64) - centre) * gain
         if not self.xp.all(self.xp.isfinite(Z)):
-            self.moments()
+            self.moments(frame.decoding)
         return Z
 
     def nearby(self, array: AnyArray, dtype: np.dtype[Any]) -> AnyArray:
@@ -173,14 +181,14 @@ class DeviceBatch(Batch):
 
     def _framed_tiles(self, frame: Frame, dtype: np.dtype[Any]) -> Iterator[AnyArray]:
         """Tiles of Z. The centre is subtracted in two parts, so float32 loses none of it."""
-        is_narrow = dtype == self.dtype == FLOAT32 and _is_moderate(frame)
+        is_narrow = dtype == self.dtype == FLOAT32 and _is_moderate(frame) and _keeps_values(frame)
         exact = FLOAT32 if is_narrow else FLOAT64
         rounded: Array = frame.centre.astype(exact)
         centre, rest, gain = (
             self.nearby(vector, exact) for vector in (rounded, frame.centre - rounded, frame.gain)
         )
         for tile in self._tiles():
-            Z = tile.nearby(tile.X, exact) - centre
+            Z = tile._decoded(frame.decoding, exact) - centre
             if is_narrow:
                 Z -= rest
             Z *= gain
@@ -188,10 +196,24 @@ class DeviceBatch(Batch):
                 Z *= self.nearby(np.sqrt(tile.weights)[:, None], exact)
             yield self.nearby(Z, dtype)
 
+    def _decoded(self, decoding: Decoding, dtype: np.dtype[Any]) -> AnyArray:
+        xp, X = self.xp, self.nearby(self.X, dtype)
+        if len(decoding.columns):
+            X = xp.take(X, self.nearby(decoding.columns, np.dtype(np.int64)), axis=1)
+        if len(decoding.fill):
+            X = xp.where(xp.isnan(X), self.nearby(decoding.fill, dtype), X)
+        if len(decoding.lowest):
+            lowest, highest = (
+                self.nearby(decoding.lowest, dtype),
+                self.nearby(decoding.highest, dtype),
+            )
+            X = xp.where(xp.isfinite(X), xp.minimum(xp.maximum(X, lowest), highest), X)
+        return X
+
     def _can_centre_afterwards(self, frame: Frame, dtype: np.dtype[Any]) -> bool:
         distance = np.square(frame.centre * frame.gain).sum()
         holds_rows = dtype == FLOAT64 or (self.dtype == FLOAT32 and _is_moderate(frame))
-        return bool(holds_rows and distance <= frame.spread)
+        return bool(holds_rows and _keeps_values(frame) and distance <= frame.spread)
 
     def _arithmetic(self, precision: Precision) -> np.dtype[Any]:
         return FLOAT32 if precision == Precision.float32 and self._float32_is_exact else FLOAT64
@@ -203,6 +225,30 @@ class DeviceBatch(Batch):
         fine = xp.full((side, side), 1 + 2**-22, dtype=xp.float32, device=device(self.X))
         product = fine @ xp.eye(side, dtype=xp.float32, device=device(self.X))
         return bool(product.dtype == xp.float32 and xp.all(product == fine))
+
+
+@dataclass(frozen=True)
+class _DeviceOperator:
+    batch: DeviceBatch
+    frame: Frame
+
+    @property
+    def n_features(self) -> int:
+        return len(self.frame.centre)
+
+    def capabilities(self) -> Capabilities:
+        return self.batch.capabilities()
+
+    def hebbian(self, W: Array, precision: Precision) -> Array:
+        return self.batch.hebbian(self.frame, W, precision)
+
+    def scatter(self, precision: Precision) -> Array:
+        return self.batch.scatter(self.frame, precision)
+
+
+def _keeps_values(frame: Frame) -> bool:
+    decoding = frame.decoding
+    return not (len(decoding.columns) or len(decoding.fill) or len(decoding.lowest))
 
 
 def _is_moderate(frame: Frame) -> bool:

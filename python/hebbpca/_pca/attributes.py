@@ -12,6 +12,7 @@ from hebbpca._pca.standardization import Standardization
 def fitted_attributes(
     values: Array, vectors: Array, standardization: Standardization, dtype: np.dtype[Any]
 ) -> dict[str, Any]:
+    vectors = standardization.widened(vectors)
     n, k = vectors.shape
     trace, unit = standardization.trace, standardization.variance_unit
     unexplained = trace - values.sum()
@@ -31,8 +32,8 @@ def fitted_attributes(
         "mean_": mean,
         "scale_": _rounded(standardization.scale, dtype),
         "n_components_": k,
-        # A float32 mean far from 0 is too coarse to centre with.
-        "_mean_remainder": standardization.mean - mean,
+        # The centre less mean_: what clipping moved it by, and what float32 cannot hold of it.
+        "_mean_remainder": standardization.centre - mean,
     }
 
 

@@ -13,10 +13,11 @@ from hebbpca._common.history import History
 from hebbpca._common.parameters import check_flag
 from hebbpca._common.threads import thread_count
 from hebbpca._pca.attributes import fitted_attributes
+from hebbpca._pca.framing import Framing
 from hebbpca._pca.options import Options
 from hebbpca._pca.projection import Projection
-from hebbpca._pca.standardization import Standardization, check_sample_size
-from hebbpca._rows import open_source
+from hebbpca._pca.standardization import check_sample_size
+from hebbpca._rows import open_rows
 from hebbpca._storage import Record, Stored, stored_as
 
 _HISTORY = Record(History, "iterations", "passes", "eigenvalues", "residuals")
@@ -46,8 +47,13 @@ class HebbianPCA(Projection):
         Starting components.
     whiten : bool
         Whether `transform` divides the scores by their standard deviations.
-    center, scale : bool
-        Whether to subtract each column's mean, and to divide by its deviation (ddof = 1).
+    center : bool
+        Whether to subtract each column's mean.
+    scale : bool or array of shape (n_features,)
+        Whether to divide each column by its deviation (ddof = 1); or divisors of your own.
+    clip : float, optional
+        A bound on the standardized values, (X − mean_) / scale_. Those past ±clip count as
+        ±clip, here and in new rows, and the clipped columns are centred again.
     n_threads : int, optional
         By default, the cores that the process may use, or OMP_NUM_THREADS if that is lower.
     random_state : int, RandomState, Generator or None
@@ -87,7 +93,10 @@ class HebbianPCA(Projection):
     True
     """
 
-    _stored_fields = (Stored("history", "history_", _HISTORY.export, _HISTORY.restore),)
+    _stored_fields = (
+        Stored("history", "history_", _HISTORY.export, _HISTORY.restore),
+        Stored("bounds", "_bounds"),
+    )
 
     def __init__(
         self,
@@ -101,7 +110,8 @@ class HebbianPCA(Projection):
         init: Any = None,
         whiten: bool = False,
         center: bool = True,
-        scale: bool = False,
+        scale: Any = False,
+        clip: float | None = None,
         n_threads: int | None = None,
         random_state: Any = 0,
         verbose: bool = False,
@@ -116,6 +126,7 @@ class HebbianPCA(Projection):
         self.whiten = whiten
         self.center = center
         self.scale = scale
+        self.clip = clip
         self.n_threads = n_threads
         self.random_state = random_state
         self.verbose = verbose
@@ -134,29 +145,36 @@ class HebbianPCA(Projection):
             How many times each row counts.
         """
         options, n_threads = Options(self), thread_count(self.n_threads)
-        center, scale = check_flag("center", self.center), check_flag("scale", self.scale)
         check_flag("whiten", self.whiten)
         with self._all_or_nothing():
-            source = open_source(X, sample_weight, n_threads=n_threads)
-            self._check_columns(source, reset=True)
-            options.check_width(source.n_features)
-            moments = source.moments()
-            check_sample_size(moments.rows, moments.weight, source.n_features)
-            seen = Standardization.of(moments, moments.weight - 1, center=center, scale=scale)
+            rows = open_rows(X, sample_weight, n_threads=n_threads)
+            self._check_columns(rows, reset=True)
+            options.check_width(rows.n_features)
+            framing = Framing.of(self, rows)
+            moments = rows.moments()
+            check_sample_size(moments.rows, moments.weight, rows.n_features)
+            seen = framing.standardization(rows, moments)
 
-            request = options.request(moments.rows, seen, source.dtype)
+            request = options.request(moments.rows, seen, rows.dtype)
             init = None if options.init is None else options.init.T
             with _progress_bar(request, shown=bool(self.verbose)):
                 report = _core.solve(
-                    source.for_core, seen.frame, options.solver, request, init, n_threads
+                    rows.operator(seen.frame), options.solver, request, init, n_threads
                 )
 
             self.__dict__.update(
-                fitted_attributes(report["values"], report["vectors"], seen, source.dtype)
+                fitted_attributes(report["values"], report["vectors"], seen, rows.dtype)
             )
             iterations, passes, values, residuals = report["history"]
-            self.history_ = History(iterations, passes + 1, values * seen.variance_unit, residuals)
-            self.n_passes_ = report["passes"] + 1  # the moments took one
+            self.history_ = History(
+                iterations, passes + framing.n_passes, values * seen.variance_unit, residuals
+            )
+            self.n_passes_ = report["passes"] + framing.n_passes
+            self._bounds = (
+                None
+                if framing.clip is None
+                else (seen.decoding.lowest.copy(), seen.decoding.highest.copy())
+            )
             self.n_iter_ = report["iterations"]
             self.n_samples_ = moments.rows
             self.solver_ = report["solver"].name

@@ -14,9 +14,9 @@ from hebbpca._common.memory import require_memory
 from hebbpca._common.parameters import check_flag
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._core import Frame
+from hebbpca._core import Decoding, Frame
 from hebbpca._pca.row_functions import Affine, Quadratic
-from hebbpca._rows import Batch, Source, open_source
+from hebbpca._rows import Rows, open_rows
 from hebbpca._rows.opening import is_held_whole, to_host
 from hebbpca._storage import Stored
 from hebbpca._storage.model import Model
@@ -35,6 +35,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
     scale_: Array
     n_components_: int
     _mean_remainder: Array
+    _bounds: tuple[Array, Array] | None = None  # on each column's values, if they are clipped
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> AnyArray:
         """Fit to X, and return its scores. X is read again, so it cannot be a generator."""
@@ -62,10 +63,10 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         """
         if out is None:
             return self._scores(X)
-        source = self._open(X)
+        rows = self._open(X)
         _check_out(out, X, self.n_components_)
         row = 0
-        for scores in source.map_batches(self._scoring()):
+        for scores in rows.map_batches(self._scoring()):
             start, row = row, row + scores.shape[0]
             if row > out.shape[0]:
                 raise ValueError(f"out has {out.shape[0]} rows, and X has more.")
@@ -81,31 +82,29 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
     def inverse_transform(self, X: Any) -> AnyArray:
         """The rows that have the scores X, in the input's units."""
         check_is_fitted(self)
-        source = open_source(X, n_threads=thread_count(self.n_threads), single_pass=True)
+        rows = open_rows(X, n_threads=thread_count(self.n_threads), single_pass=True)
         k = self.n_components_
-        if source.n_features != k:
-            raise ValueError(f"X has {source.n_features} columns, and there are {k} components.")
+        if rows.n_features != k:
+            raise ValueError(f"X has {rows.n_features} columns, and there are {k} components.")
         W = self.components_ * self.scale_.astype(np.float64)
         if check_flag("whiten", self.whiten):
             W *= np.sqrt(self.explained_variance_, dtype=np.float64)[:, None]
-        return source.map(Affine(Frame(np.zeros(k), np.ones(k), 0), W, self._frame().centre))
+        return rows.map(Affine(Frame(np.zeros(k), np.ones(k), 0), W, self._frame().centre))
 
     def reconstruction_error(self, X: Any) -> AnyArray:
         """Each row's squared distance from its reconstruction, in the input's units."""
-        source = self._open(X)
-        V, outside = self.components_.T.astype(np.float64), self.scale_.astype(np.float64)
-        return source.map(Quadratic(self._frame(), V, outside, np.zeros(V.shape[1])))
+        return self._errors(self._open(X), self.scale_.astype(np.float64))
 
     def score_samples(self, X: Any) -> AnyArray:
         """Each row's log-likelihood under probabilistic PCA (Tipping and Bishop 1999)."""
-        source = self._open(X)
+        rows = self._open(X)
         V, variances, noise = self._gaussian(invertible=True)
         n, k = V.shape
         log_determinant = np.log(variances).sum() + 2 * np.log(self.scale_, dtype=np.float64).sum()
         log_determinant += (n - k) * math.log(noise) if k < n else 0
         constant = -0.5 * float(log_determinant + n * math.log(2 * math.pi))
         outside = np.full(n, noise**-0.5 if k < n else 0)
-        return source.map(Quadratic(self._frame(), V, outside, variances**-0.5, -0.5, constant))
+        return rows.map(Quadratic(self._frame(), V, outside, variances**-0.5, -0.5, constant))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows."""
@@ -131,28 +130,37 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _open(self, X: Any) -> Source:
+    def _open(self, X: Any) -> Rows:
         check_is_fitted(self)
-        source = open_source(X, n_threads=thread_count(self.n_threads), single_pass=True)
-        self._check_columns(source, reset=False)
-        return source
+        rows = open_rows(X, n_threads=thread_count(self.n_threads), single_pass=True)
+        self._check_columns(rows, reset=False)
+        return rows
 
-    def _check_columns(self, source: Source, *, reset: bool) -> None:
+    def _check_columns(self, rows: Rows, *, reset: bool) -> None:
         """Record the width and the column names, or compare them with those recorded."""
-        is_plain = isinstance(source.header, np.ndarray) and "feature_names_in_" not in vars(self)
+        is_plain = isinstance(rows.header, np.ndarray) and "feature_names_in_" not in vars(self)
         if is_plain and reset:
-            self.n_features_in_ = source.n_features
-        elif not (is_plain and source.n_features == self.n_features_in_):
-            validate_data(self, source.header, reset=reset, skip_check_array=True)
+            self.n_features_in_ = rows.n_features
+        elif not (is_plain and rows.n_features == self.n_features_in_):
+            validate_data(self, rows.header, reset=reset, skip_check_array=True)
 
     def _scores(self, X: Any) -> AnyArray:
-        source = self._open(X)
-        if isinstance(source, Batch) and source.n_rows == 0:
-            raise ValueError(f"X has 0 samples (shape=(0, {source.n_features})).")
-        return source.map(self._scoring())
+        rows = self._open(X)
+        if rows.known_length == 0:
+            raise ValueError(f"X has 0 samples (shape=(0, {rows.n_features})).")
+        return rows.map(self._scoring())
+
+    def _standardized_errors(self, X: Any) -> AnyArray:
+        return self._errors(self._open(X), np.ones(self.n_features_in_))
+
+    def _errors(self, rows: Rows, units: Array) -> AnyArray:
+        V = self.components_.T.astype(np.float64)
+        return rows.map(Quadratic(self._frame(), V, units, np.zeros(V.shape[1])))
 
     def _frame(self) -> Frame:
-        return Frame(self.mean_ + self._mean_remainder, 1 / self.scale_.astype(np.float64), 0)
+        lowest, highest = self._bounds or ((), ())
+        centre, gain = self.mean_ + self._mean_remainder, 1 / self.scale_.astype(np.float64)
+        return Frame(centre, gain, 0, Decoding(lowest=lowest, highest=highest))
 
     def _scoring(self) -> Affine:
         W = self.components_.T.astype(np.float64)

@@ -1,14 +1,18 @@
 """What a fitted model computes for each row. These run wherever the rows are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse
 
-from hebbpca._common.inputs import FLOAT64
+from hebbpca._common.inputs import FLOAT64, reject_unusable_value
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Frame
 from hebbpca._rows.base import BATCH_ELEMENTS, Batch
 from hebbpca._rows.host import HostBatch
+
+# At most this many sparse columns are taken densely, if they dwarf all the rest by this factor.
+_MOST_HEAVY_COLUMNS, _HEAVY = 32, 1e3
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Quadratic:
     constant: float = 0
 
     def __call__(self, batch: Batch) -> AnyArray:
-        if isinstance(batch, HostBatch) and batch.is_sparse:
+        if batch.is_sparse and batch.is_on_host:
             parts = batch.split(max(BATCH_ELEMENTS // self.V.shape[1], 1))
             squares = np.concatenate([self._of_sparse(part) for part in parts])
             return self._finish(squares, batch)
@@ -58,22 +62,58 @@ class Quadratic:
         outputs = Z @ V
         return (Z - outputs @ V.T) ** 2 @ outside**2 + outputs**2 @ inside**2
 
-    def _of_sparse(self, batch: HostBatch) -> Array:
+    def _of_sparse(self, batch: Batch) -> Array:
         """Expands the square, so that the cost follows the nonzeros."""
-        X = batch.X.astype(np.float64)
-        X.sum_duplicates()
+        X, frame = _decoded_entries(batch, self.frame)
         wide = HostBatch(X, None, batch.n_threads, batch.first_row)
-        D = self.V * self.outside[:, None]
-        outputs = wide.project(self.frame, self.V)
-        cross = wide.project(self.frame, D * self.outside[:, None])
-        metric, centre = (self.frame.gain * self.outside) ** 2, self.frame.centre
-        size = X.power(2) @ metric + centre**2 @ metric
-        squares: Array = size - 2 * (X @ (centre * metric))
-        squares += ((outputs @ (D.T @ D) - 2 * cross) * outputs).sum(axis=1)
+        outputs = wide.project(frame, self.V)
+        X_squared, centre = X.power(2), frame.centre
+
+        # The expansion would cancel in a column that dwarfs the rest, so those few are dense.
+        heavy = _heaviest(
+            (X_squared.sum(axis=0) + len(outputs) * centre**2) * (frame.gain * self.outside) ** 2
+        )
+        Z = (X[:, heavy].toarray() - centre[heavy]) * frame.gain[heavy]
+        squares: Array = (Z - outputs @ self.V[heavy].T) ** 2 @ self.outside[heavy] ** 2
         squares += outputs**2 @ self.inside**2
+
+        outside = self.outside.copy()
+        outside[heavy] = 0
+        D, metric = self.V * outside[:, None], (frame.gain * outside) ** 2
+        cross = wide.project(frame, D * outside[:, None])
+        size = X_squared @ metric + centre**2 @ metric
+        squares += size - 2 * (X @ (centre * metric))
+        squares += ((outputs @ (D.T @ D) - 2 * cross) * outputs).sum(axis=1)
 
         # Rows that lost half their digits to cancellation are done again, densely.
         if (doubtful := squares < 1e-7 * size).any():
             tiles = self._tiles(HostBatch(X[doubtful], None, batch.n_threads))
-            squares[doubtful] = np.concatenate([self._of_dense(tile) for tile in tiles])
+            decoded = replace(self, frame=frame)
+            squares[doubtful] = np.concatenate([decoded._of_dense(tile) for tile in tiles])
         return squares
+
+
+def _decoded_entries(batch: Batch, frame: Frame) -> tuple[AnyArray, Frame]:
+    """A float64 CSR matrix, and a frame with no decoding in which it is the same Z."""
+    assert isinstance(batch, HostBatch)
+    decoding, centre = frame.decoding, frame.centre
+    reject_unusable_value(batch.X, batch.first_row, gaps=decoding.has_gaps)
+    X = scipy.sparse.csr_array(batch.X, dtype=np.float64, copy=True)
+    X.sum_duplicates()
+    if len(decoding.fill):
+        X.data = np.where(np.isnan(X.data), decoding.fill[X.indices], X.data)
+    if len(decoding.lowest):
+        zeros = np.clip(0, decoding.lowest, decoding.highest)
+        X.data = (
+            X.data.clip(decoding.lowest[X.indices], decoding.highest[X.indices]) - zeros[X.indices]
+        )
+        centre = centre - zeros
+    return X, Frame(centre, frame.gain)
+
+
+def _heaviest(energies: Array) -> Array:
+    """The few columns whose sums of squares dwarf those of all the rest together."""
+    count = min(_MOST_HEAVY_COLUMNS, len(energies) - 1)
+    order = np.argpartition(-energies, count)
+    largest, rest = order[:count], order[count:]
+    return np.extract(energies[largest] > _HEAVY * energies[rest].sum(), largest)

@@ -2,45 +2,69 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from hebbpca._common.types import Array
-from hebbpca._core import Frame, Moments
+from hebbpca._core import Decoding, Frame, Moments
+from hebbpca._rows.base import AS_STORED
 
 # Squares of smaller values, or of their differences, underflow in float64.
 _SMALLEST_VALUE = 1e-130
 _SMALLEST_SCATTER = 1e-295
+_LARGEST_SCATTER = 1e305
 
 
 @dataclass(frozen=True)
 class Standardization:
-    """Z = √w (X − mean) / scale · 2^−exponent. The power of two brings tr ZᵀZ near 1."""
+    """Z = √w (decoded X − centre) / scale · 2^−exponent. The power of two brings tr ZᵀZ near 1.
 
-    mean: Array
+    Its arrays have an entry for every stored column, whichever the decoding chooses.
+    """
+
+    mean: Array  # of the stored values, or 0 without centring
+    centre: Array  # the same, of the decoded values
     scale: Array
     exponent: int
-    trace: float  # tr ZᵀZ
+    diagonal: Array  # of ZᵀZ
     weight: float  # Σw
     degrees_of_freedom: float
+    decoding: Decoding = AS_STORED
 
     @classmethod
-    def of(cls, moments: Moments, degrees_of_freedom: float, *, center: bool, scale: bool) -> Self:
+    def of(
+        cls, moments: Moments, degrees_of_freedom: float, *, center: bool, scale: bool | Array
+    ) -> Self:
+        """`scale` is the divisors, or whether to divide by the deviations."""
         n = len(moments.mean)
         scatter = np.where(moments.scatter > _SMALLEST_SCATTER, moments.scatter, 0)
-        deviation = np.ones(n)
-        if scale and degrees_of_freedom > 0:
-            deviation[scatter > 0] = np.sqrt(scatter[scatter > 0] / degrees_of_freedom)
-        total = float((scatter / deviation**2).sum())
-        if not center:
-            total += moments.weight * float(np.square(moments.mean / deviation).sum())
-        if scale or total < _SMALLEST_VALUE**2:
+        divisors = np.ones(n) if isinstance(scale, bool) else scale
+        if scale is True and degrees_of_freedom > 0:
+            # A column with gaps has its own share of the rows.
+            freedom = degrees_of_freedom - (moments.weight - moments.observed)
+            varies = (scatter > 0) & (freedom > 0)
+            divisors[varies] = np.sqrt(scatter[varies] / freedom[varies])
+        with np.errstate(over="ignore"):
+            diagonal = scatter / divisors / divisors
+            if not center:
+                diagonal += moments.weight * np.square(moments.mean / divisors)
+            total = float(diagonal.sum())
+        if not total < _LARGEST_SCATTER:
+            raise ValueError(
+                f"Column {diagonal.argmax()} of X overflows when it is divided by scale. Rescale X."
+            )
+        if scale is not False or total < _SMALLEST_VALUE**2:
             _reject_tiny_columns(moments.magnitude)
         exponent = math.frexp(total)[1] // 2
         mean = np.array(moments.mean) if center else np.zeros(n)
-        trace = math.ldexp(total, -2 * exponent)
-        return cls(mean, deviation, exponent, trace, moments.weight, degrees_of_freedom)
+        diagonal = np.ldexp(diagonal, -2 * exponent)
+        return cls(mean, mean, divisors, exponent, diagonal, moments.weight, degrees_of_freedom)
+
+    @cached_property
+    def trace(self) -> float:
+        return float(self.diagonal.sum())
 
     @property
     def gain(self) -> Array:
@@ -48,7 +72,24 @@ class Standardization:
 
     @property
     def frame(self) -> Frame:
-        return Frame(self.mean, self.gain, self.trace / self.weight)
+        return Frame(
+            self.chosen(self.centre),
+            self.chosen(self.gain),
+            self.trace / self.weight,
+            self.decoding,
+        )
+
+    def chosen(self, values: Array) -> Array:
+        """The chosen columns' entries, along the first axis."""
+        return values[self.decoding.columns] if len(self.decoding.columns) else values
+
+    def widened(self, vectors: Array) -> Array:
+        """Vectors over the chosen columns, with 0 for each of the others."""
+        if not len(self.decoding.columns):
+            return vectors
+        whole = np.zeros((len(self.mean), vectors.shape[1]), order="F")
+        whole[self.decoding.columns] = vectors
+        return whole
 
     @property
     def variance_unit(self) -> float:

@@ -1,33 +1,36 @@
-"""Sources: each knows where some rows are, and computes products with them there."""
+"""From the user's object to rows, which know where they are stored and give operators."""
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from hebbpca._common.extras import needs_extra
-from hebbpca._rows.base import Batch, Source
-from hebbpca._rows.batches import BatchSource
+from hebbpca._rows.base import Batch, Rows
+from hebbpca._rows.batches import BatchRows
 from hebbpca._rows.opening import is_held_whole, open_batch
+from hebbpca._rows.readers import CalledRows, SlicedRows
 
-__all__ = ["Batch", "Source", "open_source"]
+__all__ = ["Batch", "Rows", "open_rows"]
 
 
-def open_source(
+def open_rows(
     X: Any, sample_weight: Any = None, *, n_threads: int, single_pass: bool = False
-) -> Source:
-    """The source for whatever the user passed. No more than a first batch is read."""
+) -> Rows:
+    """The rows of whatever the user passed. No more than a first batch is read."""
+    if isinstance(X, BatchRows):
+        return X.opened(sample_weight, n_threads)
     if _is_dask(X):
         with needs_extra("dask"):
-            from hebbpca._rows.cluster import DaskSource
-        return DaskSource(X, sample_weight)
+            from hebbpca._rows.cluster import DaskRows
+        return DaskRows(X, sample_weight)
     if is_held_whole(X):
         return open_batch(X, sample_weight, n_threads)
     if hasattr(X, "obs") and hasattr(X, "X"):
         raise ValueError(f"X is a whole {type(X).__name__}. Pass its matrix, X.X, or a layer.")
     if hasattr(X, "shape") and hasattr(X, "__getitem__"):
-        return BatchSource.of_slices(X, sample_weight, n_threads)
+        return SlicedRows(X).opened(sample_weight, n_threads)
     if callable(X):
-        return BatchSource.of_function(X, sample_weight, n_threads)
+        return CalledRows(X).opened(sample_weight, n_threads)
     if isinstance(X, Iterator) and not single_pass:
         raise ValueError(
             f"X is a {type(X).__name__}, which can be read only once. Use StreamingPCA for one "
@@ -35,7 +38,7 @@ def open_source(
         )
     is_array_like = hasattr(X, "__array__") or isinstance(X, Sequence | Mapping | Set)
     if isinstance(X, Iterable) and not is_array_like:
-        return BatchSource.of_function(lambda: X, sample_weight, n_threads)
+        return CalledRows(lambda: X).opened(sample_weight, n_threads)
     return open_batch(X, sample_weight, n_threads)
 
 

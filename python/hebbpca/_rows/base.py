@@ -1,16 +1,16 @@
-"""What the estimators ask of a source. The solvers ask only for `cost`, `hebbian` and `scatter`.
+"""What the estimators ask of rows, and what the solvers ask of an operator.
 
-With a frame's centre and gain and the row weights w, Z = diag(√w) (X − centre) diag(gain).
+With a frame and the row weights w, Z = diag(√w) (decoded X − centre) diag(gain).
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._core import Cost, Frame, Moments, Precision
+from hebbpca._core import Capabilities, Decoding, Frame, Moments, Precision
 
 State = TypeVar("State")
 RowFunction = Callable[["Batch"], AnyArray]
@@ -20,32 +20,70 @@ Shards = tuple[Callable[[], State], Callable[[State, State], State]]
 # Small enough to go unnoticed beside the data, and large enough to hide Python's overhead.
 BATCH_ELEMENTS = 2**22
 
+AS_STORED = Decoding()
 
-class Source(ABC):
+
+class Operator(Protocol):
+    """Rows in a frame, as the solvers see them.
+
+    One that declares a Gram matrix also has `gram(precision)`, ZZᵀ, and `combine(O)`, ZᵀO. One
+    that keeps Lanczos's vectors itself has a `BlockAlgebra` as its attribute `algebra`.
+    """
+
+    @property
+    def n_features(self) -> int: ...
+
+    def capabilities(self) -> Capabilities: ...
+
+    def hebbian(self, W: Array, precision: Precision, /) -> Array:
+        """Zᵀ(ZW)"""
+
+    def scatter(self, precision: Precision, /) -> Array:
+        """ZᵀZ"""
+
+
+class BlockAlgebra(Protocol):
+    """The operations of cpp/operators/block_algebra.hpp, on arrays whose slices are views.
+
+    V and W are such arrays, with a vector in each column. C and the results of `download` and
+    `inner_products` are NumPy's.
+    """
+
+    def allocate(self, cols: int, /) -> AnyArray: ...
+    def upload(self, vectors: Array, to: AnyArray, /) -> None: ...
+    def download(self, V: AnyArray, /) -> Array: ...
+    def copy(self, V: AnyArray, to: AnyArray, /) -> None: ...
+    def randomize(self, W: AnyArray, seed: int, /) -> None: ...
+    def hebbian(self, W: AnyArray, precision: Precision, /) -> AnyArray: ...
+    def inner_products(self, V: AnyArray, W: AnyArray, /) -> Array: ...
+    def add_combinations(self, V: AnyArray, C: Array, W: AnyArray, alpha: float, /) -> None: ...
+    def combinations(self, V: AnyArray, C: Array, /) -> AnyArray: ...
+    def orthonormalize(self, W: AnyArray, V: AnyArray, seed: int, /) -> None: ...
+
+
+class Rows(ABC):
     n_features: int
     dtype: np.dtype[Any]  # of results; final once `moments` has run
     header: Any  # has the rows' width, and their column names if there are any
+    is_sparse = False  # final once `moments` has run
+    is_distributed = False  # whether functions of batches run in other processes
 
     @property
-    def for_core(self) -> object:
-        """The object for the C++ solvers to drive."""
-        return self
+    def known_length(self) -> int | None:
+        """The number of rows, if it is known without reading them."""
+        return None
 
     @abstractmethod
-    def moments(self) -> Moments:
+    def moments(self, decoding: Decoding = AS_STORED) -> Moments:
         """The columns' moments, or a ValueError that says where the first unusable value is."""
 
     @abstractmethod
-    def cost(self) -> Cost:
-        """What a pass costs. It is asked for after `moments`."""
+    def operator(self, frame: Frame) -> Operator:
+        """The weighted rows in this frame. It is asked for after `moments`."""
 
     @abstractmethod
-    def hebbian(self, frame: Frame, W: Array, precision: Precision) -> Array:
-        """Zᵀ(ZW)"""
-
-    @abstractmethod
-    def scatter(self, frame: Frame, precision: Precision) -> Array:
-        """ZᵀZ"""
+    def total(self, function: Callable[["Batch"], Any]) -> Any:
+        """The sum of the function over the batches that have rows; None if none has."""
 
     @abstractmethod
     def map(self, function: RowFunction) -> AnyArray:
@@ -62,13 +100,23 @@ class Source(ABC):
         """Take `start` through the batches in order, or merge in `shards` if that is allowed."""
 
 
-class Batch(Source):
+class Batch(Rows):
     """Rows that are all in one place, in this process's memory or on a device."""
 
     n_rows: int
     n_threads: int
     weights: Array | None
     first_row: int  # its place in the user's data, for error messages
+    is_on_host: bool  # whether the C++ core reads it
+
+    @property
+    def n_bytes(self) -> int:
+        """What a pass reads from this process's memory."""
+        return 0
+
+    @property
+    def known_length(self) -> int:
+        return self.n_rows
 
     @property
     def n_entries(self) -> int:
@@ -80,11 +128,11 @@ class Batch(Source):
 
     @abstractmethod
     def project(self, frame: Frame, W: Array) -> AnyArray:
-        """ZW, in `dtype`."""
+        """ZW without the weights, in `dtype`."""
 
     @abstractmethod
     def framed(self, frame: Frame) -> AnyArray:
-        """The whole of (X − centre) diag(gain), dense and in float64."""
+        """The whole of Z without the weights, dense and in float64."""
 
     @abstractmethod
     def nearby(self, array: AnyArray, dtype: np.dtype[Any]) -> AnyArray:
@@ -98,6 +146,14 @@ class Batch(Source):
     def host_copy(self) -> AnyArray:
         """The rows in `dtype`, checked, as a NumPy array or CSR matrix that nobody else holds."""
 
+    def detached(self) -> Self:
+        """The batch, safe to use while its reader goes on to the next."""
+        return self
+
+    def deliver(self, result: AnyArray) -> AnyArray:
+        """A row function's result, as the user is to get it."""
+        return result
+
     def split(self, most_rows: int) -> Iterator[Self]:
         """Near-equal parts; the batch itself if it is small enough."""
         n_parts = -(-self.n_rows // most_rows)
@@ -107,13 +163,16 @@ class Batch(Source):
         for part in range(n_parts):
             yield self.rows(self.n_rows * part // n_parts, self.n_rows * (part + 1) // n_parts)
 
+    def total(self, function: Callable[["Batch"], Any]) -> Any:
+        return function(self) if self.n_rows else None
+
     def map(self, function: RowFunction) -> AnyArray:
-        return function(self)
+        return self.deliver(function(self))
 
     def map_batches(self, function: RowFunction) -> Iterator[AnyArray]:
         # A sparse row's results can outnumber its entries, so count it as 256 at least.
         row_size = max(self.n_entries // max(self.n_rows, 1), 256)
-        return map(function, self.split(max(BATCH_ELEMENTS // row_size, 16)))
+        return (part.map(function) for part in self.split(max(BATCH_ELEMENTS // row_size, 16)))
 
     def fold(
         self, step: Callable[[State, "Batch"], State], start: State, shards: Shards[State] | None

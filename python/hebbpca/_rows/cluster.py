@@ -15,21 +15,23 @@ from distributed import futures_of, get_client
 from hebbpca._common.inputs import check_shape
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray
-from hebbpca._core import Cost
+from hebbpca._core import (
+    CLUSTER_BYTES_PER_SECOND,
+    CLUSTER_SECONDS_PER_CHUNK,
+    CLUSTER_SECONDS_PER_PASS,
+    DISK_BYTES_PER_SECOND,
+    Cost,
+)
 from hebbpca._rows.base import Batch, RowFunction, Shards, State
-from hebbpca._rows.host import DISK_BYTES_PER_SECOND
 from hebbpca._rows.opening import open_batch, open_weights
-from hebbpca._rows.partitioned import Partitioned
+from hebbpca._rows.partitioned import Partitioned, Survey
 
 _FAN_IN = 8
 
-# A nominal cluster, for the cost model.
-_SECONDS_PER_PASS = 0.05
-_SECONDS_PER_CHUNK = 2e-3
-_LINK_BYTES_PER_SECOND = 5e8
 
+class DaskRows(Partitioned):
+    is_distributed = True
 
-class DaskSource(Partitioned):
     def __init__(self, X: Any, sample_weight: Any) -> None:
         self.may_change = not futures_of(X)
         if hasattr(X, "columns"):
@@ -51,19 +53,20 @@ class DaskSource(Partitioned):
         self.n_features, self.dtype = self._no_rows.n_features, self._no_rows.dtype
         self._weights = self._split_weights(sample_weight)
 
-    def cost(self) -> Cost:
-        cost, n_chunks = self.survey.cost, len(self._chunks)
+    def cost(self, survey: Survey) -> Cost:
+        cost, n_chunks = survey.cost, len(self._chunks)
         threads = min(_cluster_threads(), n_chunks)
-        read = self.survey.n_bytes / DISK_BYTES_PER_SECOND if self.may_change else cost.read
+        read = survey.n_bytes / DISK_BYTES_PER_SECOND if self.may_change else cost.read
         # A column goes out through the scheduler, and its sums come back up the tree.
         hops = 3 + min(n_chunks, _FAN_IN) / 2 * math.ceil(math.log(n_chunks + 1, _FAN_IN))
-        moving = hops * 8 * self.n_features / _LINK_BYTES_PER_SECOND
+        moving = hops * 8 * self.n_features / CLUSTER_BYTES_PER_SECOND
         return Cost(
-            _SECONDS_PER_PASS + _SECONDS_PER_CHUNK * n_chunks + cost.latency / threads,
+            CLUSTER_SECONDS_PER_PASS
+            + CLUSTER_SECONDS_PER_CHUNK * n_chunks
+            + cost.latency / threads,
             read / threads,
             cost.column / threads + moving,
             cost.scatter / threads + moving * self.n_features,
-            cost.float32_is_faster,
         )
 
     def total(self, function: Callable[[Batch], Any]) -> Any:

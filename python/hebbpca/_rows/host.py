@@ -16,14 +16,14 @@ from hebbpca._common.inputs import (
 )
 from hebbpca._common.memory import memory_limit, require_memory
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._core import Cost, Frame, Moments, Precision
-from hebbpca._rows.base import BATCH_ELEMENTS, Batch
-
-DISK_BYTES_PER_SECOND = 1e9
+from hebbpca._core import Decoding, Frame, Moments
+from hebbpca._rows.base import AS_STORED, BATCH_ELEMENTS, Batch
 
 
 class HostBatch(Batch):
     """A checked NumPy array or CSR matrix."""
+
+    is_on_host = True
 
     def __init__(
         self, X: AnyArray, weights: Array | None, n_threads: int, first_row: int = 0
@@ -37,14 +37,12 @@ class HostBatch(Batch):
         self.is_sparse = not isinstance(X, np.ndarray)
 
     @cached_property
-    def native(self) -> _core.LocalSource:
-        if not self.is_sparse:
-            return _core.DenseSource(self.X, self.weights, self.n_threads)
+    def _sparse_rows(self) -> _core.SparseRows:
         require_memory(
             128.0 * self.n_features, f"A width of {self.n_features}", "Drop the empty columns."
         )
         indptr, indices, data = compressed_arrays(self.X)
-        return _core.SparseSource(
+        return _core.SparseRows(
             self.n_rows, self.n_features, indptr, indices, data, self.weights, self.n_threads
         )
 
@@ -56,34 +54,28 @@ class HostBatch(Batch):
     def n_bytes(self) -> int:
         return int(self.n_entries * (self.X.dtype.itemsize + 4 * self.is_sparse))
 
-    @property
-    def _is_on_disk(self) -> bool:
-        return self.n_bytes > memory_limit() / 2
-
-    @property
-    def for_core(self) -> object:
-        # Through Python, the solvers see our cost. Few rows need the core's Gram matrix more.
-        return self if self._is_on_disk and self.n_rows > self.n_features else self.native
-
-    def moments(self) -> Moments:
+    def moments(self, decoding: Decoding = AS_STORED) -> Moments:
         if self.n_rows == 0:
-            zeros = np.zeros(self.n_features)
-            return Moments(0, 0, zeros, zeros, zeros)
-        moments = self.native.moments()
+            return Moments.none(decoding.width(self.n_features))
+        if self.is_sparse:
+            moments = self._sparse_rows.moments(decoding, self.n_threads)
+        else:
+            moments = _core.ArrayRows(self.X).moments(self.weights, decoding, self.n_threads)
         if not (np.isfinite(moments.mean).all() and moments.magnitude.max() <= LARGEST_VALUE):
-            self._reject_values()
+            self._reject_values(decoding)
         return moments
 
-    def cost(self) -> Cost:
-        cost = self.native.cost()
-        read = self.n_bytes / DISK_BYTES_PER_SECOND if self._is_on_disk else cost.read
-        return Cost(cost.latency, read, cost.column, cost.scatter, cost.float32_is_faster)
-
-    def hebbian(self, frame: Frame, W: Array, precision: Precision) -> Array:
-        return self.native.hebbian(frame, W, precision)
-
-    def scatter(self, frame: Frame, precision: Precision) -> Array:
-        return self.native.scatter(frame, precision)
+    def operator(self, frame: Frame) -> _core.LocalOperator:
+        operator: _core.LocalOperator
+        if self.is_sparse:
+            operator = _core.SparseOperator(self._sparse_rows, frame, self.n_threads)
+        else:
+            operator = _core.DenseOperator(
+                _core.ArrayRows(self.X), self.weights, frame, self.n_threads
+            )
+        if self.n_bytes > memory_limit() / 2:
+            operator.expect_disk(self.n_bytes)
+        return operator
 
     def rows(self, start: int, stop: int, weights: Array | None = None) -> Self:
         weights = self._weights_of(start, stop, weights)
@@ -98,16 +90,18 @@ class HostBatch(Batch):
         )
         outputs = np.empty((self.n_rows, W.shape[1]), self.dtype)
         if self.n_rows:
-            self.native.project(frame, W, outputs)
+            self._unweighted().operator(frame).project(W, outputs)
             # A bad input always reaches the outputs, which are far fewer.
             if not (np.isfinite(outputs.min()) and np.isfinite(outputs.max())):
-                self._reject_values()
+                self._reject_values(frame.decoding)
         return self.nearby(outputs, self.dtype)
 
     def framed(self, frame: Frame) -> AnyArray:
-        reject_unusable_value(self.X, self.first_row)
-        X = self.X.astype(np.float64).toarray() if self.is_sparse else self.X
-        return self.nearby((X - frame.centre) * frame.gain, np.dtype(np.float64))
+        Z = np.empty((0, len(frame.centre)))
+        if self.n_rows:
+            Z = self._unweighted().operator(frame).read()
+        reject_unusable_value(self.X, self.first_row, gaps=frame.decoding.has_gaps)
+        return self.nearby(Z, np.dtype(np.float64))
 
     def nearby(self, array: AnyArray, dtype: np.dtype[Any]) -> AnyArray:
         return np.asarray(array, dtype)
@@ -121,9 +115,20 @@ class HostBatch(Batch):
             return scipy.sparse.csr_array(self.X, dtype=self.dtype, copy=True)
         return self.X.astype(self.dtype, order="C")
 
-    def _reject_values(self) -> None:
+    def detached(self) -> Self:
+        weights = None if self.weights is None else self.weights.copy()
+        own = type(self)(self.X.copy(), weights, self.n_threads, self.first_row)
+        own.header = self.header
+        return own
+
+    def _unweighted(self) -> Self:
+        if self.weights is None:
+            return self
+        return type(self)(self.X, None, self.n_threads, self.first_row)
+
+    def _reject_values(self, decoding: Decoding) -> None:
         for part in self.split(max(BATCH_ELEMENTS * self.n_rows // (self.n_entries + 1), 1)):
-            reject_unusable_value(part.X, part.first_row)
+            reject_unusable_value(part.X, part.first_row, gaps=decoding.has_gaps)
         raise ValueError(f"The results overflow {self.dtype}. Rescale X, or pass it as float64.")
 
 

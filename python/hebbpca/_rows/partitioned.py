@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from hebbpca._common.types import Array
-from hebbpca._core import Cost, Frame, Moments, Precision
-from hebbpca._rows.base import Batch, Source
+from hebbpca._core import Arithmetic, Capabilities, Cost, Decoding, Frame, Moments, Precision
+from hebbpca._rows.base import AS_STORED, Batch, Operator, Rows
 
 
 @dataclass(frozen=True)
@@ -18,28 +18,43 @@ class Survey:
     """What a first pass learns."""
 
     moments: Moments
-    cost: Cost
+    decoding: Decoding  # that the moments were taken through
+    cost: Cost  # of the batches' products, one after another
+    float32: Arithmetic | None
     dtype: np.dtype[Any]
+    is_sparse: bool
     n_bytes: int
     n_batches: int = 1
 
     @classmethod
-    def of(cls, batch: Batch) -> Self:
-        return cls(batch.moments(), batch.cost(), batch.dtype, getattr(batch, "n_bytes", 0))
+    def of(cls, decoding: Decoding, batch: Batch) -> Self:
+        moments = batch.moments(decoding)
+        frame = Frame(moments.mean, np.ones(len(moments.mean)), 0, decoding)
+        offered = batch.operator(frame).capabilities()
+        return cls(
+            moments,
+            decoding,
+            offered.cost,
+            offered.float32,
+            batch.dtype,
+            batch.is_sparse,
+            batch.n_bytes,
+        )
 
     def __add__(self, other: "Survey") -> "Survey":
         a, b = self.cost, other.cost
-        cost = Cost(
-            a.latency + b.latency,
-            a.read + b.read,
-            a.column + b.column,
-            a.scatter + b.scatter,
-            a.float32_is_faster and b.float32_is_faster,
-        )
+        float32 = None
+        if self.float32 and other.float32:
+            float32 = max(self.float32, other.float32, key=lambda arithmetic: arithmetic.roundoff)
         return Survey(
             self.moments + other.moments,
-            cost,
+            self.decoding,
+            Cost(
+                a.latency + b.latency, a.read + b.read, a.column + b.column, a.scatter + b.scatter
+            ),
+            float32,
             np.promote_types(self.dtype, other.dtype),
+            self.is_sparse and other.is_sparse,
             self.n_bytes + other.n_bytes,
             self.n_batches + other.n_batches,
         )
@@ -47,61 +62,93 @@ class Survey:
 
 @dataclass(frozen=True)
 class _Witnessed:
-    """A product, with the moments of the rows that it was taken over."""
+    """A result, with the moments of the rows that it was taken over."""
 
-    product: Array
+    result: Any
     moments: Moments
 
     @classmethod
-    def of(cls, function: Callable[[Batch], Array], batch: Batch) -> Self:
-        return cls(function(batch), batch.moments())
+    def of(cls, function: Callable[[Batch], Any], decoding: Decoding, batch: Batch) -> Self:
+        return cls(function(batch), batch.moments(decoding))
 
     def __add__(self, other: "_Witnessed") -> "_Witnessed":
-        return _Witnessed(self.product + other.product, self.moments + other.moments)
+        return _Witnessed(self.result + other.result, self.moments + other.moments)
 
 
-class Partitioned(Source):
+class Partitioned(Rows):
     may_change = True  # whether each pass reads or computes the rows anew
-    survey: Survey
+    survey: Survey | None = None
 
     @abstractmethod
-    def total(self, function: Callable[[Batch], Any]) -> Any:
-        """The sum of the function over the batches that have rows; None if none has."""
+    def cost(self, survey: Survey) -> Cost:
+        """What a pass costs, with the reading of the batches and the adding of their products."""
 
-    def moments(self) -> Moments:
-        survey: Survey | None = self.total(Survey.of)
+    def moments(self, decoding: Decoding = AS_STORED) -> Moments:
+        if self.survey is not None:
+            moments: Moments = self.total_of_same_rows(partial(_moments, decoding))
+            return moments
+        survey: Survey | None = self.total(partial(Survey.of, decoding))
         if survey is None:
             raise ValueError("X has 0 samples: all of its batches are empty.")
-        self.survey, self.dtype = survey, survey.dtype
-        return self.survey.moments
+        self.survey, self.dtype, self.is_sparse = survey, survey.dtype, survey.is_sparse
+        return survey.moments
 
-    def hebbian(self, frame: Frame, W: Array, precision: Precision) -> Array:
-        return self._product(partial(_hebbian, frame, W, precision))
+    def operator(self, frame: Frame) -> Operator:
+        assert self.survey is not None
+        return _SumOfOperators(
+            self, frame, Capabilities(self.cost(self.survey), self.survey.float32)
+        )
 
-    def scatter(self, frame: Frame, precision: Precision) -> Array:
-        return self._product(partial(_scatter, frame, precision))
-
-    def _product(self, function: Callable[[Batch], Array]) -> Array:
+    def total_of_same_rows(self, function: Callable[[Batch], Any]) -> Any:
+        """`total`, or a ValueError if the rows are not those that `moments` first saw."""
+        assert self.survey is not None
         if not self.may_change:
-            return self.total(function)  # type: ignore[no-any-return]
-        seen: _Witnessed | None = self.total(partial(_Witnessed.of, function))
+            return self.total(function)
+        seen: _Witnessed | None = self.total(partial(_Witnessed.of, function, self.survey.decoding))
         first = self.survey.moments
         if seen is None or not _agree(first, seen.moments):
-            rows = seen.moments.rows if seen else 0
-            how = "other values" if rows == first.rows else f"{rows} rows, not {first.rows}"
+            n_rows = seen.moments.rows if seen else 0
+            how = "other values" if n_rows == first.rows else f"{n_rows} rows, not {first.rows}"
             raise ValueError(
                 f"The batches changed between passes: a later one gave {how}. Every pass must "
                 "give the same rows. For data that can be read only once, use StreamingPCA."
             )
-        return seen.product
+        return seen.result
+
+
+@dataclass(frozen=True)
+class _SumOfOperators:
+    rows: Partitioned
+    frame: Frame
+    declared: Capabilities
+
+    @property
+    def n_features(self) -> int:
+        return len(self.frame.centre)
+
+    def capabilities(self) -> Capabilities:
+        return self.declared
+
+    def hebbian(self, W: Array, precision: Precision) -> Array:
+        return np.asarray(self.rows.total_of_same_rows(partial(_hebbian, self.frame, W, precision)))
+
+    def scatter(self, precision: Precision) -> Array:
+        return np.asarray(self.rows.total_of_same_rows(partial(_scatter, self.frame, precision)))
+
+
+# Functions of a batch stand at the top level, so that they pickle to reach Dask's workers.
+
+
+def _moments(decoding: Decoding, batch: Batch) -> Moments:
+    return batch.moments(decoding)
 
 
 def _hebbian(frame: Frame, W: Array, precision: Precision, batch: Batch) -> Array:
-    return batch.hebbian(frame, W, precision)
+    return batch.operator(frame).hebbian(W, precision)
 
 
 def _scatter(frame: Frame, precision: Precision, batch: Batch) -> Array:
-    return batch.scatter(frame, precision)
+    return batch.operator(frame).scatter(precision)
 
 
 def _agree(a: Moments, b: Moments) -> bool:

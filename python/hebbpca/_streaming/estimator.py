@@ -13,8 +13,7 @@ from hebbpca._common.threads import thread_count
 from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.projection import Projection
 from hebbpca._pca.standardization import check_sample_size
-from hebbpca._rows import Batch, Source, open_source
-from hebbpca._rows.batches import BatchSource
+from hebbpca._rows import Rows, open_rows
 from hebbpca._storage import Stored, stored_as
 from hebbpca._streaming.plan import Plan
 from hebbpca._streaming.stored import export_stream, restore_stream
@@ -153,15 +152,15 @@ class StreamingPCA(Projection):
     def _take_in(
         self, X: Any, sample_weight: Any, stream: Stream | None, n_threads: int, *, verbose: bool
     ) -> Stream:
-        source = open_source(X, sample_weight, n_threads=n_threads, single_pass=True)
-        self._check_columns(source, reset=stream is None)
+        rows = open_rows(X, sample_weight, n_threads=n_threads, single_pass=True)
+        self._check_columns(rows, reset=stream is None)
         if stream is None:
             check_flag("whiten", self.whiten)
-            stream = Stream.empty(Plan.of(self, source.n_features), n_threads)
-        if verbose and isinstance(source, Batch | BatchSource):
-            return _fold_with_progress(source, stream)
+            stream = Stream.empty(Plan.of(self, rows.n_features), n_threads)
+        if verbose and not rows.is_distributed:
+            return _fold_with_progress(rows, stream)
         shards = partial(Stream.empty, stream.plan, 1), partial(Stream.joined, n_threads=1)
-        return source.fold(Stream.with_batch, stream, shards if stream.plan.can_merge else None)
+        return rows.fold(Stream.with_batch, stream, shards if stream.plan.can_merge else None)
 
     def _stream_so_far(self) -> Stream | None:
         stream: Stream | None = vars(self).get("_stream")
@@ -217,6 +216,6 @@ def _merge_terms(model: StreamingPCA, plan: Plan) -> dict[str, Any]:
     }
 
 
-def _fold_with_progress(source: Source, start: Stream) -> Stream:
-    with tqdm(total=getattr(source, "n_rows", None), desc="PCA", unit=" rows") as bar:
-        return source.fold(partial(Stream.with_batch, report=bar.update), start, None)
+def _fold_with_progress(rows: Rows, start: Stream) -> Stream:
+    with tqdm(total=rows.known_length, desc="PCA", unit=" rows") as bar:
+        return rows.fold(partial(Stream.with_batch, report=bar.update), start, None)

@@ -12,7 +12,6 @@ from hebbpca._common.types import Array
 from hebbpca._core import Moments
 from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import Batch
-from hebbpca._rows.host import HostBatch
 from hebbpca._streaming.buffer import Buffer
 from hebbpca._streaming.landmark import Landmark
 from hebbpca._streaming.plan import Plan
@@ -52,7 +51,7 @@ class Stream:
             return self
         plan, tally, buffer = self.plan, self.tally, self.buffer
         n_threads = batch.n_threads
-        if plan.solver == "sanger" and not isinstance(batch, HostBatch):
+        if plan.solver == "sanger" and not batch.is_on_host:
             raise ValueError(
                 "solver='sanger' learns a row at a time on the CPU. Use solver='block' on a "
                 "device, or pass a NumPy array."

@@ -53,7 +53,7 @@ class Covariance:
         return type(self)(self.scatter * factors * factors[:, None])
 
     def updated(self, arrival: Arrival, context: Context) -> Self:
-        scatter = arrival.batch.scatter(arrival.frame, Precision.float64)
+        scatter = arrival.batch.operator(arrival.frame).scatter(Precision.float64)
         return type(self)(np.add(scatter, self.scatter, out=np.require(scatter, requirements="W")))
 
     def joined(self, other: Self, between: Array, context: Context) -> Self:
@@ -99,8 +99,7 @@ class Factor:
         last_value = np.square(self.factor[:, context.count - 1 : context.count]).sum()
         is_safe = arrival.is_float32 and arrival.total_trace < 1e4 * last_value
         factor = _core.block_update(
-            arrival.batch.for_core,
-            arrival.frame,
+            arrival.batch.operator(arrival.frame),
             arrival.trace,
             self.factor,
             context.count,
@@ -154,8 +153,7 @@ class Neurons:
         # Old outputs fade so that step t is about 6/(λt), which has Ση = ∞ and Ση² < ∞.
         t = arrival.rows_before + 1 + np.arange(batch.n_rows)
         state = _core.sanger_update(
-            batch.native,
-            arrival.frame,
+            batch.operator(arrival.frame),
             self.weights,
             self.energies,
             self.scatters,

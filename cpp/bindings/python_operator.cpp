@@ -1,0 +1,134 @@
+#include "bindings/python_operator.hpp"
+
+#include "linalg/blas.hpp"
+
+namespace hebbpca::bindings {
+namespace {
+
+py::array array_of(In<double> view) { return to_numpy(Matrix<double>(view)); }
+
+Matrix<double> matrix_of(const py::object& result, Index rows, Index cols) {
+  const ColumnMajor<double> array(result);
+  Matrix<double> product(view_of(array, rows, cols));
+  if (!all_finite<double>(product))
+    throw py::value_error("A product is not finite: the data changed between passes.");
+  return product;
+}
+
+// An adapter for the protocol `BlockAlgebra` of _rows/base.py. A block's storage is a Python
+// array with a vector in each column, and Python is given slices of it.
+class PythonAlgebra : public BlockAlgebra {
+ public:
+  PythonAlgebra(py::handle object, Index n) : object_(object), n_(n) {}
+
+  Block allocate(Index cols) override {
+    const py::gil_scoped_acquire held;
+    return block_of(object_.attr("allocate")(cols), cols);
+  }
+  void upload(In<double> from, const Block& to) override {
+    const py::gil_scoped_acquire held;
+    object_.attr("upload")(array_of(from), slice(to));
+  }
+  Matrix<double> download(Block from) override {
+    const py::gil_scoped_acquire held;
+    return matrix_of(object_.attr("download")(slice(from)), n_, from.cols());
+  }
+  void copy(const Block& from, const Block& to) override {
+    const py::gil_scoped_acquire held;
+    object_.attr("copy")(slice(from), slice(to));
+  }
+  void randomize(const Block& W, Random& random) override {
+    const py::gil_scoped_acquire held;
+    object_.attr("randomize")(slice(W), random());
+  }
+  Block hebbian(const Block& W, Precision precision) override {
+    const py::gil_scoped_acquire held;
+    return block_of(object_.attr("hebbian")(slice(W), precision), W.cols());
+  }
+  Matrix<double> inner_products(const Block& V, const Block& W) override {
+    const py::gil_scoped_acquire held;
+    return matrix_of(object_.attr("inner_products")(slice(V), slice(W)), V.cols(), W.cols());
+  }
+  void add_combinations(const Block& V, In<double> C, const Block& W, double alpha) override {
+    const py::gil_scoped_acquire held;
+    object_.attr("add_combinations")(slice(V), array_of(C), slice(W), alpha);
+  }
+  Block combinations(const Block& V, In<double> C) override {
+    const py::gil_scoped_acquire held;
+    return block_of(object_.attr("combinations")(slice(V), array_of(C)), C.cols());
+  }
+  void recombine(const Block& V, In<double> C) override {
+    copy(combinations(V, C), V.col_range(0, C.cols()));
+  }
+  void orthonormalize(const Block& W, const Block& V, Random& random) override {
+    const py::gil_scoped_acquire held;
+    object_.attr("orthonormalize")(slice(W), slice(V), random());
+  }
+
+ private:
+  static Block block_of(py::object array, Index cols) {
+    const auto release = [](void* object) {
+      const py::gil_scoped_acquire held;
+      Py_DECREF(static_cast<PyObject*>(object));
+    };
+    return {std::shared_ptr<void>(array.release().ptr(), release), {0, cols}};
+  }
+
+  static py::object slice(const Block& block) {
+    const py::handle whole(static_cast<PyObject*>(block.storage.get()));
+    return whole[py::make_tuple(py::ellipsis(),
+                                py::slice(block.columns.first, block.columns.end(), 1))];
+  }
+
+  py::handle object_;  // its operator keeps it alive
+  Index n_;
+};
+
+class PythonOperator : public Operator {
+ public:
+  explicit PythonOperator(const py::object& object)
+      : object_(object),
+        algebra_(py::getattr(object, "algebra", py::none())),
+        n_(object.attr("n_features").cast<Index>()),
+        capabilities_(object.attr("capabilities")().cast<Capabilities>()),
+        n_rows_(capabilities_.gram.value_or(Gram()).side) {}
+
+  Index n_features() const override { return n_; }
+  Capabilities capabilities() const override { return capabilities_; }
+
+  Matrix<double> hebbian(In<double> W, Precision precision) override {
+    const py::gil_scoped_acquire held;
+    return matrix_of(object_.attr("hebbian")(array_of(W), precision), n_, W.cols());
+  }
+  Matrix<double> scatter(Precision precision) override {
+    const py::gil_scoped_acquire held;
+    return matrix_of(object_.attr("scatter")(precision), n_, n_);
+  }
+  Matrix<double> gram(Precision precision) override {
+    const py::gil_scoped_acquire held;
+    return matrix_of(object_.attr("gram")(precision), n_rows_, n_rows_);
+  }
+  Matrix<double> combine(In<double> O) override {
+    const py::gil_scoped_acquire held;
+    return matrix_of(object_.attr("combine")(array_of(O)), n_, O.cols());
+  }
+
+  std::unique_ptr<BlockAlgebra> block_algebra(Workers& workers) override {
+    if (algebra_.is_none()) return Operator::block_algebra(workers);
+    return std::make_unique<PythonAlgebra>(algebra_, n_);
+  }
+
+ private:
+  py::object object_, algebra_;
+  Index n_;
+  Capabilities capabilities_;
+  Index n_rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> python_operator(const py::object& object) {
+  return std::make_unique<PythonOperator>(object);
+}
+
+}  // namespace hebbpca::bindings

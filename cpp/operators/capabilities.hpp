@@ -1,0 +1,70 @@
+// What an operator declares to the solvers: what it can do, how exactly, and at what cost.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "platform/isa.hpp"
+#include "solvers/planning/tuning.hpp"
+
+namespace hebbpca {
+
+enum class Precision { float32, float64 };
+
+// Seconds on the nominal machine.
+struct Cost {
+  double latency = 0;  // of starting a pass
+  double read = 0;     // of reading the data once, which overlaps with arithmetic
+  double column = 0;   // of the arithmetic for one column of a Hebbian product, in float64
+  double scatter = 0;  // of the arithmetic for ZᵀZ, in float64
+};
+
+// An arithmetic that is faster than float64, and less exact.
+struct Arithmetic {
+  double roundoff = 0x1p-22;  // it adds about roundoff·λ1 to ‖Sv − λv‖
+  double column_speedup = 2, scatter_speedup = 2;
+};
+
+// The matrix ZZᵀ, which an operator offers if it has fewer rows than columns.
+struct Gram {
+  Index side = 0;
+  double cost = 0;  // of its arithmetic, in float64
+};
+
+struct Capabilities {
+  Cost cost;
+  std::optional<Arithmetic> float32{};  // without it, products are float64 whatever is asked
+  std::optional<Gram> gram{};
+
+  // A Hebbian product of p columns
+  double product_cost(double p, Precision precision) const {
+    const double speedup = float32 && precision == Precision::float32 ? float32->column_speedup : 1;
+    return cost.latency + std::max(cost.read, cost.column * p / speedup);
+  }
+
+  // The Gram matrix if it is offered, and else the scatter
+  double square_cost(Precision precision) const {
+    const double speedup =
+        float32 && precision == Precision::float32 ? float32->scatter_speedup : 1;
+    return cost.latency + std::max(cost.read, (gram ? gram->cost : cost.scatter) / speedup);
+  }
+
+  // What rounding in the products adds to ‖Sv − λv‖, unseen by a solver that trusts them.
+  double rounding_error(Precision precision, double largest_value, double value) const {
+    if (float32 && precision == Precision::float32)
+      return float32->roundoff * (largest_value + 2 * value);
+    return 0x1p-51 * largest_value;
+  }
+};
+
+inline double seconds_for_flops(double float64_flops, int n_threads) {
+  const double rate = active_isa() == Isa::avx512 ? tuning::flops_avx512 : tuning::flops_otherwise;
+  return float64_flops / (rate * n_threads);
+}
+
+inline double seconds_for_bytes(double bytes, int n_threads) {
+  return bytes /
+         std::min(tuning::core_bytes_per_second * n_threads, tuning::machine_bytes_per_second);
+}
+
+}  // namespace hebbpca

@@ -1,0 +1,72 @@
+#include "rows/dense_rows.hpp"
+
+#include <utility>
+
+namespace hebbpca {
+namespace {
+
+class ChosenColumns : public DenseRows {
+ public:
+  ChosenColumns(std::shared_ptr<const DenseRows> all, const std::vector<std::int32_t>& columns)
+      : DenseRows(narrowed(all->layout, std::ssize(columns))),
+        all_(std::move(all)),
+        columns_(columns) {}
+
+  In<float> tile(Range rows, Range cols, Matrix<float>& scratch) const override {
+    return gather(rows, cols, scratch);
+  }
+  In<double> tile(Range rows, Range cols, Matrix<double>& scratch) const override {
+    return gather(rows, cols, scratch);
+  }
+  Upcoming memory_of(Range rows) const override { return all_->memory_of(rows); }
+
+ private:
+  static DenseLayout narrowed(DenseLayout all, Index width) {
+    all.element_bytes *= static_cast<double>(all.cols) / width;
+    all.cols = width;
+    all.is_in_place = false;
+    return all;
+  }
+
+  template <class T>
+  View<const T> gather(Range rows, Range cols, Matrix<T>& scratch) const {
+    const Index first = columns_[cols.first], last = columns_[cols.end() - 1];
+    Matrix<T> decoded_span;
+    const View<const T> span = all_->tile(rows, {first, last + 1 - first}, decoded_span);
+    const View<T> chosen = room_for_rows(scratch, rows.count, cols.count);
+    for (Index i = 0; i < rows.count; ++i)
+      for (Index j = 0; j < cols.count; ++j)
+        chosen.row(i)[j] = span.row(i)[columns_[cols.first + j] - first];
+    return chosen;
+  }
+
+  std::shared_ptr<const DenseRows> all_;
+  std::vector<std::int32_t> columns_;
+};
+
+}  // namespace
+
+ArrayRows::ArrayRows(const StoredArray& X)
+    : DenseRows({.rows = X.rows,
+                 .cols = X.cols,
+                 .element_bytes = static_cast<double>(X.element_size),
+                 .fits_float32 = X.fits_float32(),
+                 .is_in_place = X.has_rows_of<float>() || X.has_rows_of<double>(),
+                 .is_column_major = std::abs(X.row_stride) < std::abs(X.col_stride)}),
+      X_(X) {}
+
+In<float> ArrayRows::tile(Range rows, Range cols, Matrix<float>& scratch) const {
+  return rows_of(X_.tile(rows, cols), scratch);
+}
+
+In<double> ArrayRows::tile(Range rows, Range cols, Matrix<double>& scratch) const {
+  return rows_of(X_.tile(rows, cols), scratch);
+}
+
+std::shared_ptr<const DenseRows> chosen_columns(std::shared_ptr<const DenseRows> rows,
+                                                const Decoding& decoding) {
+  if (decoding.columns.empty()) return rows;
+  return std::make_shared<ChosenColumns>(std::move(rows), decoding.columns);
+}
+
+}  // namespace hebbpca

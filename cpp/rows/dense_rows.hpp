@@ -1,0 +1,51 @@
+// Rows that decode to dense tiles. A new kind of data implements this, and gets every product.
+#pragma once
+
+#include "rows/decoding.hpp"
+#include "rows/stored_array.hpp"
+
+namespace hebbpca {
+
+// What the tiling and the cost model need to know of stored rows.
+struct DenseLayout {
+  Index rows = 0, cols = 0;
+  double element_bytes = 8;
+  bool fits_float32 = false;     // every value is exact in float32
+  bool is_in_place = false;      // tiles need no decoding
+  bool is_column_major = false;  // a column's values lie closer together than a row's
+};
+
+class DenseRows {
+ public:
+  explicit DenseRows(const DenseLayout& stored) : layout(stored) {}
+  virtual ~DenseRows() = default;
+
+  // The values at (rows, cols) as contiguous rows, where they lie or decoded into `scratch`.
+  // Several threads call at once. Floats are asked for only if the values fit them.
+  virtual In<float> tile(Range rows, Range cols, Matrix<float>& scratch) const = 0;
+  virtual In<double> tile(Range rows, Range cols, Matrix<double>& scratch) const = 0;
+
+  // The memory that these rows will be read from, if it is worth fetching ahead.
+  virtual Upcoming memory_of(Range /*rows*/) const { return {}; }
+
+  const DenseLayout layout;
+};
+
+// An array of any type, byte order and strides.
+class ArrayRows : public DenseRows {
+ public:
+  explicit ArrayRows(const StoredArray& X);
+
+  In<float> tile(Range rows, Range cols, Matrix<float>& scratch) const override;
+  In<double> tile(Range rows, Range cols, Matrix<double>& scratch) const override;
+  Upcoming memory_of(Range rows) const override { return X_.memory_of(rows); }
+
+ private:
+  StoredArray X_;
+};
+
+// The columns of `rows` that a decoding chooses. It shares `rows`, and copies nothing.
+std::shared_ptr<const DenseRows> chosen_columns(std::shared_ptr<const DenseRows> rows,
+                                                const Decoding& decoding);
+
+}  // namespace hebbpca

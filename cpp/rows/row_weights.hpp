@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "platform/sizes.hpp"
+
+namespace hebbpca {
+
+// How many times each row counts: once, unless weights are given.
+class RowWeights {
+ public:
+  RowWeights() = default;
+  explicit RowWeights(std::span<const double> weights) : weights_(weights) {}
+
+  bool are_given() const { return !weights_.empty(); }
+  double operator[](Index row) const { return are_given() ? weights_[row] : 1; }
+  double root(Index row) const { return are_given() ? std::sqrt(weights_[row]) : 1; }
+
+  // The weights of some rows, numbered from 0.
+  RowWeights of(Range rows) const {
+    return are_given() ? RowWeights(weights_.subspan(rows.first, rows.count)) : RowWeights();
+  }
+
+  double sum(Range rows) const {
+    if (!are_given()) return rows.count;
+    long double total = 0;
+    for (const double weight : of(rows).weights_) total += weight;
+    return static_cast<double>(total);
+  }
+
+  Index heaviest(Range rows) const {
+    const std::span<const double> some = of(rows).weights_;
+    return rows.first + (std::ranges::max_element(some) - some.begin());
+  }
+
+ private:
+  std::span<const double> weights_;
+};
+
+}  // namespace hebbpca

@@ -1,0 +1,164 @@
+#include "rows/sparse_rows.hpp"
+
+#include <utility>
+
+namespace hebbpca {
+
+SparseRows::SparseRows(const CsrMatrix& matrix, RowWeights row_weights, int n_threads)
+    : X(matrix), weights(row_weights) {
+  X.check_structure();
+  Workers workers(n_threads);
+  const int n_parts = summing_parts(workers, X.cols);
+  std::vector<Vector> filled(n_parts);
+  workers.run(n_parts, [&](int part) {
+    Vector& own = filled[part] = Vector(X.cols);
+    for_each_block(X.share_of_rows(part, n_parts), 0, [&](const CsrBlock& block) {
+      for (Index i = 0; i < block.rows.count; ++i) {
+        const double w = weights[block.rows.first + i];
+        for (Index e = block.starts[i]; e < block.starts[i + 1]; ++e) own[block.columns[e]] += w;
+      }
+    });
+  });
+
+  const double half = weights.sum({0, X.rows}) / 2;
+  is_full_.resize(X.cols);
+  for (Index j = 0; j < X.cols; ++j) {
+    for (int part = 1; part < n_parts; ++part) filled[0][j] += filled[part][j];
+    is_full_[j] = filled[0][j] > half;
+  }
+  for (Index i = 0; i < X.rows; ++i) pairs_ += std::pow(X.starts[i + 1] - X.starts[i], 2);
+}
+
+void SparseRows::for_each_block(Range rows, Index added_per_row, const BlockVisitor& visit) const {
+  constexpr Index block_entries = 8192, block_rows = 512;  // a block stays in the L2 cache
+  std::vector<Index> starts(block_rows + 1);
+  std::vector<std::int32_t> narrowed;
+  Matrix<double> scratch;
+
+  for (Index first = rows.first; first < rows.end();) {
+    checkpoint();
+    const Index skipped = X.starts[first], most = std::min(block_rows, rows.end() - first);
+    Index count = 0;
+    for (; count < most && starts[count] + added_per_row * count < block_entries; ++count)
+      starts[count + 1] = X.starts[first + count + 1] - skipped;
+
+    const Range entries{skipped, starts[count]};
+    const std::int32_t* columns = nullptr;
+    if (X.columns.wide) {
+      const auto* wide = static_cast<const std::int64_t*>(X.columns.data) + skipped;
+      narrowed.assign(wide, wide + entries.count);
+      columns = narrowed.data();
+    } else {
+      columns = static_cast<const std::int32_t*>(X.columns.data) + skipped;
+    }
+    const double* values = rows_of(X.values.tile({0, 1}, entries), scratch).data();
+    visit({{first, count}, starts.data(), columns, values});
+    first += count;
+  }
+}
+
+// One thread's room for turning a block of stored entries into one of decoded entries.
+class SparseDecoder::Rewriter {
+ public:
+  explicit Rewriter(const SparseDecoder& decoder)
+      : decoder_(decoder), n_full_(std::ssize(decoder.full_columns_)) {}
+
+  CsrBlock rewrite(const CsrBlock& stored) {
+    const Index room = stored.starts[stored.rows.count] + n_full_ * stored.rows.count;
+    starts_.resize(stored.rows.count + 1);
+    columns_.resize(room);
+    values_.resize(room);
+    with_steps_of(decoder_.decoding_, [&](auto fills, auto clips) {
+      for (Index i = 0; i < stored.rows.count; ++i) {
+        Range row = choose(stored, i, starts_[i]);
+        if constexpr (fills.value || clips.value) row = add_up_repeats(row);
+        // Only a full column's entry is measured from the centre, if no value is changed.
+        const Index end = fills.value || clips.value ? row.end() : row.first + n_full_;
+        for (Index e = row.first; e < end; ++e) {
+          const Index j = columns_[e];
+          values_[e] = decoded<fills.value, clips.value>(decoder_.decoding_, j, values_[e]) -
+                       decoder_.origin_[j];
+        }
+        starts_[i + 1] = row.end();
+      }
+    });
+    return {stored.rows, starts_.data(), columns_.data(), values_.data()};
+  }
+
+ private:
+  // Writes row i's entries in the chosen columns from `first` on, the full columns' first.
+  Range choose(const CsrBlock& stored, Index i, Index first) {
+    std::ranges::copy(decoder_.full_columns_, columns_.begin() + first);
+    std::fill_n(values_.begin() + first, n_full_, 0.0);
+    const bool all_are_chosen = decoder_.chosen_as_.empty();
+    Index end = first + n_full_;
+    for (Index e = stored.starts[i]; e < stored.starts[i + 1]; ++e) {
+      const Index j = all_are_chosen ? stored.columns[e] : decoder_.chosen_as_[stored.columns[e]];
+      if (j < 0) continue;
+      if (const Index slot = decoder_.slot_of_[j]; slot >= 0) {
+        values_[first + slot] += stored.values[e];
+      } else {
+        columns_[end] = j;
+        values_[end++] = stored.values[e];
+      }
+    }
+    return {first, end - first};
+  }
+
+  // Entries that repeat a column stand for their sum, which is what must be filled or clipped.
+  Range add_up_repeats(Range row) {
+    const auto first = columns_.begin() + row.first + n_full_, last = columns_.begin() + row.end();
+    if (std::adjacent_find(first, last, std::greater_equal()) == last) return row;
+    place_of_.resize(decoder_.width(), -1);
+    Index end = row.first + n_full_;
+    for (Index e = end; e < row.end(); ++e) {
+      Index& place = place_of_[columns_[e]];
+      if (place >= 0) {
+        values_[place] += values_[e];
+      } else {
+        place = end++;
+        columns_[place] = columns_[e];
+        values_[place] = values_[e];
+      }
+    }
+    for (Index e = row.first + n_full_; e < end; ++e) place_of_[columns_[e]] = -1;
+    return {row.first, end - row.first};
+  }
+
+  const SparseDecoder& decoder_;
+  Index n_full_;
+  std::vector<Index> starts_, place_of_;
+  std::vector<std::int32_t> columns_;
+  Vector values_;
+};
+
+SparseDecoder::SparseDecoder(const SparseRows& rows, const Decoding& decoding, Vector centre)
+    : rows_(rows),
+      decoding_(decoding),
+      origin_(centre.size()),
+      offset_(std::move(centre)),
+      chosen_as_(decoding.columns.empty() ? 0 : rows.X.cols, -1),
+      slot_of_(offset_.size(), -1) {
+  for (Index j = 0; j < width(); ++j) {
+    const Index stored = decoding.columns.empty() ? j : decoding.columns[j];
+    if (!chosen_as_.empty()) chosen_as_[stored] = j;
+    if (rows.is_full(stored)) {
+      slot_of_[j] = full_columns_.size();
+      full_columns_.push_back(j);
+      origin_[j] = offset_[j];
+    } else if (decoding.clips()) {
+      origin_[j] = decoded<false, true>(decoding, j, 0);
+    }
+    offset_[j] -= origin_[j];
+  }
+}
+
+void SparseDecoder::for_each_block(Range rows, const BlockVisitor& visit) const {
+  if (full_columns_.empty() && chosen_as_.empty() && !decoding_.changes_values())
+    return rows_.for_each_block(rows, 0, visit);
+  Rewriter rewriter(*this);
+  rows_.for_each_block(rows, std::ssize(full_columns_),
+                       [&](const CsrBlock& stored) { visit(rewriter.rewrite(stored)); });
+}
+
+}  // namespace hebbpca

@@ -1,0 +1,83 @@
+"""How a fit sees its rows: from the parameters and the moments to a standardization."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from hebbpca._common.parameters import check_flag, check_real
+from hebbpca._common.types import Array
+from hebbpca._core import Decoding, Moments
+from hebbpca._pca.standardization import Standardization
+from hebbpca._rows import Rows
+from hebbpca._rows.opening import to_host
+
+_SMALLEST_DIVISOR, _LARGEST_DIVISOR = 1e-130, 1e130
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The parameters that say how rows are seen, checked."""
+
+    center: bool
+    scale: bool | Array
+    clip: float | None
+
+    @classmethod
+    def of(cls, model: Any, rows: Rows) -> Self:
+        clip = None if model.clip is None else check_real("clip", model.clip)
+        return cls(check_flag("center", model.center), _check_scale(model.scale, rows), clip)
+
+    @property
+    def n_passes(self) -> int:
+        """The reads of the data that the moments take."""
+        return 1 if self.clip is None else 2
+
+    def standardization(self, rows: Rows, moments: Moments) -> Standardization:
+        freedom = moments.weight - 1
+        stored = Standardization.of(moments, freedom, center=self.center, scale=self.scale)
+        if self.clip is None:
+            return stored
+        # Clipping moves a column's mean, so the clipped values are centred again.
+        with np.errstate(over="ignore"):
+            reach = self.clip * stored.scale
+        decoding = Decoding(lowest=stored.mean - reach, highest=stored.mean + reach)
+        clipped = Standardization.of(
+            rows.moments(decoding), freedom, center=self.center, scale=stored.scale
+        )
+        return replace(clipped, mean=stored.mean, decoding=decoding)
+
+
+def _check_scale(scale: Any, rows: Rows) -> bool | Array:
+    if isinstance(scale, bool | np.bool_):
+        return bool(scale)
+    divisors = np.asarray(to_host(scale))
+    if (
+        divisors.dtype.kind not in "iuf"
+        or divisors.shape != (rows.n_features,)
+        or np.ma.is_masked(scale)
+    ):
+        shown = (
+            f"shape {divisors.shape} and dtype {divisors.dtype}" if divisors.ndim else repr(scale)
+        )
+        raise ValueError(
+            f"scale must be True, False, or a number for each of the {rows.n_features} columns; "
+            f"got {shown}."
+        )
+    if hasattr(scale, "iloc") and hasattr(rows.header, "iloc"):
+        _check_labels(list(scale.index), list(rows.header.columns))
+    divisors = divisors.astype(np.float64)
+    if not (usable := (divisors >= _SMALLEST_DIVISOR) & (divisors <= _LARGEST_DIVISOR)).all():
+        column = usable.argmin()
+        raise ValueError(
+            f"scale must hold numbers from {_SMALLEST_DIVISOR:g} to {_LARGEST_DIVISOR:g}; "
+            f"got {divisors[column]} for column {column}. Use 1 for a constant column."
+        )
+    return divisors
+
+
+def _check_labels(labels: list[Any], names: list[Any]) -> None:
+    if labels not in (names, list(range(len(names)))):
+        raise ValueError(
+            f"scale is labelled {labels}, and X's columns are {names}. Put them in one order."
+        )
