@@ -23,7 +23,7 @@ from numpy.typing import ArrayLike
 
 from hebbpca import _core
 from hebbpca._common.history import History
-from hebbpca._common.inputs import check_rows, reject_unusable_value
+from hebbpca._common.inputs import DROP_OR_IMPUTE, check_rows, reject_unusable_value
 from hebbpca._common.parameters import check_integer, check_real
 from hebbpca._common.types import Array
 
@@ -127,8 +127,8 @@ def _check_rate(learning_rate: float) -> float:
 def _dense(X: ArrayLike, least_rows: int = 1) -> Array:
     if scipy.sparse.issparse(X):
         raise ValueError("The rules take dense arrays. HebbianPCA runs them on sparse data.")
-    rows: Array = check_rows(X)
+    rows: Array = check_rows(X, remedy=DROP_OR_IMPUTE)
     if len(rows) < least_rows:
         raise ValueError(f"At least {least_rows} row(s) are needed; got shape {rows.shape}.")
-    reject_unusable_value(rows, 0)
+    reject_unusable_value(rows, 0, remedy=DROP_OR_IMPUTE)
     return rows

@@ -13,6 +13,10 @@ from hebbpca._common.types import AnyArray, Array
 LARGEST_VALUE = 1e130
 LARGEST_WEIGHT = 1e30
 
+# What to do about a NaN, a masked value or a null. Only the PCA estimators have an option for it.
+DROP_OR_IMPUTE = "Drop or impute such values."
+_DROP_OR_SET_MISSING = "Drop such values, or pass missing='mean' or missing='model' to HebbianPCA."
+
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
@@ -33,17 +37,25 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise ValueError(f"X has {shape[1]} features, and the limit is {2**31 - 1}.")
 
 
-def check_rows(X: Any, first_row: int = 0) -> AnyArray:
-    """X as a 2-D NumPy array or a CSR matrix of real numbers."""
+def check_rows(
+    X: Any, first_row: int = 0, *, gaps: bool = False, remedy: str = _DROP_OR_SET_MISSING
+) -> AnyArray:
+    """X as a 2-D NumPy array or a CSR matrix of real numbers.
+
+    A null becomes NaN. So does a masked value with `gaps`; without, it is refused.
+    """
     if hasattr(X, "to_scipy_sparse"):  # pydata's sparse arrays
         X = X.to_scipy_sparse()
     if hasattr(X, "sparse") and any(dtype.fill_value != 0 for dtype in np.ravel(X.dtypes)):
         X = X.sparse.to_dense()  # a conversion to SciPy would put 0 for pandas' fill value
     if isinstance(X, list | tuple) and any(np.ma.isMaskedArray(row) for row in X):
         X = np.ma.array(X)
-    if np.ma.is_masked(X) and np.ma.isMaskedArray(X) and X.ndim == 2:
-        row, column = np.unravel_index(np.argmax(X.mask), X.shape)
-        raise ValueError(f"X has a masked value at row {first_row + row}, column {column}.")
+    if has_masked_values(X) and X.ndim == 2:
+        if not gaps:
+            row, column = np.unravel_index(np.argmax(X.mask), X.shape)
+            place = f"at row {first_row + row}, column {column}"
+            raise ValueError(f"X has a masked value {place}. {remedy}")
+        X = _with_nan(X)
     if isinstance(X, np.ndarray) and X.dtype.kind != "O":
         X = np.asarray(X)
     elif not scipy.sparse.issparse(X):
@@ -63,6 +75,17 @@ def check_rows(X: Any, first_row: int = 0) -> AnyArray:
         lead = "Complex data not supported. " if X.dtype.kind == "c" else ""
         raise ValueError(f"{lead}X must hold real numbers; got dtype {X.dtype}.")
     return X if isinstance(X, np.ndarray) else _as_csr(X)
+
+
+def has_masked_values(X: Any) -> bool:
+    return isinstance(X, np.ma.MaskedArray) and X.dtype.names is None and np.ma.is_masked(X)
+
+
+def _with_nan(X: Any) -> Array:
+    if X.dtype.kind not in "biufO":
+        return np.asarray(X)  # to be refused for its type
+    gap = np.array(np.nan, result_dtype(X.dtype))
+    return np.where(X.mask, gap, np.asarray(X))
 
 
 def compressed_arrays(X: Any) -> tuple[Array, Array, Array]:
@@ -111,7 +134,9 @@ def check_weights(sample_weight: Any, n_rows: int | None) -> Array:
     return np.require(weights, requirements="A")
 
 
-def reject_unusable_value(X: AnyArray, first_row: int, *, gaps: bool = False) -> None:
+def reject_unusable_value(
+    X: AnyArray, first_row: int, *, gaps: bool = False, remedy: str = _DROP_OR_SET_MISSING
+) -> None:
     """Raise a ValueError for the first NaN, infinite or overlarge value, if there is one.
 
     With `gaps`, a NaN is usable.
@@ -120,10 +145,10 @@ def reject_unusable_value(X: AnyArray, first_row: int, *, gaps: bool = False) ->
         X = X.tocoo()
         if (bad := np.flatnonzero(_is_unusable(X.data, gaps))).size:
             first = bad[np.lexsort((X.col[bad], X.row[bad]))[0]]
-            _reject(X.data[first], first_row + X.row[first], X.col[first])
+            _reject(X.data[first], first_row + X.row[first], X.col[first], remedy)
     elif (unusable := _is_unusable(X, gaps)).any():
         row, column = np.unravel_index(np.argmax(unusable), X.shape)
-        _reject(X[row, column], first_row + int(row), int(column))
+        _reject(X[row, column], first_row + int(row), int(column), remedy)
 
 
 def _is_unusable(values: Array, gaps: bool) -> Array:
@@ -132,9 +157,10 @@ def _is_unusable(values: Array, gaps: bool) -> Array:
     return np.logical_not(usable | np.isnan(values) if gaps else usable)
 
 
-def _reject(value: Any, row: int, column: int) -> NoReturn:
+def _reject(value: Any, row: int, column: int, remedy: str) -> NoReturn:
     place = f"at row {row}, column {column}"
     if np.isfinite(value):
         raise ValueError(f"X has {value} {place}, past the limit of {LARGEST_VALUE:g}. Rescale X.")
-    name = "NaN" if np.isnan(value) else "infinity"
-    raise ValueError(f"X contains {name}, first {place}. Drop or impute such values.")
+    if np.isnan(value):
+        raise ValueError(f"X contains NaN, first {place}. {remedy}")
+    raise ValueError(f"X contains infinity, first {place}. {DROP_OR_IMPUTE}")

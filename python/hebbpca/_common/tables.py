@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn.utils import check_array
 
-from hebbpca._common.inputs import check_rows, reject_unusable_value, result_dtype
+from hebbpca._common.inputs import DROP_OR_IMPUTE, check_rows, reject_unusable_value, result_dtype
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._rows.opening import open_weights, to_host
 
@@ -21,7 +21,7 @@ def as_rows(data: Any) -> AnyArray:
     """One row or more of real numbers, in an array or a CSR matrix. No value is looked at."""
     if callable(data) or isinstance(data, Iterator):
         raise ValueError(f"X must be in memory, not in batches; got a {type(data).__name__}.")
-    rows = check_rows(to_host(data))
+    rows = check_rows(to_host(data), remedy=DROP_OR_IMPUTE)
     if rows.shape[0] == 0:
         raise ValueError(f"X has 0 samples (shape={rows.shape}).")
     return rows
@@ -36,7 +36,7 @@ def as_table(data: Any, name: str = "X", dtype: DTypeLike | None = None) -> Tabl
         values = np.require(rows.data[: rows.nnz] if is_sparse else rows, dtype, ["C", "A"])
         # The sum is one quick read, and is finite unless a value is bad or they are very large.
         if not np.isfinite(np.einsum("i->", values.ravel())) and not np.isfinite(values).all():
-            reject_unusable_value(rows, 0)
+            reject_unusable_value(rows, 0, remedy=DROP_OR_IMPUTE)
             raise ValueError(f"X has values past the range of {values.dtype}. Rescale X.")
     if is_sparse:
         return sparse.csr_array((values, rows.indices[: rows.nnz], rows.indptr), shape=rows.shape)

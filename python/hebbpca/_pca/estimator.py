@@ -16,7 +16,7 @@ from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.options import Options
 from hebbpca._pca.projection import Projection
-from hebbpca._pca.standardization import check_sample_size
+from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._rows import open_rows
 from hebbpca._storage import Record, Stored, stored_as
 

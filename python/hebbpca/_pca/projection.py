@@ -15,9 +15,10 @@ from hebbpca._common.parameters import check_flag
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame
+from hebbpca._pca.out import write_scores
 from hebbpca._pca.row_functions import Affine, Quadratic
 from hebbpca._rows import Rows, open_rows
-from hebbpca._rows.opening import is_held_whole, to_host
+from hebbpca._rows.opening import to_host
 from hebbpca._storage import Stored
 from hebbpca._storage.model import Model
 
@@ -63,16 +64,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         """
         if out is None:
             return self._scores(X)
-        rows = self._open(X)
-        _check_out(out, X, self.n_components_)
-        row = 0
-        for scores in rows.map_batches(self._scoring()):
-            start, row = row, row + scores.shape[0]
-            if row > out.shape[0]:
-                raise ValueError(f"out has {out.shape[0]} rows, and X has more.")
-            out[start:row, :] = scores if type(scores) is type(out) else to_host(scores)
-        if row < out.shape[0]:
-            raise ValueError(f"out has {out.shape[0]} rows, and X has {row}.")
+        write_scores(out, X, self._open(X), self._scoring())
         return out
 
     def transform_batches(self, X: Any) -> Iterator[AnyArray]:
@@ -198,24 +190,3 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         matrix[np.diag_indices_from(matrix)] += elsewhere * units**2
         fits = self.explained_variance_.dtype == self.components_.dtype
         return matrix.astype(self.components_.dtype, copy=False) if fits else matrix
-
-
-def _check_out(out: Any, X: Any, n_components: int) -> None:
-    shape = tuple(getattr(out, "shape", ()))
-    known = X.shape[0] if hasattr(X, "shape") else None
-    n_rows = known if isinstance(known, int) else shape[0] if shape else "n_samples"
-    if shape != (n_rows, n_components):
-        raise ValueError(f"out must have shape ({n_rows}, {n_components}); got {shape}.")
-    if "float" not in str(out.dtype) and getattr(out.dtype, "kind", None) != "f":
-        raise ValueError(f"out must hold floating-point numbers; got dtype {out.dtype}.")
-    if _overlaps(out, X):
-        raise ValueError("out shares memory with X, which is never written to.")
-
-
-def _overlaps(out: Any, X: Any) -> bool:
-    if not is_held_whole(out):  # two handles on one h5py or Zarr array are equal
-        return type(out) is type(X) and bool(out == X)
-    arrays = [to_host(a) if getattr(a, "is_cpu", False) else a for a in (out, X)]
-    if all(isinstance(a, np.ndarray) for a in arrays):
-        return bool(np.shares_memory(*arrays))
-    return out is X

@@ -99,19 +99,6 @@ class Standardization:
         return math.ldexp(1, 2 * self.exponent) / self.degrees_of_freedom
 
 
-def check_sample_size(n_rows: int, weight: float, n_features: int) -> None:
-    if n_rows < 2:
-        raise ValueError(
-            f"X has {n_rows} sample(s) (shape=({n_rows}, {n_features})) while a minimum of 2 is "
-            "required to estimate a variance."
-        )
-    if weight <= 1 + 1e-9:
-        raise ValueError(
-            f"sample_weight sums to {weight:g}{', all zero' if weight == 0 else ''}. Weights count "
-            "rows, so their sum must be above 1. Multiply them by the number of rows."
-        )
-
-
 def _reject_tiny_columns(magnitude: Array) -> None:
     if (tiny := (magnitude > 0) & (magnitude < _SMALLEST_VALUE)).any():
         column = tiny.argmax()

@@ -85,6 +85,10 @@ class Rows(ABC):
     def total(self, function: Callable[["Batch"], Any]) -> Any:
         """The sum of the function over the batches that have rows; None if none has."""
 
+    def total_of_same_rows(self, function: Callable[["Batch"], Any]) -> Any:
+        """`total`, or a ValueError if the rows are not those that `moments` first saw."""
+        return self.total(function)
+
     @abstractmethod
     def map(self, function: RowFunction) -> AnyArray:
         """The function's results, one for each row, as an array of the input's kind."""

@@ -26,15 +26,15 @@ class BatchRows(Partitioned):
     def read(self) -> Iterable[Any]:
         """Start a pass. Yield arrays, or pairs of an array and its rows' weights."""
 
-    def opened(self, sample_weight: Any, n_threads: int) -> Self:
+    def opened(self, sample_weight: Any, n_threads: int, *, gaps: bool = False) -> Self:
         """The rows, ready for one call of an estimator. Their first batch is read."""
         rows = copy.copy(self)
-        rows._open(sample_weight, n_threads)
+        rows._open(sample_weight, n_threads, gaps)
         return rows
 
-    def _open(self, sample_weight: Any, n_threads: int) -> None:
+    def _open(self, sample_weight: Any, n_threads: int, gaps: bool) -> None:
         self._weights = open_weights(sample_weight, self.known_length)
-        self._n_threads = n_threads
+        self._n_threads, self._gaps = n_threads, gaps
         batches = self._open_all()
         if (first := next(batches, None)) is None:
             raise ValueError(
@@ -107,7 +107,7 @@ class BatchRows(Partitioned):
         for item in self.read():
             is_pair = isinstance(item, tuple) and len(item) == 2 and len(np.shape(item[0])) == 2
             X, own_weights = item if is_pair else (item, None)
-            batch = open_batch(X, own_weights, self._n_threads, row)
+            batch = open_batch(X, own_weights, self._n_threads, row, gaps=self._gaps)
             if weights is not None:
                 if own_weights is not None:
                     raise ValueError("Give weights in sample_weight or in the batches, not both.")

@@ -32,7 +32,8 @@ _FAN_IN = 8
 class DaskRows(Partitioned):
     is_distributed = True
 
-    def __init__(self, X: Any, sample_weight: Any) -> None:
+    def __init__(self, X: Any, sample_weight: Any, *, gaps: bool = False) -> None:
+        self._gaps = gaps
         self.may_change = not futures_of(X)
         if hasattr(X, "columns"):
             import pandas as pd
@@ -93,12 +94,12 @@ class DaskRows(Partitioned):
         # Order matters, so the state travels from chunk to chunk.
         state = _node(start)
         for place in self._places():
-            state = delayed(_apply)(delayed(partial)(step, state), *place)
+            state = delayed(_apply)(delayed(partial)(step, state), *place, self._gaps)
         return _compute(state)  # type: ignore[no-any-return]
 
     def _tasks(self, function: Callable[[Batch], Any]) -> list[Any]:
         shared = _node(function)
-        return [delayed(_apply)(shared, *place) for place in self._places()]
+        return [delayed(_apply)(shared, *place, self._gaps) for place in self._places()]
 
     def _places(self) -> list[tuple[Any, Any, float, int]]:
         starts = np.cumsum([0, *self._lengths[:-1]]).tolist()
@@ -118,10 +119,13 @@ def _node(value: Any) -> Any:
     return delayed(lambda: value)()
 
 
-def _apply(function: RowFunction, chunk: Any, weights: Any, start: float, index: int) -> Any:
+def _apply(
+    function: RowFunction, chunk: Any, weights: Any, start: float, index: int, gaps: bool
+) -> Any:
     try:
         # A worker runs one task on each of its threads, so one thread is a task's share.
-        return function(open_batch(chunk, weights, 1, 0 if math.isnan(start) else int(start)))
+        first_row = 0 if math.isnan(start) else int(start)
+        return function(open_batch(chunk, weights, 1, first_row, gaps=gaps))
     except ValueError as error:
         if math.isnan(start):
             raise ValueError(f"In chunk {index}: {error}") from error

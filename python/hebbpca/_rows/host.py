@@ -90,7 +90,7 @@ class HostBatch(Batch):
         )
         outputs = np.empty((self.n_rows, W.shape[1]), self.dtype)
         if self.n_rows:
-            self._unweighted().operator(frame).project(W, outputs)
+            self.unweighted().operator(frame).project(W, outputs)
             # A bad input always reaches the outputs, which are far fewer.
             if not (np.isfinite(outputs.min()) and np.isfinite(outputs.max())):
                 self._reject_values(frame.decoding)
@@ -99,7 +99,7 @@ class HostBatch(Batch):
     def framed(self, frame: Frame) -> AnyArray:
         Z = np.empty((0, len(frame.centre)))
         if self.n_rows:
-            Z = self._unweighted().operator(frame).read()
+            Z = self.unweighted().operator(frame).read()
         reject_unusable_value(self.X, self.first_row, gaps=frame.decoding.has_gaps)
         return self.nearby(Z, np.dtype(np.float64))
 
@@ -121,7 +121,7 @@ class HostBatch(Batch):
         own.header = self.header
         return own
 
-    def _unweighted(self) -> Self:
+    def unweighted(self) -> Self:
         if self.weights is None:
             return self
         return type(self)(self.X, None, self.n_threads, self.first_row)

@@ -24,7 +24,9 @@ def is_held_whole(X: Any) -> bool:
     )
 
 
-def open_batch(X: Any, sample_weight: Any, n_threads: int, first_row: int = 0) -> Batch:
+def open_batch(
+    X: Any, sample_weight: Any, n_threads: int, first_row: int = 0, *, gaps: bool = False
+) -> Batch:
     batch: Batch
     if _is_host_tensor(X):
         batch = HostTensorBatch(check_rows(X.detach().numpy()), None, n_threads, first_row)
@@ -33,7 +35,7 @@ def open_batch(X: Any, sample_weight: Any, n_threads: int, first_row: int = 0) -
             from hebbpca._gpu.array_api import DeviceBatch
         batch = DeviceBatch(X, None, n_threads, first_row)
     else:
-        batch = HostBatch(check_rows(X, first_row), None, n_threads, first_row)
+        batch = HostBatch(check_rows(X, first_row, gaps=gaps), None, n_threads, first_row)
         if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch):
             batch.header = arrow.table(X)  # scikit-learn reads the names of a table only
         elif hasattr(X, "columns"):

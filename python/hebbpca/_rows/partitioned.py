@@ -100,7 +100,6 @@ class Partitioned(Rows):
         )
 
     def total_of_same_rows(self, function: Callable[[Batch], Any]) -> Any:
-        """`total`, or a ValueError if the rows are not those that `moments` first saw."""
         assert self.survey is not None
         if not self.may_change:
             return self.total(function)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from hebbpca._common.inputs import check_shape
+from hebbpca._common.inputs import check_shape, has_masked_values
 from hebbpca._rows.base import BATCH_ELEMENTS
 from hebbpca._rows.batches import BatchRows
 
@@ -34,6 +34,20 @@ class SlicedRows(BatchRows):
 
     def read(self) -> Iterable[Any]:
         return _slices(self._X)
+
+
+class MaskedRows(SlicedRows):
+    """A masked array that is too large to copy. Each slice gets its NaNs as it is read."""
+
+    may_change = False
+
+    @staticmethod
+    def suits(X: Any) -> bool:
+        return has_masked_values(X) and X.size > BATCH_ELEMENTS // 4
+
+    def read(self) -> Iterable[Any]:
+        count = max(BATCH_ELEMENTS // 16 // self._X.shape[1], 16)
+        return (self._X[start : start + count] for start in range(0, len(self._X), count))
 
 
 def _slices(X: Any) -> Iterator[Any]:

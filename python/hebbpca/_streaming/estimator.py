@@ -12,7 +12,7 @@ from hebbpca._common.parameters import check_flag
 from hebbpca._common.threads import thread_count
 from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.projection import Projection
-from hebbpca._pca.standardization import check_sample_size
+from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._rows import Rows, open_rows
 from hebbpca._storage import Stored, stored_as
 from hebbpca._streaming.plan import Plan

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils import gen_batches
 
-from hebbpca._common.inputs import reject_unusable_value
+from hebbpca._common.inputs import DROP_OR_IMPUTE, reject_unusable_value
 from hebbpca._common.memory import require_memory
 from hebbpca._common.types import AnyArray, Array
 from hebbpca.linear._graded import column_lengths
@@ -69,7 +69,7 @@ def _centred_factor(tables: list[AnyArray], weights: Array) -> tuple[Array, Arra
     shift = np.r_[0, read(slice(heaviest, heaviest + 1))[0, 1:]]
     R = np.empty((0, width))
     for rows in gen_batches(n_rows, max(_BATCH_VALUES // width, 2 * width)):
-        reject_unusable_value(tables[0][rows], rows.start)
+        reject_unusable_value(tables[0][rows], rows.start, remedy=DROP_OR_IMPUTE)
         with np.errstate(over="ignore", invalid="ignore"):  # the caller sees it in R
             stacked = np.vstack([R, (read(rows) - shift) * np.sqrt(weights[rows, None])])
         R = linalg.qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
