@@ -1,22 +1,47 @@
-import dask
-import matplotlib
+"""The GPU tests must start with pytest, PyTorch and the package alone, so the rest is optional."""
+
+from importlib.util import find_spec
+
 import pytest
-from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 from hebbpca import _core
 
-matplotlib.use("Agg")
-dask.config.set(scheduler="synchronous")
 threadpool_limits(1)  # NumPy's idle threads spin, and would starve the other test processes
 
-settings.register_profile(
-    "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
-settings.register_profile(
-    "thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000
-)
-settings.load_profile("quick")
+if find_spec("matplotlib"):
+    import matplotlib
+
+    matplotlib.use("Agg")
+
+if find_spec("dask"):
+    import dask
+
+    dask.config.set(scheduler="synchronous")
+
+if find_spec("hypothesis"):
+    from hypothesis import HealthCheck, settings
+
+    settings.register_profile(
+        "quick",
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.register_profile(
+        "thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000
+    )
+    settings.load_profile("quick")
+
+
+def pytest_addoption(parser, pluginmanager):
+    if not pluginmanager.has_plugin("xdist"):
+        parser.addoption("--dist", help="pyproject.toml sets this for pytest-xdist")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "xdist_group: tests that share a process")
 
 
 @pytest.fixture(params=list(_core.Isa.__members__))
