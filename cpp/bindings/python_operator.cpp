@@ -15,11 +15,17 @@ Matrix<double> matrix_of(const py::object& result, Index rows, Index cols) {
   return product;
 }
 
+Vector numbers_of(const py::object& result, Index count) {
+  const Matrix<double> column = matrix_of(result.attr("reshape")(-1, 1), count, 1);
+  return {column.data(), column.data() + count};
+}
+
 // An adapter for the protocol `BlockAlgebra` of _rows/base.py. A block's storage is a Python
 // array with a vector in each column, and Python is given slices of it.
 class PythonAlgebra : public BlockAlgebra {
  public:
-  PythonAlgebra(py::handle object, Index n) : object_(object), n_(n) {}
+  PythonAlgebra(py::handle object, Index n, Workers& workers)
+      : object_(object), n_(n), workers_(workers) {}
 
   Block allocate(Index cols) override {
     const py::gil_scoped_acquire held;
@@ -61,8 +67,24 @@ class PythonAlgebra : public BlockAlgebra {
     copy(combinations(V, C), V.col_range(0, C.cols()));
   }
   void orthonormalize(const Block& W, const Block& V, Random& random) override {
+    if (factor(W, V, W)) return;
+    // Dependent columns are rare, and the host has the guards for them.
+    Matrix<double> on_host = download(W);
+    hebbpca::orthonormalize(workers_, on_host, random, download(V));
+    upload(on_host, W);
+  }
+  std::optional<Factors> factor(const Block& W, const Block& V, const Block& Q) override {
     const py::gil_scoped_acquire held;
-    object_.attr("orthonormalize")(slice(W), slice(V), random());
+    const py::object found = object_.attr("factor")(slice(W), slice(V), slice(Q));
+    if (found.is_none()) return {};
+    const py::tuple parts(found);
+    return Factors{matrix_of(parts[0], V.cols(), W.cols()),
+                   matrix_of(parts[1], W.cols(), W.cols())};
+  }
+  std::optional<Eigenpairs> eigenpairs(In<double> T) override {
+    const py::gil_scoped_acquire held;
+    const py::tuple parts(object_.attr("eigenpairs")(array_of(T)));
+    return Eigenpairs{numbers_of(parts[0], T.rows()), matrix_of(parts[1], T.rows(), T.rows())};
   }
 
  private:
@@ -82,6 +104,7 @@ class PythonAlgebra : public BlockAlgebra {
 
   py::handle object_;  // its operator keeps it alive
   Index n_;
+  Workers& workers_;
 };
 
 class PythonOperator : public Operator {
@@ -113,9 +136,17 @@ class PythonOperator : public Operator {
     return matrix_of(object_.attr("combine")(array_of(O)), n_, O.cols());
   }
 
+  Spectrum spectrum(Index count, double enough, double tol, Precision precision) override {
+    const py::gil_scoped_acquire held;
+    const py::object found = object_.attr("spectrum")(count, enough, tol, precision);
+    const auto k = static_cast<Index>(py::len(found.attr("values")));
+    return {matrix_of(found.attr("vectors"), n_, k), numbers_of(found.attr("values"), k),
+            numbers_of(found.attr("errors"), k), found.attr("passes").cast<Index>()};
+  }
+
   std::unique_ptr<BlockAlgebra> block_algebra(Workers& workers) override {
     if (algebra_.is_none()) return Operator::block_algebra(workers);
-    return std::make_unique<PythonAlgebra>(algebra_, n_);
+    return std::make_unique<PythonAlgebra>(algebra_, n_, workers);
   }
 
  private:

@@ -118,12 +118,15 @@ void bind_capabilities(py::module_& module) {
 
   const Arithmetic plain;
   py::class_<Arithmetic>(module, "Arithmetic")
-      .def(py::init<double, double, double>(), "roundoff"_a = plain.roundoff,
-           "column_speedup"_a = plain.column_speedup, "scatter_speedup"_a = plain.scatter_speedup)
+      .def(py::init<double, double, double, double>(), "roundoff"_a = plain.roundoff,
+           "column_speedup"_a = plain.column_speedup, "scatter_speedup"_a = plain.scatter_speedup,
+           "read_speedup"_a = plain.read_speedup)
       .def_readonly("roundoff", &Arithmetic::roundoff)
       .def_readonly("column_speedup", &Arithmetic::column_speedup)
       .def_readonly("scatter_speedup", &Arithmetic::scatter_speedup)
-      .def("__reduce__", reduce_to("roundoff", "column_speedup", "scatter_speedup"));
+      .def_readonly("read_speedup", &Arithmetic::read_speedup)
+      .def("__reduce__",
+           reduce_to("roundoff", "column_speedup", "scatter_speedup", "read_speedup"));
 
   py::class_<Gram>(module, "Gram")
       .def(py::init<Index, double>(), "side"_a, "cost"_a)
@@ -131,9 +134,15 @@ void bind_capabilities(py::module_& module) {
       .def_readonly("cost", &Gram::cost)
       .def("__reduce__", reduce_to("side", "cost"));
 
+  py::class_<DeviceCost>(module, "DeviceCost")
+      .def(py::init<double, double, double, double, double, double>(), "step"_a, "flops"_a,
+           "bytes_per_second"_a, "eigen_per_row"_a, "eigen_per_cube"_a, "memory"_a);
+
+  // A copy that is sent to another process has no device.
   py::class_<Capabilities>(module, "Capabilities")
-      .def(py::init<Cost, std::optional<Arithmetic>, std::optional<Gram>>(), "cost"_a,
-           "float32"_a = py::none(), "gram"_a = py::none())
+      .def(py::init<Cost, std::optional<Arithmetic>, std::optional<Gram>,
+                    std::optional<DeviceCost>>(),
+           "cost"_a, "float32"_a = py::none(), "gram"_a = py::none(), "device"_a = py::none())
       .def_readonly("cost", &Capabilities::cost)
       .def_readonly("float32", &Capabilities::float32)
       .def_readonly("gram", &Capabilities::gram)

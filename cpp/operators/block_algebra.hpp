@@ -2,6 +2,7 @@
 // beside the data, on a device say, while only small matrices of coefficients reach the solver.
 #pragma once
 
+#include "linalg/blas.hpp"
 #include "linalg/tall.hpp"
 #include "operators/capabilities.hpp"
 
@@ -16,6 +17,11 @@ struct Block {
   Block col_range(Index first, Index count) const {
     return {storage, {columns.first + first, count}};
   }
+};
+
+// W = VC + QB, where Q is orthonormal, and orthogonal to V.
+struct Factors {
+  Matrix<double> C, B;
 };
 
 class BlockAlgebra {
@@ -51,6 +57,17 @@ class BlockAlgebra {
   // Makes W's columns orthonormal, in order, and orthogonal to the orthonormal V, which may have
   // no columns. A column that depends on the others is replaced by a random one.
   virtual void orthonormalize(const Block& W, const Block& V, Random& random) = 0;
+
+  // Shortcuts, for an algebra whose every answer costs a wait. It may decline either.
+
+  // Writes Q, which is as wide as W, and may be W. If it declines, nothing is written.
+  virtual std::optional<Factors> factor(const Block& /*W*/, const Block& /*V*/,
+                                        const Block& /*Q*/) {
+    return {};
+  }
+
+  // Those of a small symmetric matrix, given by its lower triangle, with the largest first.
+  virtual std::optional<Eigenpairs> eigenpairs(In<double>) { return {}; }
 };
 
 }  // namespace hebbpca

@@ -22,7 +22,7 @@ struct Cost {
 // An arithmetic that is faster than float64, and less exact.
 struct Arithmetic {
   double roundoff = 0x1p-22;  // it adds about roundoff·λ1 to ‖Sv − λv‖
-  double column_speedup = 2, scatter_speedup = 2;
+  double column_speedup = 2, scatter_speedup = 2, read_speedup = 1;
 };
 
 // The matrix ZZᵀ, which an operator offers if it has fewer rows than columns.
@@ -31,22 +31,40 @@ struct Gram {
   double cost = 0;  // of its arithmetic, in float64
 };
 
+// A device that holds Lanczos's vectors and the scatter matrix, and does their algebra.
+struct DeviceCost {
+  double step = 0;  // of the launches and the wait in a step of Lanczos
+  double flops = 1, bytes_per_second = 1;
+  double eigen_per_row = 0, eigen_per_cube = 0;
+  double memory = 0;  // in bytes
+
+  double of_eigenpairs(double side) const {
+    return side * (eigen_per_row + eigen_per_cube * side * side);
+  }
+};
+
 struct Capabilities {
   Cost cost;
   std::optional<Arithmetic> float32{};  // without it, products are float64 whatever is asked
   std::optional<Gram> gram{};
+  std::optional<DeviceCost> device{};
 
   // A Hebbian product of p columns
   double product_cost(double p, Precision precision) const {
-    const double speedup = float32 && precision == Precision::float32 ? float32->column_speedup : 1;
-    return cost.latency + std::max(cost.read, cost.column * p / speedup);
+    const Arithmetic used = arithmetic(precision);
+    return cost.latency +
+           std::max(cost.read / used.read_speedup, cost.column * p / used.column_speedup);
   }
 
   // The Gram matrix if it is offered, and else the scatter
   double square_cost(Precision precision) const {
-    const double speedup =
-        float32 && precision == Precision::float32 ? float32->scatter_speedup : 1;
-    return cost.latency + std::max(cost.read, (gram ? gram->cost : cost.scatter) / speedup);
+    const Arithmetic used = arithmetic(precision);
+    return cost.latency + std::max(cost.read / used.read_speedup,
+                                   (gram ? gram->cost : cost.scatter) / used.scatter_speedup);
+  }
+
+  Arithmetic arithmetic(Precision precision) const {
+    return float32 && precision == Precision::float32 ? *float32 : Arithmetic{0x1p-51, 1, 1, 1};
   }
 
   // What rounding in the products adds to ‖Sv − λv‖, unseen by a solver that trusts them.

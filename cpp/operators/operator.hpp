@@ -8,6 +8,13 @@
 
 namespace hebbpca {
 
+// The leading eigenpairs (λ, v) of the scatter S.
+struct Spectrum {
+  Matrix<double> vectors;
+  Vector values, errors;  // λ, and ‖Sv − λv‖ as the products in the precision asked for give it
+  Index passes = 0;
+};
+
 class Operator {
  public:
   virtual ~Operator() = default;
@@ -25,6 +32,12 @@ class Operator {
   virtual Matrix<double> gram(Precision) { throw std::logic_error("no Gram matrix is offered"); }
   virtual Matrix<double> combine(In<double>) {
     throw std::logic_error("no Gram matrix is offered");
+  }
+
+  // The exact solver's work: at most `count` pairs, and no more than take Σλ past `enough`, unless
+  // that is 0. It is asked only of an operator that declares a device, where S then stays.
+  virtual Spectrum spectrum(Index /*count*/, double /*enough*/, double /*tol*/, Precision) {
+    throw std::logic_error("no device is offered");
   }
 
   // Where Lanczos keeps its basis: by default, in this process's memory.

@@ -7,6 +7,17 @@
 #include "solvers/lanczos.hpp"
 
 namespace hebbpca {
+namespace {
+
+Solution solve_on_device(Problem& problem, Precision precision) {
+  const Request& request = problem.request;
+  Spectrum found =
+      problem.data.spectrum(request.count, request.share * request.trace, request.tol, precision);
+  problem.passes += found.passes - 1;  // the scatter's is counted
+  return {std::move(found.vectors), {std::move(found.values), std::move(found.errors)}};
+}
+
+}  // namespace
 
 Solution solve_matrix(Workers& workers, In<double> S, Request request) {
   StoredScatter stored(S, workers);
@@ -46,8 +57,9 @@ Solution solve_exactly(Problem& problem, const ExactPlan& plan) {
     orthonormalize(problem.workers, found.vectors, problem.random);
     found.estimates = rayleigh_estimates(found.vectors, problem.hebbian(found.vectors));
   } else {
-    const Matrix<double> S = problem.data.scatter(plan.precision);
-    found = solve_matrix(problem.workers, S, inner);
+    found = problem.capabilities.device
+                ? solve_on_device(problem, plan.precision)
+                : solve_matrix(problem.workers, problem.data.scatter(plan.precision), inner);
     auto& [values, errors] = found.estimates;
     for (std::size_t i = 0; i < values.size(); ++i)
       errors[i] +=

@@ -83,7 +83,7 @@ class LanczosRun {
 
   // Solving T can cost more than a step. Pairs settle no faster than one a column.
   Index steps_to_next_check(Index missing, Index steps, double step_cost) const {
-    const double check_cost = eigenpairs_cost(basis_.size());
+    const double check_cost = ritz_pairs_cost(problem_, basis_.size());
     if (check_cost < std::max(2e-4, step_cost / 50)) return 1;
     const Index surely_needed = std::min(missing / p_, std::max(steps / 3, Index{1}));
     const double worth_a_check = std::min(check_cost / step_cost, steps / 2.0);

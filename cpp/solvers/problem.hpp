@@ -44,7 +44,9 @@ class Problem {
         workers(team),
         random(request.seed),
         n(rows.n_features()),
-        zero(zero_level(request.trace)) {}
+        zero(zero_level(request.trace)) {
+    if (capabilities.device) request.memory = std::min(request.memory, capabilities.device->memory);
+  }
 
   Matrix<double> hebbian(In<double> W, Precision precision = Precision::float64) {
     count_pass();

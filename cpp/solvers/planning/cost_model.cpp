@@ -33,17 +33,39 @@ double spectrum_decay(const Problem& problem, const Vector& values, Index j) {
   return std::log(values[j - 1] * (rank - j) / rest) / std::log(rank / j);
 }
 
+// A device's kernels take whole tiles: a power of two of columns, and at most 64.
+Index next_width(const Problem& problem, Index width) {
+  if (problem.capabilities.device) return width + std::min<Index>(width, 64);
+  return round_up(width + 1 + width / 4, 4);
+}
+
+// The device finds every eigenpair. Its float32 scatter is rough, so a product measures them.
+ExactPlan plan_on_device(const Problem& problem, const DeviceCost& device) {
+  const Capabilities& offered = problem.capabilities;
+  const Index n = problem.n, k = planned_count(problem.request);
+  const double in_float32 =
+      offered.square_cost(Precision::float32) + offered.product_cost(k, Precision::float32);
+  const double in_float64 = offered.square_cost(Precision::float64);
+  const Precision precision =
+      in_float32 < in_float64 ? fastest_precision(problem) : Precision::float64;
+  const double seconds = precision == Precision::float32 ? in_float32 : in_float64;
+  return {false, n, precision, seconds + device.of_eigenpairs(n), 48.0 * n * n};
+}
+
 }  // namespace
 
 Precision fastest_precision(const Problem& problem) {
   const Capabilities& offered = problem.capabilities;
-  const bool worth_it = offered.float32 && offered.cost.column > seconds_per_call;
+  const bool is_large = offered.device ? offered.cost.read > offered.device->step / 2
+                                       : offered.cost.column > seconds_per_call;
+  const bool worth_it = offered.float32 && is_large;
   return worth_it && problem.request.tol >= 1e-5 && !problem.request.fixed_iterations
              ? Precision::float32
              : Precision::float64;
 }
 
 double allowed_drift(const Problem& problem) {
+  if (problem.capabilities.device) return 0;  // watching it would cost more waits than it saves
   const Request& request = problem.request;
   const bool worth_it = problem.n * request.count > smallest_basis_for_drift &&
                         request.tol >= 1e-8 && fastest_precision(problem) == Precision::float64;
@@ -57,6 +79,12 @@ double eigenpairs_cost(Index size, int n_threads) {
       1);
 }
 
+double ritz_pairs_cost(const Problem& problem, Index size) {
+  const std::optional<DeviceCost>& device = problem.capabilities.device;
+  const double on_host = eigenpairs_cost(size);
+  return device ? std::min(on_host, device->of_eigenpairs(size)) : on_host;
+}
+
 Index basis_capacity(const Problem& problem, Index k, Index p) {
   const Index affordable =
       std::min(ample_basis_bytes, problem.request.memory / 2) / (8.0 * problem.n);
@@ -64,10 +92,17 @@ Index basis_capacity(const Problem& problem, Index k, Index p) {
 }
 
 double lanczos_step_cost(const Problem& problem, Index p, Index basis_size, Precision precision) {
+  const double product = problem.capabilities.product_cost(p, precision);
+  if (const std::optional<DeviceCost>& device = problem.capabilities.device) {
+    // Two projections, each of which reads the basis twice
+    const double elements = 4.0 * problem.n * (basis_size + 2 * p);
+    return product + device->step +
+           elements * std::max(2 * p / device->flops, 8 / device->bytes_per_second);
+  }
   const int threads = problem.workers.size();
   const double share_of_steps = allowed_drift(problem) > 1e-11 ? 0.4 : 1;  // that read the basis
   const double elements = problem.n * (share_of_steps * basis_size + 6.0 * p);
-  return problem.capabilities.product_cost(p, precision) + seconds_per_call +
+  return product + seconds_per_call +
          std::max(seconds_for_flops(5 * elements * p, threads),
                   seconds_for_bytes(12 * elements, threads));
 }
@@ -87,14 +122,14 @@ LanczosPlan plan_lanczos(const Problem& problem) {
   const Index k = planned_count(problem.request);
   const Index narrowest = ceil_div(problem.wanted({}), problem.request.max_iter);
   LanczosPlan best{0, 0};
-  for (Index width = 4; width <= 8 * k + 256; width = round_up(width + 1 + width / 4, 4)) {
+  for (Index width = 4; width <= 8 * k + 256; width = next_width(problem, width)) {
     const Index p = std::min(std::max(width, narrowest), problem.n);
     if (best.width > 0 && 64.0 * problem.n * p > std::min(problem.request.memory, 2e9)) break;
     const double steps = expected_steps(problem, k, p);
     const Index size = std::min<Index>(steps * p, basis_capacity(problem, k, p));
     const double cost =
         steps * lanczos_step_cost(problem, p, size / 2, fastest_precision(problem)) +
-        3 * eigenpairs_cost(size);
+        3 * ritz_pairs_cost(problem, size);
     if (best.width == 0 || cost < best.cost) best = {p, cost};
   }
   return best;
@@ -102,6 +137,7 @@ LanczosPlan plan_lanczos(const Problem& problem) {
 
 ExactPlan plan_exact(const Problem& problem) {
   const Capabilities& offered = problem.capabilities;
+  if (offered.device && !offered.gram) return plan_on_device(problem, *offered.device);
   const Index n = problem.n, k = planned_count(problem.request);
   const int threads = problem.workers.size();
   const bool by_gram = offered.gram.has_value();
@@ -111,8 +147,9 @@ ExactPlan plan_exact(const Problem& problem) {
   const double check = by_gram ? 0 : offered.product_cost(4, Precision::float64);
   const double in_float32 = offered.square_cost(Precision::float32) + check;
   const double in_float64 = offered.square_cost(Precision::float64);
-  const Precision precision =
-      4 * k <= side && in_float32 < in_float64 ? fastest_precision(problem) : Precision::float64;
+  const Precision precision = 4 * k <= side && in_float32 < in_float64 && !offered.device
+                                  ? fastest_precision(problem)
+                                  : Precision::float64;
   const bool few = problem.request.share == 0 && few_of_many(k, side);
   double seconds = precision == Precision::float32 ? in_float32 : in_float64;
   seconds += few ? seconds_for_flops(2.0 * side * side * (8 * k + 200), threads) +

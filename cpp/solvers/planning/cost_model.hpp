@@ -13,6 +13,9 @@ double allowed_drift(const Problem& problem);
 
 double eigenpairs_cost(Index size, int n_threads = 1);
 
+// The same for Lanczos's projected matrix, which goes to the device if that is faster.
+double ritz_pairs_cost(const Problem& problem, Index size);
+
 // The most columns that Lanczos keeps before it restarts.
 Index basis_capacity(const Problem& problem, Index k, Index p);
 

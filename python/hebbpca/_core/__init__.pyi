@@ -103,8 +103,13 @@ class Arithmetic:
     roundoff: float
     column_speedup: float
     scatter_speedup: float
+    read_speedup: float
     def __init__(
-        self, roundoff: float = ..., column_speedup: float = ..., scatter_speedup: float = ...
+        self,
+        roundoff: float = ...,
+        column_speedup: float = ...,
+        scatter_speedup: float = ...,
+        read_speedup: float = ...,
     ) -> None: ...
 
 class Gram:
@@ -112,12 +117,27 @@ class Gram:
     cost: float
     def __init__(self, side: int, cost: float) -> None: ...
 
+class DeviceCost:
+    def __init__(
+        self,
+        step: float,
+        flops: float,
+        bytes_per_second: float,
+        eigen_per_row: float,
+        eigen_per_cube: float,
+        memory: float,
+    ) -> None: ...
+
 class Capabilities:
     cost: Cost
     float32: Arithmetic | None
     gram: Gram | None
     def __init__(
-        self, cost: Cost, float32: Arithmetic | None = None, gram: Gram | None = None
+        self,
+        cost: Cost,
+        float32: Arithmetic | None = None,
+        gram: Gram | None = None,
+        device: DeviceCost | None = None,
     ) -> None: ...
 
 DISK_BYTES_PER_SECOND: float

@@ -1,257 +1,202 @@
-"""Rows on a GPU, or in any library that follows the array API standard.
+"""Dense rows in any library that follows the array API standard, read in tiles where they lie."""
 
-X is read in tiles where it lies. Only vectors and n×p blocks cross to the host.
-"""
-
-import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace, device, is_cupy_array, is_torch_array, to_device
 
-from hebbpca._common.inputs import (
-    FLOAT32,
-    FLOAT64,
-    LARGEST_VALUE,
-    check_shape,
-    reject_unusable_value,
-)
+from hebbpca._common.inputs import FLOAT32, FLOAT64, LARGEST_VALUE, reject_unusable_value
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._core import Arithmetic, Capabilities, Cost, Decoding, Frame, Moments, Precision
-from hebbpca._rows.base import AS_STORED, Batch, Operator
+from hebbpca._core import Arithmetic, Capabilities, Cost, Decoding, Frame, Gram, Precision
+from hebbpca._gpu import costs, moments
+from hebbpca._gpu.batch import DeviceBatch
+from hebbpca._gpu.decoder import Decoder, changes_values
+from hebbpca._gpu.device import on_its_device
+from hebbpca._gpu.operator import DeviceOperator
 
 # Float32 sums run over one tile, so its rows bound their rounding; its elements bound memory.
 _TILE_ROWS = 4096
 _TILE_ELEMENTS = 2**25
-
-# A nominal accelerator, for the cost model.
-_BYTES_PER_SECOND = 1e12
-_FLOAT64_FLOPS = 1e13
-_LINK_BYTES_PER_SECOND = 4e9
-_SECONDS_PER_TILE = 5e-5
+_PARTS_AT_A_TIME = 32  # how many tiles' moments wait to be merged
 
 
-def download(array: AnyArray) -> Array:
-    xp = array_namespace(array)
-    if is_torch_array(array):
-        array = array.detach()
-        array = xp.astype(array, xp.float32) if array.dtype == xp.bfloat16 else array
-    if is_torch_array(array) or is_cupy_array(array):
-        return np.asarray(to_device(array, "cpu"))
-    return np.from_dlpack(to_device(array, xp.__array_namespace_info__().default_device()))
+class ArrayBatch(DeviceBatch):
+    def operator(self, frame: Frame) -> "ArrayOperator":
+        return ArrayOperator(self, frame)
 
-
-class DeviceBatch(Batch):
-    is_on_host = False
-
-    def __init__(
-        self, X: AnyArray, weights: Array | None, n_threads: int, first_row: int = 0
-    ) -> None:
-        self.X = self.header = X.detach() if is_torch_array(X) else X
-        self.xp = xp = array_namespace(X)
-        self.weights = weights
-        self.n_threads = n_threads
-        self.first_row = first_row
-        check_shape(tuple(X.shape))
-        self.n_rows, self.n_features = X.shape
-        if xp.isdtype(X.dtype, "real floating"):
-            self._bits, narrow = xp.finfo(X.dtype).bits, 32
-        elif xp.isdtype(X.dtype, ("bool", "integral")):
-            self._bits, narrow = 8 if X.dtype == xp.bool else xp.iinfo(X.dtype).bits, 8
-        else:
-            raise ValueError(f"X must hold real numbers; got dtype {X.dtype}.")
-        self.dtype = FLOAT32 if self._bits <= narrow else FLOAT64
-        if "float64" not in xp.__array_namespace_info__().dtypes(device=device(X)):
-            raise ValueError(f"The device {device(X)} has no float64. Pass X as a NumPy array.")
-
-    def moments(self, decoding: Decoding = AS_STORED) -> Moments:
-        xp, total = self.xp, Moments.none(decoding.width(self.n_features))
-        for tile in self._tiles():
-            w = np.ones(tile.n_rows) if tile.weights is None else tile.weights
-            weight, shares = w.sum(), self.nearby(w / (w.sum() or 1), FLOAT64)
-            X = tile._decoded(decoding, FLOAT64)
-            magnitude = download(xp.maximum(xp.max(X, axis=0), -xp.min(X, axis=0)))
-            if not magnitude.max() <= LARGEST_VALUE:
-                reject_unusable_value(download(tile.X), tile.first_row)
-            # About a row of the data itself, a constant column is exactly 0.
-            anchor = X[int(w.argmax()), :]
-            deviations = X - anchor
-            offset = shares @ deviations
-            deviations -= offset
-            deviations *= deviations
-            mean, variance = download(xp.stack([anchor + offset, shares @ deviations]))
-            total += Moments(tile.n_rows, weight, mean, variance * weight, magnitude)
-        return total
-
-    def operator(self, frame: Frame) -> Operator:
-        return _DeviceOperator(self, frame)
-
-    def capabilities(self) -> Capabilities:
-        n, elements = self.n_features, self.n_entries
-        crossing = 16 * n / _LINK_BYTES_PER_SECOND
-        cost = Cost(
-            latency=_SECONDS_PER_TILE * (1 + self.n_rows / self._tile_rows),
-            read=2 * elements * self._bits / 8 / _BYTES_PER_SECOND,
-            column=4 * elements / _FLOAT64_FLOPS + crossing,
-            scatter=(2 * elements / _FLOAT64_FLOPS + crossing) * n,
-        )
-        return Capabilities(cost, Arithmetic() if self._float32_is_exact else None)
-
-    def hebbian(self, frame: Frame, W: Array, precision: Precision) -> Array:
-        xp, dtype = self.xp, self._arithmetic(precision)
-        H = xp.zeros((W.shape[1], len(W)), dtype=xp.float64, device=device(self.X))
-        if not self._can_centre_afterwards(frame, dtype):
-            weights = self.nearby(W, dtype)
-            for Z in self._framed_tiles(frame, dtype):
-                H += xp.astype((Z @ weights).T @ Z, xp.float64)
-            return download(H).T
-
-        # O = XW − 1·μW and H = XᵀO − μᵀ·1ᵀO, which read X in place and write nothing its size.
-        W = W * frame.gain[:, None]
-        weights = self.nearby(W, dtype)
-        bias = self.nearby(np.einsum("j,jk->k", frame.centre, W), dtype)
-        sums = xp.zeros_like(H[:, 0])
-        for tile in self._tiles():
-            X = tile.nearby(tile.X, dtype)
-            outputs = X @ weights - bias
-            if tile.weights is not None:
-                outputs *= self.nearby(tile.weights[:, None], dtype)
-            H += xp.astype(outputs.T @ X, xp.float64)
-            sums += xp.sum(outputs, axis=0, dtype=xp.float64)
-        H -= sums[:, None] * self.nearby(frame.centre, FLOAT64)
-        return download(H * self.nearby(frame.gain, FLOAT64)).T
-
-    def scatter(self, frame: Frame, precision: Precision) -> Array:
-        xp, n = self.xp, len(frame.centre)
-        S = xp.zeros((n, n), dtype=xp.float64, device=device(self.X))
-        for Z in self._framed_tiles(frame, self._arithmetic(precision)):
-            S += xp.astype(Z.T @ Z, xp.float64)
-        return download(S).T
-
-    def rows(self, start: int, stop: int, weights: Array | None = None) -> Self:
-        part = copy.copy(self)
-        part.X, part.n_rows = self.X[start:stop, :], stop - start
-        part.weights = self._weights_of(start, stop, weights)
-        part.first_row += start
-        return part
-
-    def project(self, frame: Frame, W: Array) -> AnyArray:
-        dtype = self._arithmetic(Precision[self.dtype.name])
-        weights = self.nearby(W, dtype)
-        unweighted = copy.copy(self)
-        unweighted.weights = None
-        tiles = unweighted._framed_tiles(frame, dtype)
-        with np.errstate(all="ignore"):  # a library built on NumPy would warn before our error
-            parts = [self.nearby(Z @ weights, self.dtype) for Z in tiles]
-        outputs = self.concatenate(parts or [self.nearby(np.empty((0, W.shape[1])), self.dtype)])
-        if not self.xp.all(self.xp.isfinite(outputs)):
-            self.moments(frame.decoding)
-            raise ValueError(f"The results overflow {self.dtype}. Rescale X, or use float64.")
-        return outputs
-
-    def framed(self, frame: Frame) -> AnyArray:
-        centre, gain = self.nearby(frame.centre, FLOAT64), self.nearby(frame.gain, FLOAT64)
-        Z = (self._decoded(frame.decoding, FLOAT64) - centre) * gain
-        if not self.xp.all(self.xp.isfinite(Z)):
-            self.moments(frame.decoding)
-        return Z
-
-    def nearby(self, array: AnyArray, dtype: np.dtype[Any]) -> AnyArray:
-        if not isinstance(array, np.ndarray):
-            return self.xp.astype(array, getattr(self.xp, dtype.name), copy=False)
-        return self.xp.asarray(np.array(array, dtype, order="C"), device=device(self.X))
-
-    def concatenate(self, parts: list[AnyArray]) -> AnyArray:
-        return self.xp.concat(parts)
-
+    @on_its_device
     def host_copy(self) -> AnyArray:
-        X = download(self.X).astype(self.dtype, order="C")
+        X = self.device.download(self.X).astype(self.dtype, order="C")
         reject_unusable_value(X, self.first_row)
         return X
 
-    @property
-    def _tile_rows(self) -> int:
-        return max(min(_TILE_ROWS, _TILE_ELEMENTS // self.n_features), 1)
+    def tiles(self, dtype: np.dtype[Any]) -> list[slice]:
+        """The rows of each tile, for arithmetic in this dtype."""
+        size = max(_TILE_ELEMENTS // self.n_features, 1)
+        size = min(size, _TILE_ROWS if dtype == FLOAT32 else 16 * _TILE_ROWS)
+        return [slice(i, min(i + size, self.n_rows)) for i in range(0, self.n_rows, size)]
 
-    def _tiles(self) -> Iterator[Self]:
-        return self.split(self._tile_rows) if self.n_rows else iter(())
+    def _some_rows(self, start: int, stop: int) -> AnyArray:
+        return self.X[start:stop, :]
 
-    def _framed_tiles(self, frame: Frame, dtype: np.dtype[Any]) -> Iterator[AnyArray]:
+    def _column_moments(self, decoding: Decoding) -> AnyArray:
+        device, decoder, weights = self.device, Decoder(self.device, decoding), self.device_weights
+        parts = []
+        for at in self.tiles(FLOAT64):
+            X = device.cast(decoder.chosen(self.X[at, :]), FLOAT64, copy=True)
+            if weights is None and not (decoding.has_gaps or changes_values(decoding)):
+                parts.append(moments.of_plain_tile(device, X))
+            else:
+                w = None if weights is None else weights[at][:, None]
+                parts.append(moments.of_tile(device, X, w, decoder, gaps=decoding.has_gaps))
+            if len(parts) == _PARTS_AT_A_TIME:
+                parts = [moments.merged(device, device.xp.stack(parts, axis=1))]
+        return moments.merged(device, device.xp.stack(parts, axis=1))
+
+    def _reject_values(self, decoding: Decoding) -> None:
+        xp = self.device.xp
+        for at in self.tiles(FLOAT32):
+            sizes = xp.abs(self.device.cast(self.X[at, :], FLOAT64))
+            if xp.any(sizes > LARGEST_VALUE if decoding.has_gaps else ~(sizes <= LARGEST_VALUE)):
+                X = self.device.download(self.X[at, :])
+                reject_unusable_value(X, self.first_row + at.start, gaps=decoding.has_gaps)
+
+
+class ArrayOperator(DeviceOperator):
+    batch: ArrayBatch
+
+    @on_its_device
+    def capabilities(self) -> Capabilities:
+        is_exact = self._float32_is_exact
+        float32 = Arithmetic(column_speedup=1, scatter_speedup=1, read_speedup=2)
+        return self._declared(8 * len(self.batch.tiles(FLOAT32)), float32 if is_exact else None)
+
+    def product(self, W: AnyArray, precision: Precision) -> AnyArray:
+        device, dtype = self.device, self._arithmetic(precision)
+        if self._can_centre_afterwards(dtype):
+            return self._product_in_place(W, dtype)
+        H, W = device.zeros(W.shape[1], self.n_features), device.cast(W, dtype)
+        for Z in self.framed_tiles(dtype):
+            H += device.cast((Z @ W).T @ Z, FLOAT64)
+        return H.T
+
+    def square(self) -> AnyArray:
+        S = self.device.zeros(self.n_features, self.n_features)
+        for Z in self.framed_tiles(FLOAT64):
+            S += Z.T @ Z
+        return S
+
+    def project(self, W: Array, precision: Precision) -> AnyArray:
+        dtype = self._arithmetic(precision) if is_in_float32s_range(W) else FLOAT64
+        weights = self.device.upload(W, dtype)
+        parts = (self.device.cast(Z @ weights, self.batch.dtype) for Z in self.framed_tiles(dtype))
+        return self.device.joined(parts, self.batch.n_rows)
+
+    def framed(self) -> AnyArray:
+        return self.device.joined(self.framed_tiles(FLOAT64), self.batch.n_rows)
+
+    @on_its_device
+    def gram(self, precision: Precision) -> Array:
+        xp = self.device.xp
+        strips = [
+            xp.concat([A @ B.T for B in self.framed_tiles(FLOAT64)], axis=1)
+            for A in self.framed_tiles(FLOAT64)
+        ]
+        return self.device.download(xp.concat(strips))
+
+    @on_its_device
+    def combine(self, outputs: Array) -> Array:
+        H, first = self.device.zeros(outputs.shape[1], self.n_features), 0
+        for Z in self.framed_tiles(FLOAT64):
+            H += self.device.upload(outputs[first : first + Z.shape[0]].T) @ Z
+            first += Z.shape[0]
+        return self.device.download(H).T
+
+    def framed_tiles(self, dtype: np.dtype[Any]) -> Iterator[AnyArray]:
         """Tiles of Z. The centre is subtracted in two parts, so float32 loses none of it."""
-        is_narrow = dtype == self.dtype == FLOAT32 and _is_moderate(frame) and _keeps_values(frame)
-        exact = FLOAT32 if is_narrow else FLOAT64
-        rounded: Array = frame.centre.astype(exact)
-        centre, rest, gain = (
-            self.nearby(vector, exact) for vector in (rounded, frame.centre - rounded, frame.gain)
-        )
-        for tile in self._tiles():
-            Z = tile._decoded(frame.decoding, exact) - centre
-            if is_narrow:
+        device, batch, decoder = self.device, self.batch, self._decoder
+        exact = dtype if self._fits_float32 and not changes_values(self.frame.decoding) else FLOAT64
+        centre, gain = (device.cast(vector, exact) for vector in (self._centre, self._gain))
+        rest = device.cast(self._centre - device.cast(centre, FLOAT64), exact)
+        weights = batch.device_weights
+        roots = None if weights is None else device.cast(device.xp.sqrt(weights), exact)[:, None]
+        for at in batch.tiles(dtype):
+            Z = decoder.decoded(device.cast(decoder.chosen(batch.X[at, :]), exact, copy=True))
+            Z -= centre
+            if exact == FLOAT32:
                 Z -= rest
+            if roots is not None:  # before the gain, which could overflow a row of weight 0
+                Z *= roots[at, :]
             Z *= gain
-            if tile.weights is not None:
-                Z *= self.nearby(np.sqrt(tile.weights)[:, None], exact)
-            yield self.nearby(Z, dtype)
+            yield device.cast(Z, dtype)
 
-    def _decoded(self, decoding: Decoding, dtype: np.dtype[Any]) -> AnyArray:
-        xp, X = self.xp, self.nearby(self.X, dtype)
-        if len(decoding.columns):
-            X = xp.take(X, self.nearby(decoding.columns, np.dtype(np.int64)), axis=1)
-        if len(decoding.fill):
-            X = xp.where(xp.isnan(X), self.nearby(decoding.fill, dtype), X)
-        if len(decoding.lowest):
-            lowest, highest = (
-                self.nearby(decoding.lowest, dtype),
-                self.nearby(decoding.highest, dtype),
-            )
-            X = xp.where(xp.isfinite(X), xp.minimum(xp.maximum(X, lowest), highest), X)
-        return X
+    def _product_in_place(self, W: AnyArray, dtype: np.dtype[Any]) -> AnyArray:
+        """O = XW − 1·μW and H = XᵀO − μᵀ·1ᵀO, which write nothing of X's size."""
+        device, W = self.device, W * self._gain[:, None]
+        bias, W = device.cast(self._centre @ W, dtype), device.cast(W, dtype)
+        H, sums = device.zeros(W.shape[1], self.n_features), device.zeros(W.shape[1])
+        for at in self.batch.tiles(dtype):
+            X = device.cast(self.batch.X[at, :], dtype)
+            outputs = X @ W - bias
+            H += device.cast(outputs.T @ X, FLOAT64)
+            sums += device.xp.sum(outputs, axis=0, dtype=device.xp.float64)
+        return ((H - sums[:, None] * self._centre) * self._gain).T
 
-    def _can_centre_afterwards(self, frame: Frame, dtype: np.dtype[Any]) -> bool:
-        distance = np.square(frame.centre * frame.gain).sum()
-        holds_rows = dtype == FLOAT64 or (self.dtype == FLOAT32 and _is_moderate(frame))
-        return bool(holds_rows and _keeps_values(frame) and distance <= frame.spread)
+    def _declared(self, launches: int, float32: Arithmetic | None) -> Capabilities:
+        """A float64 pass reads X, writes Z, and reads that twice."""
+        n_rows, n = self.batch.n_rows, self.n_features
+        cost = Cost(
+            latency=launches * costs.SECONDS_PER_LAUNCH,
+            read=n_rows * n * (self.batch.stored_dtype.itemsize + 24) / costs.BYTES_PER_SECOND,
+            column=4 * n_rows * n / costs.FLOAT64_FLOPS,
+            scatter=2 * n_rows * n * n / costs.FLOAT64_FLOPS,
+        )
+        gram = Gram(n_rows, cost.scatter * n_rows / n) if n_rows < n else None
+        return Capabilities(cost, float32, gram, self._device_cost())
+
+    def _can_centre_afterwards(self, dtype: np.dtype[Any]) -> bool:
+        frame = self.frame
+        if self.batch.weights is not None or len(frame.decoding.columns):
+            return False
+        holds_rows = (dtype == FLOAT64 or self._fits_float32) and not changes_values(frame.decoding)
+        return bool(holds_rows and np.square(frame.centre * frame.gain).sum() <= frame.spread)
 
     def _arithmetic(self, precision: Precision) -> np.dtype[Any]:
         return FLOAT32 if precision == Precision.float32 and self._float32_is_exact else FLOAT64
 
     @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self.device, self.frame.decoding)
+
+    @cached_property
+    def _centre(self) -> AnyArray:
+        return self.device.upload(self.frame.centre)
+
+    @cached_property
+    def _gain(self) -> AnyArray:
+        return self.device.upload(self.frame.gain)
+
+    @cached_property
+    def _fits_float32(self) -> bool:
+        """Whether float32 holds the rows, and each step from them to Z."""
+        gain, weights = self.frame.gain, self.batch.weights
+        counts = gain[:1] if weights is None else weights[weights > 0]
+        factors = np.concatenate([gain, counts])
+        is_moderate = factors.min() > 2**-60 and factors.max() < 2**60
+        is_near = np.abs(self.frame.centre).max() < 2**100
+        return bool(self.batch.dtype == FLOAT32 and is_moderate and is_near)
+
+    @cached_property
     def _float32_is_exact(self) -> bool:
         """False where TF32 or autocast would round the operands of a float32 product."""
-        xp, side = self.xp, 512  # large enough for tensor cores to be chosen
-        fine = xp.full((side, side), 1 + 2**-22, dtype=xp.float32, device=device(self.X))
-        product = fine @ xp.eye(side, dtype=xp.float32, device=device(self.X))
+        xp, place, side = self.device.xp, self.device.place, 512  # so that tensor cores are chosen
+        fine = xp.full((side, side), 1 + 2**-22, dtype=xp.float32, device=place)
+        product = fine @ xp.eye(side, dtype=xp.float32, device=place)
         return bool(product.dtype == xp.float32 and xp.all(product == fine))
 
 
-@dataclass(frozen=True)
-class _DeviceOperator:
-    batch: DeviceBatch
-    frame: Frame
-
-    @property
-    def n_features(self) -> int:
-        return len(self.frame.centre)
-
-    def capabilities(self) -> Capabilities:
-        return self.batch.capabilities()
-
-    def hebbian(self, W: Array, precision: Precision) -> Array:
-        return self.batch.hebbian(self.frame, W, precision)
-
-    def scatter(self, precision: Precision) -> Array:
-        return self.batch.scatter(self.frame, precision)
-
-
-def _keeps_values(frame: Frame) -> bool:
-    decoding = frame.decoding
-    return not (len(decoding.columns) or len(decoding.fill) or len(decoding.lowest))
-
-
-def _is_moderate(frame: Frame) -> bool:
-    """Whether products of the raw rows, which are about 1/gain in size, stay in float32's range."""
-    gain, centre = frame.gain, np.abs(frame.centre)
-    return bool(gain.min() > 2**-60 and gain.max() < 2**60 and centre.max() < 2**100)
+def is_in_float32s_range(W: Array) -> bool:
+    """Whether every column can be rounded to float32, with digits to spare at both ends."""
+    sizes = np.maximum(W.max(axis=0), -W.min(axis=0))
+    return bool(((sizes == 0) | ((sizes > 2**-60) & (sizes < 2**100))).all())

@@ -54,7 +54,7 @@ class Quadratic:
 
     @staticmethod
     def _tiles(batch: Batch) -> list[Batch]:
-        return list(batch.split(max(BATCH_ELEMENTS // 4 // batch.n_features, 1)))
+        return list(batch.split(max(batch.part_size * BATCH_ELEMENTS // 4 // batch.n_features, 1)))
 
     def _of_dense(self, tile: Batch) -> AnyArray:
         Z = tile.framed(self.frame)

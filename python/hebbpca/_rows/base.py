@@ -27,7 +27,8 @@ class Operator(Protocol):
     """Rows in a frame, as the solvers see them.
 
     One that declares a Gram matrix also has `gram(precision)`, ZZᵀ, and `combine(O)`, ZᵀO. One
-    that keeps Lanczos's vectors itself has a `BlockAlgebra` as its attribute `algebra`.
+    that keeps Lanczos's vectors itself has a `BlockAlgebra` as its attribute `algebra`. One that
+    declares a device has that, and `spectrum` as in cpp/operators/operator.hpp.
     """
 
     @property
@@ -58,7 +59,8 @@ class BlockAlgebra(Protocol):
     def inner_products(self, V: AnyArray, W: AnyArray, /) -> Array: ...
     def add_combinations(self, V: AnyArray, C: Array, W: AnyArray, alpha: float, /) -> None: ...
     def combinations(self, V: AnyArray, C: Array, /) -> AnyArray: ...
-    def orthonormalize(self, W: AnyArray, V: AnyArray, seed: int, /) -> None: ...
+    def factor(self, W: AnyArray, V: AnyArray, Q: AnyArray, /) -> tuple[Array, Array] | None: ...
+    def eigenpairs(self, T: Array, /) -> tuple[Array, Array]: ...
 
 
 class Rows(ABC):
@@ -112,6 +114,7 @@ class Batch(Rows):
     weights: Array | None
     first_row: int  # its place in the user's data, for error messages
     is_on_host: bool  # whether the C++ core reads it
+    part_size = 1  # how many times BATCH_ELEMENTS it takes to keep its processor busy
 
     @property
     def n_bytes(self) -> int:
@@ -176,7 +179,8 @@ class Batch(Rows):
     def map_batches(self, function: RowFunction) -> Iterator[AnyArray]:
         # A sparse row's results can outnumber its entries, so count it as 256 at least.
         row_size = max(self.n_entries // max(self.n_rows, 1), 256)
-        return (part.map(function) for part in self.split(max(BATCH_ELEMENTS // row_size, 16)))
+        most_rows = max(self.part_size * BATCH_ELEMENTS // row_size, 16)
+        return (part.map(function) for part in self.split(most_rows))
 
     def fold(
         self, step: Callable[[State, "Batch"], State], start: State, shards: Shards[State] | None

@@ -68,7 +68,7 @@ class BatchRows(Partitioned):
             raise ValueError("The batches changed between passes: a later one gave no rows.")
         are_numpy = all(isinstance(part, np.ndarray) for part in parts)
         if are_numpy:
-            return np.concatenate(parts)
+            return self._no_rows.deliver(np.concatenate(parts))
         return self._no_rows.deliver(self._no_rows.concatenate(parts))
 
     def map_batches(self, function: RowFunction) -> Iterator[AnyArray]:

@@ -137,3 +137,11 @@ class HostTensorBatch(HostBatch):
 
     def nearby(self, array: AnyArray, dtype: np.dtype[Any]) -> AnyArray:
         return sys.modules["torch"].from_numpy(np.require(array, dtype, "W"))
+
+
+class HostJaxBatch(HostBatch):
+    """The memory of a JAX array on the CPU. Results are JAX's too, in the precision it allows."""
+
+    def deliver(self, result: AnyArray) -> AnyArray:
+        jax = sys.modules["jax"]
+        return jax.device_put(result, jax.devices("cpu")[0])

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from hebbpca._common.extras import needs_extra
 from hebbpca._common.inputs import check_rows, check_weights
 from hebbpca._common.types import AnyArray, Array
+from hebbpca._gpu.device import device_of, library_of, sparse_library_of
 from hebbpca._rows.base import Batch
-from hebbpca._rows.host import HostBatch, HostTensorBatch
+from hebbpca._rows.host import HostBatch, HostJaxBatch, HostTensorBatch
 
 
 def is_held_whole(X: Any) -> bool:
@@ -20,7 +20,8 @@ def is_held_whole(X: Any) -> bool:
         or scipy.sparse.issparse(X)
         or hasattr(X, "columns")
         or hasattr(X, "__array_namespace__")
-        or _library(X) is not None
+        or library_of(X) is not None
+        or sparse_library_of(X) is not None
     )
 
 
@@ -30,10 +31,13 @@ def open_batch(
     batch: Batch
     if _is_host_tensor(X):
         batch = HostTensorBatch(check_rows(X.detach().numpy()), None, n_threads, first_row)
+    elif _is_host_jax_array(X):
+        batch = HostJaxBatch(check_rows(np.asarray(X)), None, n_threads, first_row)
     elif _is_on_device(X):
-        with needs_extra("gpu"):
-            from hebbpca._gpu.array_api import DeviceBatch
-        batch = DeviceBatch(X, None, n_threads, first_row)
+        from hebbpca._gpu.opening import open_on_device  # it builds on this package
+
+        batch = open_on_device(X)
+        batch.n_threads, batch.first_row = n_threads, first_row
     else:
         batch = HostBatch(check_rows(X, first_row, gaps=gaps), None, n_threads, first_row)
         if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch):
@@ -54,25 +58,23 @@ def to_host(array: AnyArray) -> AnyArray:
         return array.detach().numpy()
     if not _is_on_device(array):
         return array
-    with needs_extra("gpu"):
-        from hebbpca._gpu.array_api import download
-    return download(array)
-
-
-def _library(X: Any) -> str | None:
-    """A library that is not imported cannot have made X, so none is imported to ask."""
-    for name, array_type in (("torch", "Tensor"), ("cupy", "ndarray")):
-        if (module := sys.modules.get(name)) and isinstance(X, getattr(module, array_type)):
-            return name
-    return None
+    device = device_of(array)
+    with device.active():
+        return device.download(array)
 
 
 def _is_host_tensor(X: Any) -> bool:
     # NumPy has no bfloat16.
-    return _library(X) == "torch" and X.is_cpu and X.dtype != sys.modules["torch"].bfloat16
+    is_dense = library_of(X) == "torch" and sparse_library_of(X) is None
+    return is_dense and X.is_cpu and X.dtype != sys.modules["torch"].bfloat16
+
+
+def _is_host_jax_array(X: Any) -> bool:
+    is_numpys = library_of(X) == "jax" and X.dtype.isbuiltin == 1
+    return is_numpys and all(device.platform == "cpu" for device in X.devices())
 
 
 def _is_on_device(X: Any) -> bool:
     if isinstance(X, np.ndarray | np.generic) or hasattr(X, "to_scipy_sparse"):
         return False
-    return _library(X) is not None or hasattr(X, "__array_namespace__")
+    return bool(library_of(X) or sparse_library_of(X)) or hasattr(X, "__array_namespace__")

@@ -1,0 +1,116 @@
+"""From an array on a device to the batch that reads it fastest.
+
+PyTorch is the engine. CuPy and JAX lend it their memory through DLPack, which copies nothing, and
+makes the receiver's stream wait for the work queued on the lender's.
+"""
+
+import sys
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import Any
+
+from hebbpca._common.inputs import check_shape
+from hebbpca._common.types import AnyArray
+from hebbpca._gpu.array_api import ArrayBatch
+from hebbpca._gpu.batch import Delivery, DeviceBatch
+from hebbpca._gpu.device import device_of, library_of, sparse_library_of
+
+_DLPACK_CUDA = 2
+_KERNELS_READ = {"bool", "float16", "bfloat16", "float32", "float64"} | {
+    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
+
+
+def open_on_device(X: Any) -> DeviceBatch:
+    if (library := sparse_library_of(X)) is not None:
+        return _open_sparse(X, library)
+    library, delivery = library_of(X), None
+    if library == "torch":
+        X = X.detach().resolve_neg()
+    elif library == "jax":
+        delivery = _in_jaxs_precision
+    is_readable = str(X.dtype).rpartition(".")[2] in _KERNELS_READ
+    if is_readable and library is not None and has_kernels(X):
+        from hebbpca._gpu.fused import FusedBatch
+
+        tensor = X if library == "torch" else _borrow(X)
+        device = device_of(tensor)
+        return FusedBatch(tensor, device, device.host_dtype(tensor), _delivery_to(library))
+    device = device_of(X)
+    return ArrayBatch(X, device, device.host_dtype(X), delivery)
+
+
+def has_kernels(X: AnyArray) -> bool:
+    """Whether X is in the memory of one GPU that the kernels run on."""
+    library = library_of(X)
+    if library == "torch":
+        return bool(X.is_cuda and _kernels_run_on(X.device.index))
+    if library == "jax" and len(X.devices()) > 1:
+        return False
+    if library == "cupy" and min(X.strides, default=0) < 0:  # these can abort PyTorch
+        return False
+    kind, index = X.__dlpack_device__()
+    return kind == _DLPACK_CUDA and _kernels_run_on(index)
+
+
+@cache
+def _kernels_run_on(index: int) -> bool:
+    """They are compiled in the tests for Triton 3.6 and later, and for Ampere and later."""
+    if not (find_spec("torch") and find_spec("triton")):
+        return False
+    import torch
+    import triton
+
+    is_recent = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 6)
+    is_nvidia = torch.version.cuda is not None and torch.cuda.is_available()
+    return is_recent and is_nvidia and torch.cuda.get_device_capability(index) >= (8, 0)
+
+
+def _open_sparse(X: Any, library: str) -> DeviceBatch:
+    if not find_spec("torch"):
+        raise ImportError("A sparse matrix on a device needs PyTorch: pip install torch")
+    from hebbpca._gpu.sparse import SparseBatch
+    from hebbpca._gpu.sparse_rows import SparseRows
+
+    check_shape(tuple(X.shape))
+    if library == "torch":
+        X = X.detach().to_sparse_csr()
+        starts, columns, values = X.crow_indices(), X.col_indices(), X.values()
+    else:
+        X = X.tocsr() if library == "cupy" else _as_jax_csr(X)
+        starts, columns, values = (_borrow(part) for part in (X.indptr, X.indices, X.data))
+    device = device_of(values)
+    rows = SparseRows.checked(starts, columns, values, X.shape)
+    return SparseBatch(rows, device, device.host_dtype(values), _delivery_to(library))
+
+
+def _as_jax_csr(X: Any) -> Any:
+    sparse = sys.modules["jax.experimental.sparse"]
+    if isinstance(X, sparse.CSR | sparse.BCSR):
+        return X
+    if isinstance(X, sparse.BCOO):
+        return sparse.BCSR.from_bcoo(X)
+    raise ValueError(f"X is JAX's {type(X).__name__}. Pass a BCSR, CSR or BCOO matrix.")
+
+
+def _borrow(array: AnyArray) -> AnyArray:
+    import torch
+
+    with device_of(array).placed():  # CuPy's current stream is that of its current device
+        return torch.from_dlpack(array)
+
+
+def _delivery_to(library: str) -> Delivery | None:
+    return None if library == "torch" else partial(_hand_back, library)
+
+
+def _hand_back(library: str, tensor: AnyArray) -> AnyArray:
+    namespace = sys.modules["jax.numpy" if library == "jax" else library]
+    with device_of(tensor).placed():  # CUDA has one current device for PyTorch and CuPy
+        return namespace.from_dlpack(tensor.contiguous())
+
+
+def _in_jaxs_precision(result: AnyArray) -> AnyArray:
+    """Float64 results become float32, unless the user has turned float64 on."""
+    jax = sys.modules["jax"]
+    return jax.numpy.asarray(result, jax.dtypes.canonicalize_dtype(result.dtype))

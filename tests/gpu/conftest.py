@@ -1,0 +1,42 @@
+"""With a GPU, these tests run on it. Without, the same code runs on CPU tensors."""
+
+import os
+
+import numpy as np
+import pytest
+
+from hebbpca._gpu import costs
+
+torch = pytest.importorskip("torch")
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads this when it is imported
+
+
+@pytest.fixture
+def place():
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@pytest.fixture
+def as_tensor(place, monkeypatch):
+    """Makes a tensor that takes the array API route."""
+    monkeypatch.setattr("hebbpca._rows.opening._is_host_tensor", lambda X: False)
+    monkeypatch.setattr("hebbpca._gpu.opening.has_kernels", lambda X: False)
+    return lambda X: torch.tensor(np.asarray(X), device=place)
+
+
+@pytest.fixture
+def for_kernels(place, monkeypatch):
+    """Makes a tensor that the kernels read."""
+    pytest.importorskip("triton")
+    if place == "cpu":
+        monkeypatch.setattr("hebbpca._rows.opening._is_host_tensor", lambda X: False)
+        monkeypatch.setattr("hebbpca._gpu.opening.has_kernels", torch.is_tensor)
+    return lambda X: torch.tensor(np.asarray(X), device=place)
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Makes the cost model plan for small rows as it does for large ones."""
+    for rate in ("BYTES_PER_SECOND", "FLOAT64_FLOPS", "FLOAT16_FLOPS"):
+        monkeypatch.setattr(costs, rate, getattr(costs, rate) / 1e7)
