@@ -17,6 +17,7 @@ X = decaying(3000, 300, 0.8)
 
 @pytest.fixture
 def strict():
+    pytest.importorskip("array_api_compat")
     xp = pytest.importorskip("array_api_strict")
     # NumPy cannot read this device, so any conversion behind our back fails.
     return lambda rows: xp.asarray(rows, device=xp.Device("device1"))
@@ -27,7 +28,6 @@ def upload(request):
     if request.param != "cupy":
         return request.getfixturevalue(request.param)
     request.getfixturevalue("as_tensor")  # it turns the kernels off
-    pytest.importorskip("array_api_compat")
     return pytest.importorskip("cupy").asarray
 
 

@@ -190,9 +190,9 @@ class ArrayOperator(DeviceOperator):
     @cached_property
     def _float32_is_exact(self) -> bool:
         """False where TF32 or autocast would round the operands of a float32 product."""
-        xp, place, side = self.device.xp, self.device.place, 512  # so that tensor cores are chosen
-        fine = xp.full((side, side), 1 + 2**-22, dtype=xp.float32, device=place)
-        product = fine @ xp.eye(side, dtype=xp.float32, device=place)
+        xp, here, side = self.device.xp, self.device.here, 512  # so that tensor cores are chosen
+        fine = xp.full((side, side), 1 + 2**-22, dtype=xp.float32, **here)
+        product = fine @ xp.eye(side, dtype=xp.float32, **here)
         return bool(product.dtype == xp.float32 and xp.all(product == fine))
 
 

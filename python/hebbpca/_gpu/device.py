@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import wraps
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -23,6 +24,7 @@ class Device:
 
     def __init__(self, xp: Any, place: Any) -> None:
         self.xp, self.place = xp, place
+        self.here = {"device": place}  # the argument of the functions that make arrays
 
     def placed(self) -> Any:
         """A context in which this is the library's current device."""
@@ -48,7 +50,7 @@ class Device:
         return np.dtype(name)
 
     def upload(self, array: Array, dtype: np.dtype[Any] = FLOAT64) -> AnyArray:
-        return self.xp.asarray(np.array(array, dtype, order="C"), device=self.place)
+        return self.xp.asarray(np.array(array, dtype, order="C"), **self.here)
 
     def download(self, array: AnyArray) -> Array:
         host = self.xp.__array_namespace_info__().default_device()
@@ -58,7 +60,7 @@ class Device:
         return self.xp.astype(array, getattr(self.xp, dtype.name), copy=copy)
 
     def zeros(self, *shape: int) -> AnyArray:
-        return self.xp.zeros(shape, dtype=self.xp.float64, device=self.place)
+        return self.xp.zeros(shape, dtype=self.xp.float64, **self.here)
 
     def largest(self, array: AnyArray) -> AnyArray:
         """Each column's maximum, which is NaN if it has one."""
@@ -79,7 +81,7 @@ class Device:
             if part.shape[0] == n_rows:
                 return part
             if whole is None:
-                whole = self.xp.empty((n_rows, part.shape[1]), dtype=part.dtype, device=self.place)
+                whole = self.xp.empty((n_rows, part.shape[1]), dtype=part.dtype, **self.here)
             whole[first : first + part.shape[0], :] = part
             first += part.shape[0]
         return whole
@@ -147,14 +149,25 @@ class TorchDevice(Device):
 
 
 class CupyDevice(Device):
+    """CuPy allocates on its current device, and takes no `device` argument."""
+
+    def __init__(self, place: Any) -> None:
+        cupy = sys.modules["cupy"]
+        # Before version 14, it lacks the standard's name for `concatenate`.
+        super().__init__(SimpleNamespace(**vars(cupy) | {"concat": cupy.concatenate}), place)
+        self.here = {}
+
     def placed(self) -> Any:
-        return sys.modules["cupy"].cuda.Device(self.place.id)
+        return self.xp.cuda.Device(self.place.id)
 
     def has_float64(self) -> bool:
         return True
 
     def download(self, array: AnyArray) -> Array:
         return array.get()  # type: ignore[no-any-return]
+
+    def cast(self, array: AnyArray, dtype: np.dtype[Any], *, copy: bool = False) -> AnyArray:
+        return array.astype(dtype, copy=copy)
 
 
 class JaxDevice(Device):
@@ -201,10 +214,10 @@ def device_of(array: AnyArray) -> Device:
     if library == "jax":
         return JaxDevice(array.__array_namespace__(), None)
     if library == "cupy":
-        with needs_extra("gpu"):
-            from array_api_compat import cupy
-        return CupyDevice(cupy, array.device)
-    return Device(array.__array_namespace__(), array.device)
+        return CupyDevice(array.device)
+    with needs_extra("gpu"):
+        from array_api_compat import array_namespace, device
+    return Device(array_namespace(array), device(array))
 
 
 def on_its_device(method: Method) -> Method:

@@ -35,7 +35,7 @@ class Eigenpairs:
     def leading(self) -> Spectrum:
         download, k = self.device.download, self._wanted(self.host_values)
         V = self.vectors[:, :k]
-        errors = self.device.xp.linalg.vector_norm(self.S @ V - V * self.values[:k], axis=0)
+        errors = self._lengths(self.S @ V - V * self.values[:k])
         return Spectrum(download(V), self.host_values[:k], download(errors), passes=1)
 
     def mended(self, product: Callable[[AnyArray], AnyArray], tol: float) -> Spectrum:
@@ -54,7 +54,7 @@ class Eigenpairs:
             thetas, rotation = self._descending((within + within.T) / 2)
             V = V @ rotation
             R = H @ rotation - V * thetas
-            values, errors = device.download(xp.stack([thetas, xp.linalg.vector_norm(R, axis=0)]))
+            values, errors = device.download(xp.stack([thetas, self._lengths(R)]))
             k = self._wanted(values)
             is_met = (errors[:k] <= 0.7 * tol * values[:k]).all()  # the rest is for rounding
             if is_met or n_products == _MOST_PRODUCTS or not values[-1] > 0:
@@ -67,6 +67,9 @@ class Eigenpairs:
     def _descending(self, S: AnyArray) -> tuple[AnyArray, AnyArray]:
         values, vectors = self.device.xp.linalg.eigh(-S)
         return -values, vectors
+
+    def _lengths(self, V: AnyArray) -> AnyArray:
+        return self.device.xp.sum(V * V, axis=0) ** 0.5
 
     def _wanted(self, values: Array) -> int:
         if self.enough == 0:
