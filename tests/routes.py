@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from hebbpca import HebbianPCA, StreamingPCA
+from packed_rows import PackedRows
 
 
 class Sliceable:
@@ -44,6 +45,7 @@ CONTAINERS = {
     "batches": lambda X: in_batches(X, len(X) // 3 + 1),
     "dask": lambda X: da.from_array(X, (len(X) // 3 + 1, -1), name=False),
     "device": on_device,
+    "packed": PackedRows,
 }
 
 

@@ -31,6 +31,52 @@ class NumPyOperator:
         return self.scatter(precision) @ W
 
 
+class ElsewhereAlgebra:
+    """Keeps the vectors upside down, so that a solver that looked at them would go wrong."""
+
+    def __init__(self, X):
+        self.Z, self.downloads = (X - X.mean(axis=0))[:, ::-1], 0
+
+    def allocate(self, cols):
+        return np.full((self.Z.shape[1], cols), np.nan)
+
+    def upload(self, vectors, to):
+        to[:] = vectors[::-1]
+
+    def download(self, V):
+        self.downloads += 1
+        return V[::-1]
+
+    def copy(self, V, to):
+        to[:] = V
+
+    def randomize(self, W, seed):
+        W[:] = gaussian(*W.shape, seed)
+
+    def hebbian(self, W, precision):
+        return self.Z.T @ (self.Z @ W)
+
+    def inner_products(self, V, W):
+        return V.T @ W
+
+    def add_combinations(self, V, C, W, alpha):
+        W += alpha * V @ C
+
+    def combinations(self, V, C):
+        return V @ C
+
+    def orthonormalize(self, W, V, seed):
+        W[:] = np.linalg.qr(np.hstack([V, W]))[0][:, V.shape[1] :]
+
+
+def test_lanczos_keeps_its_basis_in_the_operators_algebra():
+    source = NumPyOperator(gaussian(400, 300))  # flat, so that it restarts
+    source.algebra = ElsewhereAlgebra(source.X)
+    report, truth = solve(source, "lanczos"), reference(source.X)
+    assert_allclose(report["vectors"].T, truth.components[:3], atol=1e-6)
+    assert (source.calls, source.algebra.downloads) == (0, 1)
+
+
 def solve(source, solver):
     request = _core.Request()
     request.count, request.max_iter = 1 if solver in ("hebb", "oja") else 3, 5000
