@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse
 
 
@@ -56,6 +57,19 @@ def reference(X, weights=None, center=True, scale=False):
     Vt *= np.sign(Vt[np.arange(len(Vt)), np.abs(Vt).argmax(axis=1)])[:, None]
     mean = origin + offset if center else np.zeros(X.shape[1])
     return Reference(singular**2, Vt, mean, deviation, standardized, weighted)
+
+
+def graded_values(X):
+    """The eigenvalues, each accurate relative to itself whatever the columns' units.
+
+    LAPACK's preconditioned Jacobi SVD promises that (Drmač and Veselić 2008).
+    """
+    centred = dense(X) - dense(X)[0]
+    centred -= centred.mean(axis=0)
+    tall = centred if len(centred) >= centred.shape[1] else centred.T
+    singular, _, _, factors, _, info = scipy.linalg.lapack.dgejsv(tall, joba=2, jobu=3, jobv=3)
+    assert info == 0
+    return (singular * factors[0] / factors[1]) ** 2 / (len(centred) - 1)
 
 
 def assert_matches(model, truth, accuracy=1e-6):

@@ -4,7 +4,6 @@
 
 #include "bindings/history.hpp"
 #include "bindings/python_operator.hpp"
-#include "solvers/exact.hpp"
 #include "solvers/solve.hpp"
 
 namespace hebbpca::bindings {
@@ -16,30 +15,32 @@ Request with_init(Request request, const Init& init, Index n) {
   if (init) request.init = view_of(*init, n);
   if (request.count < 1 || request.count > n || request.init.cols() > request.count)
     throw py::value_error("the count of components is out of range");
+  if (!request.diagonal.empty() && std::ssize(request.diagonal) != n)
+    throw py::value_error("the diagonal does not have the operator's width");
   return request;
+}
+
+py::dict dict_of(Report report) {
+  using py::literals::operator""_a;
+  return py::dict("solver"_a = report.solver, "vectors"_a = to_numpy(std::move(report.vectors)),
+                  "values"_a = to_numpy(report.values), "residuals"_a = to_numpy(report.residuals),
+                  "unexplained"_a = report.unexplained,
+                  "blurring_column"_a = report.blurring_column, "converged"_a = report.converged,
+                  "iterations"_a = report.iterations, "passes"_a = report.passes,
+                  "history"_a = history_arrays(report.history, std::ssize(report.values)));
 }
 
 py::dict solve_operator(const py::object& data, Solver solver, const Request& wanted,
                         const Init& init, int n_threads) {
   const Request request = with_init(wanted, init, data.attr("n_features").cast<Index>());
-  Report report =
-      with_operator(data, [&](Operator& rows) { return solve(rows, solver, request, n_threads); });
-  using py::literals::operator""_a;
-  return py::dict("solver"_a = report.solver, "vectors"_a = to_numpy(std::move(report.vectors)),
-                  "values"_a = to_numpy(report.values), "residuals"_a = to_numpy(report.residuals),
-                  "converged"_a = report.converged, "iterations"_a = report.iterations,
-                  "passes"_a = report.passes,
-                  "history"_a = history_arrays(report.history, std::ssize(report.values)));
+  return dict_of(
+      with_operator(data, [&](Operator& rows) { return solve(rows, solver, request, n_threads); }));
 }
 
-py::tuple solve_stored(const ColumnMajor<double>& scatter, const Request& wanted, int n_threads) {
+py::dict solve_stored(const ColumnMajor<double>& scatter, const Request& wanted, int n_threads) {
   const View<const double> S = view_of(scatter, scatter.shape(0), scatter.shape(0));
   const Request request = with_init(wanted, {}, S.rows());
-  Solution found = without_gil([&] {
-    Workers workers(n_threads);
-    return solve_matrix(workers, S, request);
-  });
-  return py::make_tuple(to_numpy(found.estimates.values), to_numpy(std::move(found.vectors)));
+  return dict_of(without_gil([&] { return solve_scatter(S, request, n_threads); }));
 }
 
 }  // namespace
@@ -64,6 +65,10 @@ void bind_solvers(py::module_& module) {
       .def_readwrite("count", &Request::count)
       .def_readwrite("share", &Request::share)
       .def_readwrite("trace", &Request::trace)
+      .def_property(
+          "diagonal", [](const Request& self) { return to_numpy(self.diagonal); },
+          [](Request& self, const RowMajor<double>& values) { self.diagonal = vector_of(values); })
+      .def_readwrite("rank", &Request::rank)
       .def_readwrite("tol", &Request::tol)
       .def_readwrite("max_iter", &Request::max_iter)
       .def_readwrite("fixed_iterations", &Request::fixed_iterations)

@@ -1,6 +1,8 @@
 // What a Hebbian product says about the vectors that it was taken at.
 #pragma once
 
+#include <numeric>
+
 #include "linalg/matrix.hpp"
 
 namespace hebbpca {
@@ -9,6 +11,8 @@ namespace hebbpca {
 struct Estimates {
   Vector values, errors;
 };
+
+inline double sum_of(const Vector& values) { return std::reduce(values.begin(), values.end()); }
 
 // The Rayleigh quotients λ = wᵀh / wᵀw of W's columns, given H = SW.
 Estimates rayleigh_estimates(In<double> W, In<double> H);

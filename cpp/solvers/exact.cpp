@@ -17,14 +17,29 @@ Solution solve_on_device(Problem& problem, Precision precision) {
   return {std::move(found.vectors), {std::move(found.values), std::move(found.errors)}};
 }
 
+Solution solve_on_host(Problem& problem, Precision precision, double tol) {
+  Matrix<double> S = problem.data.scatter(precision);
+  Solution found = solve_matrix(problem, S, tol);
+  if (precision == Precision::float64) problem.scatter = std::move(S);
+  return found;
+}
+
 }  // namespace
 
-Solution solve_matrix(Workers& workers, In<double> S, Request request) {
+Solution solve_matrix(const Problem& outer, In<double> S, double tol) {
+  Workers& workers = outer.workers;
   StoredScatter stored(S, workers);
-  request.max_iter = 100'000;
-  request.fixed_iterations = false;
-  request.progress = nullptr;
-  Problem problem(stored, std::move(request), workers);
+  const Request& asked = outer.request;
+  Problem problem(stored,
+                  {.count = asked.count,
+                   .share = asked.share,
+                   .trace = asked.trace,
+                   .tol = tol,
+                   .max_iter = 100'000,
+                   .memory = asked.memory,
+                   .seed = asked.seed},
+                  workers);
+  problem.zero = outer.zero;
 
   Matrix<double> V;
   if (few_of_many(problem.wanted({}), S.rows())) {
@@ -44,22 +59,21 @@ Solution solve_matrix(Workers& workers, In<double> S, Request request) {
 Solution solve_exactly(Problem& problem, const ExactPlan& plan) {
   problem.require_memory(plan.bytes);
   // The matrix is solved about as accurately as it is known, whatever tol is.
-  Request inner = problem.request;
-  inner.tol = std::min(inner.tol / 100, plan.precision == Precision::float32 ? 1e-7 : 1e-12);
+  const double tol =
+      std::min(problem.request.tol / 100, plan.precision == Precision::float32 ? 1e-7 : 1e-12);
   ++problem.passes;
 
   Solution found;
   if (plan.by_gram) {
-    found = solve_matrix(problem.workers, problem.data.gram(plan.precision), inner);
+    found = solve_matrix(problem, problem.data.gram(plan.precision), tol);
     // v = Zᵀu/σ. Dividing by σ would magnify each v's share of those before it; QR removes it.
     found.vectors = problem.data.combine(found.vectors);
     ++problem.passes;
     orthonormalize(problem.workers, found.vectors, problem.random);
     found.estimates = rayleigh_estimates(found.vectors, problem.hebbian(found.vectors));
   } else {
-    found = problem.capabilities.device
-                ? solve_on_device(problem, plan.precision)
-                : solve_matrix(problem.workers, problem.data.scatter(plan.precision), inner);
+    found = problem.capabilities.device ? solve_on_device(problem, plan.precision)
+                                        : solve_on_host(problem, plan.precision, tol);
     auto& [values, errors] = found.estimates;
     for (std::size_t i = 0; i < values.size(); ++i)
       errors[i] +=

@@ -7,7 +7,8 @@ namespace hebbpca {
 // Forms the smaller of ZᵀZ and ZZᵀ, and takes its eigenpairs.
 Solution solve_exactly(Problem& problem, const ExactPlan& plan);
 
-// The eigenpairs that `request` asks for, of a symmetric matrix that is stored whole.
-Solution solve_matrix(Workers& workers, In<double> S, Request request);
+// The eigenpairs that `outer` asks for, to this tolerance, of a symmetric matrix that is stored
+// whole.
+Solution solve_matrix(const Problem& outer, In<double> S, double tol);
 
 }  // namespace hebbpca

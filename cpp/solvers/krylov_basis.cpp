@@ -11,6 +11,7 @@ KrylovBasis::KrylovBasis(Problem& problem, const Start& start, Index capacity, S
       algebra_(problem.data.block_algebra(problem.workers)),
       shortcuts_(shortcuts),
       next_(start.width),
+      first_block_{0, start.width},
       V_(algebra_->allocate(start.width)) {
   const Index given = start.given.cols();
   if (given > 0) algebra_->upload(start.given, V_.col_range(0, given));
@@ -90,10 +91,20 @@ Eigenpairs KrylovBasis::ritz_pairs() const {
                             [](const Vector& values) { return std::ssize(values); });
 }
 
+// BEᵀY
+Matrix<double> KrylovBasis::leaks(const Eigenpairs& ritz, Index count) const {
+  Matrix<double> product(B_.rows(), count);
+  multiply(B_, ritz.vectors.row_range(size_ - B_.cols(), B_.cols()).col_range(0, count), product);
+  return product;
+}
+
 Estimates KrylovBasis::estimates(const Eigenpairs& ritz, Index count) const {
-  Matrix<double> leaks(B_.rows(), count);
-  multiply(B_, ritz.vectors.row_range(size_ - B_.cols(), B_.cols()).col_range(0, count), leaks);
-  return {{ritz.values.begin(), ritz.values.begin() + count}, column_norms(leaks)};
+  return {{ritz.values.begin(), ritz.values.begin() + count}, column_norms(leaks(ritz, count))};
+}
+
+Cycle KrylovBasis::cycle(const Eigenpairs& ritz) const {
+  const View<const double> entries = ritz.vectors.row_range(first_block_.first, first_block_.count);
+  return {ritz.values, Matrix<double>(entries), leaks(ritz, size_)};
 }
 
 Matrix<double> KrylovBasis::vectors(const Eigenpairs& ritz, Index count) const {
@@ -113,6 +124,7 @@ void KrylovBasis::restart(const Eigenpairs& ritz, Index keep) {
     for (Index i = 0; i < keep; ++i) T_(i, i) = ritz.values[i];
     size_ = keep;
   }
+  first_block_ = {size_, next_};
   coupled_ = 0;
   clear_sketch();
   add_to_sketch(V_.col_range(0, size_));

@@ -5,6 +5,7 @@
 // V is the orthonormal basis so far, T = VᵀSV, Q is the next block, and E picks V's last block.
 #pragma once
 
+#include "solvers/hidden_values.hpp"
 #include "solvers/problem.hpp"
 
 namespace hebbpca {
@@ -43,6 +44,9 @@ class KrylovBasis {
   // ‖SVy − θVy‖ = ‖BEᵀy‖, for the first `count` of them.
   Estimates estimates(const Eigenpairs& ritz, Index count) const;
 
+  // What the Ritz pairs say of the block that V began with, at the start or the last restart.
+  Cycle cycle(const Eigenpairs& ritz) const;
+
   Matrix<double> vectors(const Eigenpairs& ritz, Index count) const;
 
   // Shrinks V to the first `keep` Ritz vectors.
@@ -50,6 +54,7 @@ class KrylovBasis {
 
  private:
   void orthonormalize_next(const Block& Q);
+  Matrix<double> leaks(const Eigenpairs& ritz, Index count) const;
   void clear_sketch();
   void add_to_sketch(const Block& columns);
 
@@ -57,6 +62,7 @@ class KrylovBasis {
   std::unique_ptr<BlockAlgebra> algebra_;
   Shortcuts shortcuts_;
   Index capacity_ = 0, size_ = 0, next_;
+  Range first_block_;
   Index coupled_ = 0;  // the first column of V that SQ has a part along
   Block V_;            // V, and then Q
   Matrix<double> T_, B_;

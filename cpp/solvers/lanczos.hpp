@@ -8,7 +8,8 @@
 
 namespace hebbpca {
 
-// Widens the block if eigenvalues repeat. With shortcuts it
+// From a random start, it goes on until a missed eigenvalue is improbable.
+// It widens the block if eigenvalues repeat. With shortcuts it
 // stops where they hide further progress. It gives up, with nothing, once it expects to
 // need more than `budget` seconds beyond those spent.
 std::optional<Solution> block_lanczos(Problem& problem, const Start& start, Shortcuts shortcuts,

@@ -43,6 +43,11 @@ bool Problem::meets_tol(const Estimates& estimates) const {
   return std::ranges::all_of(residuals(estimates), [&](double r) { return r <= request.tol; });
 }
 
+bool Problem::exhausts_trace(const Estimates& estimates) const {
+  const double unexplained = request.trace - sum_of(estimates.values) + sum_of(estimates.errors);
+  return unexplained <= estimates.values.back() * (1 + request.tol) + zero;
+}
+
 void Problem::record(const Estimates& estimates) {
   history.push_back({iterations, passes, estimates.values, residuals(estimates)});
   if (request.progress) request.progress(iterations, std::ranges::max(history.back().residuals));

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <functional>
+#include <limits>
+#include <optional>
 
 #include "linalg/tall.hpp"
 #include "operators/operator.hpp"
@@ -17,6 +19,8 @@ struct Request {
   Index count = 1;   // how many components, or the most if there is a share
   double share = 0;  // if not 0, stop at the component that takes Σλ past this share of the trace
   double trace = 1;
+  Vector diagonal{};  // of S, if it is known, with 0 for a constant column
+  Index rank = std::numeric_limits<Index>::max();  // S has no more nonzero eigenvalues
   double tol = 1e-8;
   Index max_iter = 1000;
   bool fixed_iterations = false;  // run all of max_iter
@@ -33,6 +37,8 @@ struct Solution {
   Estimates estimates;
   // False if small residuals are not enough: the vectors repeat, or pass over a larger eigenvalue.
   bool leading = true;
+  // Whether the solver has ruled out a larger eigenvalue that it never saw.
+  bool searched = false;
 };
 
 class Problem {
@@ -70,6 +76,10 @@ class Problem {
   bool is_solved(const Solution& found) const {
     return found.leading && meets_tol(found.estimates);
   }
+
+  // Whether these values leave too little of the trace for a larger one than the last.
+  bool exhausts_trace(const Estimates& estimates) const;
+
   Index iterations_left() const { return request.max_iter - iterations; }
 
   // Adds to the history, and tells the user.
@@ -87,6 +97,8 @@ class Problem {
   double zero;  // an eigenvalue of at most this cannot be told from 0
   Index iterations = 0, passes = 0;
   History history;
+  std::optional<double> ceiling;  // if set, Lanczos stops once no eigenvalue can be above it
+  Matrix<double> scatter;         // S, if the exact solver has formed it in float64
 };
 
 // The first `count` of the eigenpairs.

@@ -120,6 +120,7 @@ Solution solve_by_rule(Problem& problem, Solver which) {
     if (problem.is_solved(found)) found = sorted(found);
 
     const Index wanted = problem.wanted(found.estimates.values);
+    if (wanted > k) found.leading = false;  // the share is not reached
     if (wanted <= k || problem.iterations_left() <= 0)
       return leading_part(std::move(found), wanted);
     W = std::move(found.vectors);

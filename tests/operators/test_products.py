@@ -94,7 +94,9 @@ def test_the_threaded_eigensolver(n, kind):
     S = rows.T @ rows / (rows**2).sum()
     request = _core.Request()
     request.count = n
-    values, V = _core.solve_matrix(S, request, 3)
+    request.trace = 1e-3  # so that no true value is reported as 0
+    report = _core.solve_matrix(S, request, 3)
+    values, V = report["values"], report["vectors"]
     assert_allclose(values, np.linalg.eigvalsh(S)[::-1], atol=1e-15)
     assert_allclose(S @ V, V * values, atol=1e-15)
     assert_orthonormal(V.T, 1e-14)

@@ -217,6 +217,8 @@ class Request:
     count: int
     share: float
     trace: float
+    diagonal: _Doubles
+    rank: int
     tol: float
     max_iter: int
     fixed_iterations: bool
@@ -231,6 +233,8 @@ class _Report(TypedDict):
     vectors: _Doubles
     values: _Doubles
     residuals: _Doubles
+    unexplained: float
+    blurring_column: int | None
     converged: bool
     iterations: int
     passes: int
@@ -244,7 +248,7 @@ def solve(
     n_threads: int,
     /,
 ) -> _Report: ...
-def solve_matrix(S: _Array, request: Request, n_threads: int, /) -> tuple[_Doubles, _Doubles]: ...
+def solve_matrix(S: _Array, request: Request, n_threads: int, /) -> _Report: ...
 def zero_level(trace: float, /) -> float: ...
 
 # Streams

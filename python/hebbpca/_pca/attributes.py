@@ -10,13 +10,19 @@ from hebbpca._pca.standardization import Standardization
 
 
 def fitted_attributes(
-    values: Array, vectors: Array, standardization: Standardization, dtype: np.dtype[Any]
+    values: Array,
+    vectors: Array,
+    standardization: Standardization,
+    dtype: np.dtype[Any],
+    unexplained: float | None = None,
 ) -> dict[str, Any]:
+    """`unexplained` is the trace less the values, if it is known better than by subtracting."""
     vectors = standardization.widened(vectors)
     n, k = vectors.shape
     trace, unit = standardization.trace, standardization.variance_unit
-    unexplained = trace - values.sum()
-    has_noise = k < n and unexplained > (1 + k**0.5) * zero_level(trace)
+    if unexplained is None:
+        rest = trace - values.sum()
+        unexplained = rest if k < n and rest > (1 + k**0.5) * zero_level(trace) else 0.0
     variances = values * unit
     mean = _rounded(standardization.mean, dtype)
     return {
@@ -26,9 +32,7 @@ def fitted_attributes(
         "singular_values_": _rounded(
             np.sqrt(variances * max(standardization.degrees_of_freedom, 0)), dtype
         ),
-        "noise_variance_": _rounded(
-            np.array(has_noise * unexplained * unit / max(n - k, 1)), dtype
-        )[()],
+        "noise_variance_": _rounded(np.array(unexplained * unit / max(n - k, 1)), dtype)[()],
         "mean_": mean,
         "scale_": _rounded(standardization.scale, dtype),
         "n_components_": k,

@@ -17,6 +17,7 @@ from hebbpca._pca.framing import Framing
 from hebbpca._pca.options import Options
 from hebbpca._pca.projection import Projection
 from hebbpca._pca.sample_size import check_sample_size
+from hebbpca._pca.solving import solve
 from hebbpca._rows import open_rows
 from hebbpca._storage import Record, Stored, stored_as
 
@@ -156,14 +157,13 @@ class HebbianPCA(Projection):
             seen = framing.standardization(rows, moments)
 
             request = options.request(moments.rows, seen, rows.dtype)
-            init = None if options.init is None else options.init.T
             with _progress_bar(request, shown=bool(self.verbose)):
-                report = _core.solve(
-                    rows.operator(seen.frame), options.solver, request, init, n_threads
-                )
+                report = solve(rows, seen, options, request, n_threads)
 
             self.__dict__.update(
-                fitted_attributes(report["values"], report["vectors"], seen, rows.dtype)
+                fitted_attributes(
+                    report["values"], report["vectors"], seen, rows.dtype, report["unexplained"]
+                )
             )
             iterations, passes, values, residuals = report["history"]
             self.history_ = History(
@@ -181,7 +181,9 @@ class HebbianPCA(Projection):
             self.residuals_ = report["residuals"]
             self.converged_ = report["converged"]
             if not (self.converged_ or request.fixed_iterations):
-                message = options.explain_miss(report, request.tol)
+                message = options.explain_miss(
+                    report, request.tol, vars(self).get("feature_names_in_")
+                )
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 

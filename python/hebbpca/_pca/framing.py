@@ -35,7 +35,9 @@ class Framing:
 
     def standardization(self, rows: Rows, moments: Moments) -> Standardization:
         freedom = moments.weight - 1
-        stored = Standardization.of(moments, freedom, center=self.center, scale=self.scale)
+        stored = Standardization.of(
+            moments, freedom, center=self.center, scale=self.scale, dtype=rows.dtype
+        )
         if self.clip is None:
             return stored
         # Clipping moves a column's mean, so the clipped values are centred again.
@@ -45,6 +47,8 @@ class Framing:
         clipped = Standardization.of(
             rows.moments(decoding), freedom, center=self.center, scale=stored.scale
         )
+        if self.scale is True:  # a column that rounding alone moves stays out
+            clipped = replace(clipped, diagonal=np.where(stored.takes_part, clipped.diagonal, 0))
         return replace(clipped, mean=stored.mean, decoding=decoding)
 
 

@@ -67,6 +67,7 @@ class Options:
             raise ValueError(f"init has {len(self.init)} rows, for {request.count} components.")
         request.share = self.share
         request.trace = frame.trace
+        request.rank = min(n_rows - int(frame.centre.any()), int(frame.takes_part.sum()))
         request.tol = max(self.tol or _DEFAULT_TOL[dtype.name], 1e-100)
         request.max_iter = self.max_iter
         request.fixed_iterations = self.tol == 0
@@ -82,7 +83,9 @@ class Options:
         # W += η·CW, and C = variance_unit · ZᵀZ. The default, 1/(2 tr C), is below 1/λ1.
         return self.rate * frame.variance_unit if self.rate else 0.5 / (frame.trace or 1)
 
-    def explain_miss(self, report: "_core._Report", tol: float) -> str:
+    def explain_miss(self, report: "_core._Report", tol: float, names: Array | None = None) -> str:
+        if (column := report["blurring_column"]) is not None:
+            return explain_blur(column, names)
         worst = int(report["residuals"].argmax())
         if report["residuals"][worst] > tol:
             fault = f"component {worst} has a residual of {report['residuals'][worst]:.2g}"
@@ -100,6 +103,15 @@ class Options:
             f"solver={report['solver'].name!r} did not reach tol={tol:g} in "
             f"{report['iterations']} iterations: {fault}. {remedy}"
         )
+
+
+def explain_blur(column: int, names: Array | None) -> str:
+    name = column if names is None else repr(names[column])
+    return (
+        f"Column {name} varies so much more than the others that rounding blurs the small "
+        "variances, and it nearly repeats other columns, so it cannot be taken out exactly. "
+        "Use scale=True, put it in larger units, or drop it."
+    )
 
 
 def _check_init(init: Any) -> Array:

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from hebbpca._common.inputs import FLOAT32, FLOAT64
 from hebbpca._common.types import Array
 from hebbpca._core import Decoding, Frame, Moments
 from hebbpca._rows.base import AS_STORED
@@ -15,6 +16,13 @@ from hebbpca._rows.base import AS_STORED
 _SMALLEST_VALUE = 1e-130
 _SMALLEST_SCATTER = 1e-295
 _LARGEST_SCATTER = 1e305
+
+# A column whose deviation is within this share of its mean is constant. In float64 that covers the
+# rounding of a total of thousands of terms. Float32 has no digits to spare, and covers a hundred.
+_ROUNDING = {FLOAT64: 32 * 2.0**-52, FLOAT32: 2 * 2.0**-23}
+
+# A mean this many deviations out is subtracted before a product, however large other columns are.
+_FAR_MEAN = 1e3
 
 
 @dataclass(frozen=True)
@@ -29,23 +37,35 @@ class Standardization:
     scale: Array
     exponent: int
     diagonal: Array  # of ZᵀZ
+    is_constant: Array  # whether the column varies by rounding at most
     weight: float  # Σw
     degrees_of_freedom: float
     decoding: Decoding = AS_STORED
 
     @classmethod
     def of(
-        cls, moments: Moments, degrees_of_freedom: float, *, center: bool, scale: bool | Array
+        cls,
+        moments: Moments,
+        degrees_of_freedom: float,
+        *,
+        center: bool,
+        scale: bool | Array,
+        dtype: np.dtype[Any] = FLOAT64,
     ) -> Self:
-        """`scale` is the divisors, or whether to divide by the deviations."""
+        """`scale` is the divisors, or whether to divide by the deviations.
+
+        `dtype` is that of the results, which tells how coarsely X is rounded.
+        """
         n = len(moments.mean)
         scatter = np.where(moments.scatter > _SMALLEST_SCATTER, moments.scatter, 0)
+        is_constant = scatter <= moments.observed * np.square(_ROUNDING[dtype] * moments.mean)
         divisors = np.ones(n) if isinstance(scale, bool) else scale
         if scale is True and degrees_of_freedom > 0:
             # A column with gaps has its own share of the rows.
             freedom = degrees_of_freedom - (moments.weight - moments.observed)
-            varies = (scatter > 0) & (freedom > 0)
+            varies = ~is_constant & (freedom > 0)
             divisors[varies] = np.sqrt(scatter[varies] / freedom[varies])
+            scatter[is_constant] = 0
         with np.errstate(over="ignore"):
             diagonal = scatter / divisors / divisors
             if not center:
@@ -59,8 +79,17 @@ class Standardization:
             _reject_tiny_columns(moments.magnitude)
         exponent = math.frexp(total)[1] // 2
         mean = np.array(moments.mean) if center else np.zeros(n)
-        diagonal = np.ldexp(diagonal, -2 * exponent)
-        return cls(mean, mean, divisors, exponent, diagonal, moments.weight, degrees_of_freedom)
+        diagonal = np.maximum(np.ldexp(diagonal, -2 * exponent), _SMALLEST_SCATTER * (diagonal > 0))
+        return cls(
+            mean,
+            mean,
+            divisors,
+            exponent,
+            diagonal,
+            is_constant,
+            moments.weight,
+            degrees_of_freedom,
+        )
 
     @cached_property
     def trace(self) -> float:
@@ -72,12 +101,15 @@ class Standardization:
 
     @property
     def frame(self) -> Frame:
-        return Frame(
-            self.chosen(self.centre),
-            self.chosen(self.gain),
-            self.trace / self.weight,
-            self.decoding,
-        )
+        gain = np.where(self.takes_part, self.gain, 0)
+        are_near = self.weight * np.square(self.centre * gain) <= _FAR_MEAN**2 * self.diagonal
+        spread = self.trace / self.weight if are_near.all() else 0
+        return Frame(self.chosen(self.centre), self.chosen(gain), spread, self.decoding)
+
+    @property
+    def takes_part(self) -> Array:
+        """False for a column that is 0 in Z, or would be but for rounding."""
+        return self.diagonal > 0
 
     def chosen(self, values: Array) -> Array:
         """The chosen columns' entries, along the first axis."""

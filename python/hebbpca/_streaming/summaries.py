@@ -63,7 +63,8 @@ class Covariance:
         request = _core.Request()
         request.count, request.share, request.trace = context.count, share, trace
         request.tol, request.seed, request.memory = 1e-10, context.seed, memory_limit()
-        return _core.solve_matrix(self.scatter, request, context.n_threads)
+        report = _core.solve_matrix(self.scatter, request, context.n_threads)
+        return report["values"], report["vectors"]
 
     def eigenvectors_near(self, V: Array, trace: float, context: Context) -> Array:
         """The best that the span of V and SV holds (Rayleigh–Ritz)."""

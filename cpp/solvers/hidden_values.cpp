@@ -1,0 +1,82 @@
+#include "solvers/hidden_values.hpp"
+
+#include <cmath>
+#include <numbers>
+
+namespace hebbpca {
+namespace {
+
+constexpr double chance_of_a_miss = 1e-6;  // for each eigenvalue
+constexpr Index most_probes = 8;           // start vectors that are followed; more gain little
+
+// √n·qᵀu has a density of at most this: that of a cube's largest slice (Ball 1986) for uniform
+// entries, and a little above the normal one.
+constexpr double highest_density = 0.41;
+
+// The length that √n·Q₁ᵀu, with m entries, falls short of with the chance of a miss.
+double unlucky_length(Index m) {
+  const double unit_ball = std::pow(std::numbers::pi, m / 2.0) / std::tgamma(m / 2.0 + 1);
+  return std::pow(chance_of_a_miss / unit_ball, 1.0 / m) / highest_density;
+}
+
+// A·entries·diag(1/(μ − θ))·leaksᵀ
+Matrix<double> through(In<double> A, const Cycle& cycle, double value) {
+  Matrix<double> along(A.rows(), cycle.entries.cols()), result(A.rows(), cycle.leaks.rows());
+  multiply(A, cycle.entries.row_range(0, A.cols()), along);
+  for (Index j = 0; j < along.cols(); ++j)
+    for (Index i = 0; i < along.rows(); ++i) along(i, j) /= value - cycle.values[j];
+  multiply(along, cycle.leaks.t(), result);
+  return result;
+}
+
+}  // namespace
+
+HiddenValues::HiddenValues(Index n, Index width)
+    : n_(n), probes_(std::min(width, most_probes)), unlucky_reach_(unlucky_length(probes_)) {}
+
+void HiddenValues::restart_after(Cycle ended) { earlier_.push_back(std::move(ended)); }
+
+double HiddenValues::reach(double value, const Cycle& latest) const {
+  Matrix<double> G(probes_, probes_);
+  for (Index i = 0; i < probes_; ++i) G(i, i) = std::sqrt(n_);
+  for (const Cycle& cycle : earlier_) {
+    if (cycle.leaks.rows() == 0) return 0;  // its basis spanned the whole space
+    G = through(G, cycle, value);
+  }
+  if (latest.leaks.rows() == 0) return 0;
+  G = through(G, latest, value);
+  return norm(G.data(), G.size());
+}
+
+bool HiddenValues::rules_out(double value, const Cycle& latest) const {
+  return reach(value, latest) <= unlucky_reach_;
+}
+
+// ‖G‖ rises towards each Ritz value, so it is tested at the ends of each stretch between margins.
+bool HiddenValues::rules_out_all(const Vector& margins, const Cycle& latest) const {
+  const Vector& values = latest.values;
+  for (Index i = std::ssize(margins) - 1; i > 0; --i) {
+    const double low = values[i] + margins[i], high = values[i - 1] - margins[i - 1];
+    if (low < high && !(rules_out(low, latest) && rules_out(high, latest))) return false;
+  }
+  return rules_out(values[0] + margins[0], latest);
+}
+
+// One eigenvector has a part of about √(m/n) along m start vectors, and a blend of many has more.
+bool HiddenValues::may_blend(const Vector& margins, const Cycle& latest) const {
+  const double longest_part = std::sqrt(probes_) + 3;  // √n times; 1 in 10⁵ is longer
+  const Index k = std::ssize(margins), near = std::min(k + probes_, latest.leaks.cols());
+  Vector leaks(near);
+  for (Index j = 0; j < near; ++j) leaks[j] = norm(latest.leaks.col(j), latest.leaks.rows());
+
+  for (Index i = k - 1; i >= 0; --i) {
+    const double value = latest.values[i] + margins[i];
+    double squares = 0;
+    for (Index j = 0; j < near; ++j) squares += std::pow(leaks[j] / (value - latest.values[j]), 2);
+    const double reach_if_single = longest_part * std::sqrt(squares);
+    if (reach(value, latest) > std::max(unlucky_reach_, reach_if_single)) return true;
+  }
+  return false;
+}
+
+}  // namespace hebbpca

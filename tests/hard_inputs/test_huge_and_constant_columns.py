@@ -1,0 +1,108 @@
+"""Columns that vary far more than the others, or only by rounding, on every solver and source."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
+
+from hebbpca import HebbianPCA
+from oracles import assert_matches, assert_orthonormal, decaying, gaussian, graded_values, reference
+from routes import ROUTES
+
+TO_TOLERANCE = [route for route in ROUTES if not route.is_stream]
+MONTH = 30 * 86_400
+
+
+def times(n_rows, per_second, seed=0):
+    return np.round((1.7e9 + MONTH * np.random.default_rng(seed).random(n_rows)) * per_second)
+
+
+@pytest.mark.parametrize("route", TO_TOLERANCE, ids=str)
+@pytest.mark.parametrize(("per_second", "place"), [(1, 4), (1e3, 0), (1e9, 2)])
+@pytest.mark.parametrize("k", [1, 3, 5])
+def test_a_column_of_times_leaves_the_other_variances(route, per_second, place, k):
+    X = np.insert(gaussian(300, 4) * [1, 0.8, 0.6, 0.4], place, times(300, per_second), axis=1)
+    model, values = route.fit(X, k), graded_values(X)
+    assert_allclose(model.explained_variance_, values[:k], rtol=1e-8)
+    assert_allclose(model.noise_variance_, values[k:].mean() if k < 5 else 0, rtol=1e-7)
+    assert_orthonormal(model.components_)
+    assert_allclose(route.transform(model, X).var(axis=0, ddof=1), values[:k], rtol=1e-7)
+
+
+@pytest.mark.parametrize("solver", ["auto", "lanczos", "exact"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shape", [(40, 600), (600, 250)])
+def test_giants_of_several_sizes(solver, dtype, shape):
+    X = decaying(*shape, 0.9)
+    X[:, [3, 70, 100, 101]] *= [1e14, 1e9, 1e9, 1e5]
+    X = X.astype(dtype)
+    model = HebbianPCA(9, solver=solver).fit(X)
+    assert_allclose(
+        model.explained_variance_, graded_values(X)[:9], rtol=1e-4 if dtype == "f4" else 1e-8
+    )
+
+
+def test_a_small_column_far_from_zero_beside_a_giant():
+    X = decaying(500, 60)
+    X[:, 0] *= 1e12
+    X[:, 1] += 1e9
+    model = HebbianPCA(5, solver="lanczos").fit(X)
+    assert_allclose(model.explained_variance_, graded_values(X)[:5], rtol=1e-8)
+
+
+@pytest.mark.parametrize("solver", ["auto", "lanczos"])
+def test_giants_that_repeat_each_other_are_named(solver):
+    table = pd.DataFrame(gaussian(300, 3), columns=list("abc"))
+    table["start"] = times(300, 1e3)
+    table["end"] = 2 * table["start"]
+    with pytest.warns(ConvergenceWarning, match="Column 'end'.*scale=True"):
+        model = HebbianPCA(3, solver=solver).fit(table)
+    errors = np.abs(model.explained_variance_ / graded_values(table.to_numpy())[:3] - 1)
+    assert not model.converged_
+    assert (errors <= model.residuals_ + 1e-14).all()
+
+
+@pytest.mark.parametrize("route", TO_TOLERANCE, ids=str)
+@pytest.mark.parametrize(("dtype", "unit"), [("f8", 1), ("f8", 1e20), ("f4", 1)])
+def test_a_column_that_is_constant_but_for_rounding(route, dtype, unit):
+    shares = np.random.default_rng(0).dirichlet([1, 2, 3], 400).astype(dtype) * np.array(
+        unit, dtype
+    )
+    X = np.column_stack([shares, shares.sum(axis=1)])
+    assert X[:, 3].std() > 0
+    model = route.fit(X, 4, scale=True)
+    assert model.scale_[3] == 1
+    assert_allclose(
+        model.explained_variance_[:2], reference(shares, scale=True).values[:2], rtol=1e-4
+    )
+    assert_allclose(model.explained_variance_[2:], 0, atol=1e-12)
+    moved = X.copy()
+    moved[:, 3] *= 1.000001
+    assert_array_equal(route.transform(model, moved)[:, :2], route.transform(model, X)[:, :2])
+
+
+@pytest.mark.parametrize("route", [route for route in ROUTES if route.solver != "sanger"], ids=str)
+@pytest.mark.parametrize("fill", [-3.4e38, 9.97e36])
+def test_rows_of_no_weight_may_hold_fill_values(route, fill):
+    X = (decaying(700, 200, 0.5) * 1e-4).astype(np.float32)
+    weights, truth = np.arange(700) % 7 > 0, reference(X[np.arange(700) % 7 > 0])
+    X[~weights] = fill
+    assert_matches(route.fit(X, 3, weights), truth, 1e-4)
+
+
+@pytest.mark.parametrize("solver", ["exact", "lanczos"])
+@pytest.mark.parametrize(
+    ("n_rows", "n", "hold"), [(2_000_000, 40, scipy.sparse.csr_array), (600_000, 5, np.asarray)]
+)
+def test_long_sums_do_not_lose_accuracy(solver, n_rows, n, hold):
+    columns = np.arange(n_rows) % n
+    X = scipy.sparse.csr_array((np.full(n_rows, 1 / 3), columns, np.arange(n_rows + 1)))
+    model = HebbianPCA(n, solver=solver, n_threads=1).fit(X.toarray() if hold is np.asarray else X)
+    covariance = (np.eye(n) - 1 / n) * (n_rows // n) * (1 / 3) ** 2 / (n_rows - 1)
+    V, values = model.components_.T, model.explained_variance_
+    floor = 16 * 2.0**-52 * np.trace(covariance) / 1e-8
+    residuals = np.linalg.norm(covariance @ V - V * values, axis=0) / np.maximum(values, floor)
+    assert values[-1] == 0
+    assert residuals.max() <= 1e-8
