@@ -5,7 +5,7 @@ import inspect
 import pytest
 
 import hebbpca
-from hebbpca import HebbianPCA, StreamingPCA, plot, rules
+from hebbpca import HebbianPCA, StreamingPCA, analysis, plot, rules
 
 SHARED = "whiten=False, center=True, scale=False, n_threads=None, random_state=0, verbose=False"
 FITTING = "(self, X, y=None, sample_weight=None)"
@@ -50,6 +50,16 @@ SIGNATURES = [
     (plot.components, "(model, shape=None, *, fig=None)"),
     (plot.spectrum, "(model, *, ax=None)"),
     (plot.comparison, "(result, *, ax=None)"),
+    (plot.scores, "(model, X, *, components=(0, 1), color=None, ax=None)"),
+    (plot.biplot, "(model, X, *, components=(0, 1), color=None, n_arrows=15, ax=None)"),
+    (plot.outliers, "(model, X, *, level=0.99, reference=None, sample_weight=None, ax=None)"),
+    (analysis.loadings, "(model)"),
+    (analysis.varimax, "(model, *, normalize=True)"),
+    (analysis.outliers, "(model, X, *, level=0.99, reference=None, sample_weight=None)"),
+    (
+        analysis.parallel_analysis,
+        "(X, *, scale=True, quantile=0.95, n_shuffles=100, n_threads=None, random_state=0)",
+    ),
 ]
 
 
@@ -62,10 +72,14 @@ def test_signatures(function, expected):
 def test_names():
     assert hebbpca.__all__ == ["HebbianPCA", "StreamingPCA", "compare", "load", "save"]
     assert rules.__all__ == ["Hebb", "Oja", "Perceptron", "Sanger"]
+    assert analysis.__all__ == ["loadings", "outliers", "parallel_analysis", "varimax"]
     assert plot.__all__ == [
+        "biplot",
         "comparison",
         "components",
         "convergence",
         "learning_curves",
+        "outliers",
+        "scores",
         "spectrum",
     ]

@@ -66,7 +66,9 @@ def test_more_components_than_the_rank(fit):
 
 def test_a_share_of_the_variance(fit):
     model, truth = fit(X, 0.9)
-    assert model.n_components_ == 1 + np.count_nonzero(truth.values.cumsum() <= 0.9 * truth.values.sum())
+    assert model.n_components_ == 1 + np.count_nonzero(
+        truth.values.cumsum() <= 0.9 * truth.values.sum()
+    )
 
 
 def test_values_that_all_round_one_way_are_mended(for_kernels):

@@ -43,7 +43,9 @@ def test_cupy(cupy, kind):
     held = {
         "dense": lambda: cupy.asarray(X),
         "reversed": lambda: cupy.asarray(X[::-1])[::-1],
-        "csr": lambda: pytest.importorskip("cupyx.scipy.sparse").csr_matrix(scipy.sparse.csr_matrix(X)),
+        "csr": lambda: pytest.importorskip("cupyx.scipy.sparse").csr_matrix(
+            scipy.sparse.csr_matrix(X)
+        ),
     }[kind]()
     model = HebbianPCA(4).fit(held, sample_weight=cupy.ones(len(X)))
     assert_matches(model, reference(X), 1e-4)

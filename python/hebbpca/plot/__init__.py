@@ -8,5 +8,16 @@ with needs_extra("plot"):
 from hebbpca.plot._components import components, spectrum
 from hebbpca.plot._convergence import comparison, convergence
 from hebbpca.plot._learning_curves import learning_curves
+from hebbpca.plot._outliers import outliers
+from hebbpca.plot._scores import biplot, scores
 
-__all__ = ["comparison", "components", "convergence", "learning_curves", "spectrum"]
+__all__ = [
+    "biplot",
+    "comparison",
+    "components",
+    "convergence",
+    "learning_curves",
+    "outliers",
+    "scores",
+    "spectrum",
+]

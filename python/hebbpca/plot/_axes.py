@@ -12,8 +12,8 @@ from hebbpca._pca.compare import Outcome
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
-def axes_or_new(ax: Axes | None) -> Axes:
-    return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+def axes_or_new(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
+    return pyplot.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
 
 
 def fitted_model(model: Any) -> Any:

@@ -1,0 +1,112 @@
+"""The rotation that makes each loading either large or near zero (Kaiser 1958)."""
+
+import warnings
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from hebbpca._common.parameters import check_flag
+from hebbpca._common.tables import as_table
+from hebbpca._common.types import AnyArray, Array
+from hebbpca.analysis._loadings import labelled, loading_matrix
+
+_MOST_STEPS = 1000
+_MOST_SWEEPS = 500
+_STEP_TOL = 1e-11  # on the rotation's entries
+_SWEEP_TOL = 1e-7  # on what a turn gains, as a share of its plane's Σ length⁴
+_NEGLIGIBLE = 1e-12  # a share of the largest loading, below which only rounding is left
+_LARGEST_RESIDUAL = 1e-4  # the loosest default tol; past it, real loadings would be set aside
+
+
+class Varimax(NamedTuple):
+    loadings: AnyArray  # n×k: the unrotated loadings times `rotation`
+    rotation: Array  # k×k, orthogonal
+
+
+def varimax(model: Any, *, normalize: bool = True) -> Varimax:
+    """Rotate the loadings so that each component rests on few columns.
+
+    Parameters
+    ----------
+    model : a fitted PCA, or its loadings, of shape (n_features, n_components)
+    normalize : bool
+        Whether all columns have an equal say, however little of them the components explain.
+        This is Kaiser's normalization, which is R's default too.
+
+    Returns
+    -------
+    loadings : array of shape (n_features, n_components)
+        Where there are names, a pandas DataFrame with the columns RC1, RC2, …
+    rotation : ndarray of shape (n_components, n_components)
+        The orthogonal matrix that the loadings were multiplied by.
+    """
+    normalize = check_flag("normalize", normalize)
+    if hasattr(model, "fit"):
+        unrotated, names = loading_matrix(model), getattr(model, "feature_names_in_", None)
+        errors = _error_bounds(model)
+    else:
+        unrotated = as_table(model, "loadings", np.float64)
+        unrotated = unrotated if isinstance(unrotated, np.ndarray) else unrotated.toarray()
+        names = model.index if hasattr(model, "iloc") else None
+        errors = np.zeros(unrotated.shape[1])
+
+    # Constant columns, and components with no variance, take no part.
+    rotation = np.eye(unrotated.shape[1])
+    largest = np.abs(unrotated).max(initial=0)
+    counts = np.abs(unrotated) > _NEGLIGIBLE * largest + errors
+    rows, columns = counts.any(axis=1), counts.any(axis=0)
+    if columns.sum() > 1:
+        L = unrotated[np.ix_(rows, columns)] / largest
+        if normalize:
+            L /= np.linalg.norm(L, axis=1, keepdims=True)
+        rotation[np.ix_(columns, columns)] = _turn_pairs(L, _climb(L))
+    return Varimax(labelled(unrotated @ rotation, names, "RC"), rotation)
+
+
+def _error_bounds(model: Any) -> Array:
+    """The loadings that an iterative solver may leave on a constant column.
+
+    Normalizing would blow them up. There Cv is 0, so the entry of v is at most the residual.
+    """
+    residual = min(np.max(getattr(model, "residuals_", 0), initial=0), _LARGEST_RESIDUAL)
+    bounds: Array = residual * np.sqrt(model.explained_variance_, dtype=np.float64)
+    return bounds
+
+
+def _climb(L: Array) -> Array:
+    """Step to the rotation nearest the gradient of Σⱼ var(column j of LR, squared)."""
+    R = np.eye(L.shape[1])
+    for _ in range(_MOST_STEPS):
+        rotated = L @ R
+        squares = rotated * rotated
+        U, _, Vt = np.linalg.svd(L.T @ (rotated * (squares - squares.mean(axis=0))))
+        R, before = U @ Vt, R
+        if np.abs(R - before).max() < _STEP_TOL:
+            break
+    return R
+
+
+def _turn_pairs(L: Array, R: Array) -> Array:
+    """Turn each pair of components by its best angle, until no turn gains anything.
+
+    The climb is quicker, but on symmetric loadings it can rest at a minimum, or swing for ever.
+    """
+    rotated, R = np.asfortranarray(L @ R), R.copy()
+    for _ in range(_MOST_SWEEPS):
+        has_moved = False
+        for i, j in combinations(range(len(R)), 2):
+            # A turn by φ changes the criterion as Re(w·e^(−4iφ)) changes.
+            z = (rotated[:, i] + 1j * rotated[:, j]) ** 2
+            w = z @ z - z.sum() ** 2 / len(z)
+            if abs(w) - w.real > _SWEEP_TOL * np.vdot(z, z).real:
+                cos, sin = np.cos(np.angle(w) / 4), np.sin(np.angle(w) / 4)
+                for matrix in (rotated, R):
+                    matrix[:, [i, j]] = matrix[:, [i, j]] @ [[cos, -sin], [sin, cos]]
+                has_moved = True
+        if not has_moved:
+            return R
+    message = "varimax did not settle: many rotations are about as good. Rotate fewer components."
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return R

@@ -1,0 +1,192 @@
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+from hebbpca import HebbianPCA, StreamingPCA
+from hebbpca.analysis import outliers
+from routes import CONTAINERS, in_batches
+
+ESTIMATORS = [HebbianPCA, StreamingPCA]
+MIXING = np.random.default_rng(0).standard_normal((3, 10))
+UNITS = np.geomspace(0.1, 10, 10)
+
+
+def gaussian(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    signal = rng.standard_normal((n_rows, 3)) @ MIXING
+    return (signal + 0.3 * rng.standard_normal((n_rows, 10))) * UNITS + 5
+
+
+TRAIN, NEW = gaussian(60, 1), gaussian(40, 2)
+
+
+def by_the_book(k, center=True, scale=False, level=0.99):
+    """(T², Q, their limits) of NEW, from an SVD of TRAIN."""
+    N = len(TRAIN)
+    mean, deviation = TRAIN.mean(axis=0) * center, TRAIN.std(axis=0, ddof=1) if scale else 1
+    _, singular, Vt = np.linalg.svd((TRAIN - mean) / deviation, full_matrices=False)
+    new, train = ((rows - mean) / deviation @ Vt.T for rows in (NEW, TRAIN))
+    reference = (train[:, k:] ** 2).sum(axis=1)
+    m, v = reference.mean(), reference.var(ddof=1)
+    return (
+        (new[:, :k] ** 2 / singular[:k] ** 2).sum(axis=1) * (N - 1),
+        (new[:, k:] ** 2).sum(axis=1),
+        k * (N**2 - 1) / (N * (N - k)) * stats.f.ppf(level, k, N - k),
+        stats.gamma.ppf(level, m * m / v, scale=v / m),  # the gamma with that mean and variance
+    )
+
+
+def assert_same(found, expected, rtol=1e-6):
+    for mine, theirs in zip(found[:4], expected[:4], strict=True):
+        assert_allclose(mine, theirs, rtol=rtol)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("options", [{}, {"scale": True}, {"center": False}], ids=str)
+@pytest.mark.parametrize("whiten", [False, True])
+def test_against_an_svd(estimator, options, whiten):
+    model = estimator(3, whiten=whiten, **options).fit(TRAIN)
+    found = outliers(model, NEW, reference=TRAIN, level=0.8)
+    t2, q, t2_limit, q_limit = expected = by_the_book(3, level=0.8, **options)
+    assert_same(found, expected)
+    assert_array_equal(found.flagged, (t2 > t2_limit) | (q > q_limit))
+    assert model.whiten is whiten
+
+
+def test_a_model_that_clips_measures_the_clipped_rows():
+    mean, deviation = TRAIN.mean(axis=0), TRAIN.std(axis=0, ddof=1)
+    train, new = (((rows - mean) / deviation).clip(-1.5, 1.5) for rows in (TRAIN, NEW))
+    assert_same(
+        outliers(HebbianPCA(3, scale=True, clip=1.5).fit(TRAIN), NEW, reference=TRAIN),
+        outliers(HebbianPCA(3).fit(train), new, reference=train),
+    )
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("scale", [False, True])
+def test_each_limit_flags_one_fresh_gaussian_row_in_a_hundred(estimator, scale):
+    train = gaussian(5000, 3)
+    # Q's limit matches two moments, so it is close, not exact, where the residuals differ in size.
+    found = outliers(estimator(3, scale=scale).fit(train), gaussian(50_000, 4), reference=train)
+    assert 0.008 < np.mean(found.t2 > found.t2_limit) < 0.012
+    assert 0.007 < np.mean(found.q > found.q_limit) < 0.015
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("model", "n_rows"),
+    [(HebbianPCA(3), 12), (StreamingPCA(3, half_life=10), 150)],
+    ids=["few rows", "half-life"],
+)
+def test_the_limit_of_t2_allows_for_a_small_sample(model, n_rows):
+    rng, shares = np.random.default_rng(0), []
+    for _ in range(400):
+        model.fit(rng.standard_normal((n_rows, 3)))
+        found = outliers(model, rng.standard_normal((500, 3)))
+        shares.append(found.flagged.mean())
+    assert 0.007 < np.mean(shares) < 0.013
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_weights_count_rows(estimator):
+    weights = np.arange(len(TRAIN)) % 4
+    repeated = np.repeat(TRAIN, weights, axis=0)
+    model = estimator(3, scale=True).fit(TRAIN, sample_weight=weights)
+    assert_same(
+        outliers(model, NEW, reference=TRAIN, sample_weight=weights),
+        outliers(estimator(3, scale=True).fit(repeated), NEW, reference=repeated),
+    )
+
+
+def reshuffled_each_pass(X):
+    orders = iter([X, X[::-1]])
+    return lambda: iter([next(orders)])
+
+
+def in_one_buffer(X):
+    buffer = np.empty((10, X.shape[1]))
+    for part in np.split(X, len(X) // 10):
+        buffer[:] = part
+        yield buffer
+
+
+HOLDERS = CONTAINERS | {
+    "list": np.ndarray.tolist,
+    "generator": lambda X: iter([X[:0], X[:7], X[7:]]),
+    "reshuffled": reshuffled_each_pass,
+    "one buffer": in_one_buffer,
+    "dask table": lambda X: dd.from_pandas(pd.DataFrame(X), npartitions=2),
+}
+
+
+@pytest.mark.parametrize("hold", HOLDERS.values(), ids=HOLDERS)
+def test_every_input(hold):
+    model = HebbianPCA(3, scale=True).fit(TRAIN).set_output(transform="pandas")
+    assert_same(outliers(model, hold(NEW), reference=hold(TRAIN)), by_the_book(3, scale=True))
+
+
+def test_a_table_keeps_its_index():
+    table = pd.DataFrame(NEW, [f"lot {i}" for i in range(40)], list("abcdefghij"))
+    model = HebbianPCA(3).fit(table)
+    for X in (table, in_batches(table, 15)):
+        found = outliers(model, X)
+        for column in (found.t2, found.q, found.flagged):
+            assert list(column.index) == list(table.index)
+
+
+def test_with_every_component_t2_is_the_mahalanobis_distance():
+    found = outliers(HebbianPCA().fit(TRAIN), NEW)
+    offsets = NEW - TRAIN.mean(axis=0)
+    assert_allclose(found.t2, (offsets @ np.linalg.inv(np.cov(TRAIN.T)) * offsets).sum(axis=1))
+    assert (found.q.max(), found.q_limit) == (0, 0)
+    assert_array_equal(found.flagged, found.t2 > found.t2_limit)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("k", [3, 5, 10])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_on_data_of_rank_three_q_flags_a_broken_tie_and_no_rounding(estimator, k, dtype):
+    rows = (np.random.default_rng(0).standard_normal((1000, 3)) @ MIXING).astype(dtype)
+    model, new = estimator(k, whiten=True).fit(rows), rows.copy()
+    new[17, 4] += 0.01
+    found = outliers(model, new, reference=rows)
+    assert list(np.flatnonzero(found.q > found.q_limit)) == [17]
+    assert_allclose(found.t2_limit, outliers(estimator(3).fit(rows), rows).t2_limit)
+
+
+def test_a_model_of_constant_rows_flags_any_other():
+    rows = np.ones((5, 3))
+    found = outliers(HebbianPCA(2).fit(rows), [[1, 1, 1], [1, 2, 1]], reference=rows)
+    assert list(found.flagged) == [False, True]
+
+
+@pytest.mark.parametrize("size", [1e-100, 1e100])
+def test_extreme_units(size):
+    t2, q, t2_limit, q_limit = by_the_book(3)
+    found = outliers(HebbianPCA(3).fit(size * TRAIN), size * NEW, reference=size * TRAIN)
+    assert_same(found, (t2, q * size**2, t2_limit, q_limit * size**2))
+
+
+@pytest.mark.parametrize(
+    ("X", "options", "message"),
+    [
+        (NEW, {"level": 99}, r"level must be a number in \(0, 1\)"),
+        (NEW[:1], {}, "more than one reference row"),
+        (NEW[:0], {}, "0 samples"),
+        (lambda: iter([]), {}, "0 samples"),
+        (NEW[:, :4], {}, "4 features"),
+        (lambda: iter([NEW, NEW * np.nan]), {}, "starts at row 40: X contains NaN"),
+        (NEW, {"reference": TRAIN, "sample_weight": np.ones(40)}, "each of the 60 rows"),
+    ],
+)
+def test_refusals(X, options, message):
+    with pytest.raises(ValueError, match=message):
+        outliers(HebbianPCA(3).fit(TRAIN), X, **options)
+
+
+def test_too_little_weight_has_no_limit():
+    with pytest.raises(ValueError, match="more rows than components"):
+        outliers(HebbianPCA(3).fit(TRAIN, sample_weight=np.full(60, 0.05)), NEW)
