@@ -8,7 +8,6 @@ from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hebbpca._common.parameters import check_integer
-from hebbpca._common.tables import as_rows, as_weights
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
 from hebbpca._core import Frame
@@ -16,6 +15,7 @@ from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._pca.row_functions import Affine
 from hebbpca._rows.base import BATCH_ELEMENTS
 from hebbpca._rows.host import HostBatch
+from hebbpca._rows.tables import as_rows, as_weights
 from hebbpca._storage import stored_as
 from hebbpca.linear._base import LinearNetwork, TrainingParameters
 from hebbpca.linear._compression import compress

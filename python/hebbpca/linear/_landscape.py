@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from hebbpca._common.parameters import check_integer, check_real
-from hebbpca._common.tables import as_rows, as_targets
 from hebbpca._common.types import Array
+from hebbpca._rows.tables import as_rows, as_targets
 from hebbpca._storage import Record, Stored, stored_as
 from hebbpca._storage.storable import Storable
 from hebbpca.linear._compression import compress

@@ -7,8 +7,8 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hebbpca._common.parameters import check_integer
-from hebbpca._common.tables import as_labels, as_rows, as_table, as_targets, as_weights
 from hebbpca._common.types import Array
+from hebbpca._rows.tables import as_labels, as_rows, as_table, as_targets, as_weights
 from hebbpca._storage import stored_as
 from hebbpca.linear._base import LinearNetwork
 from hebbpca.linear._compression import compress

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hebbpca._common.tables import as_table
 from hebbpca._common.types import Array
+from hebbpca._rows.tables import as_table
 
 
 def as_matrix(data: Any, name: str, n_rows: int | None = None, n_cols: int | None = None) -> Array:

@@ -10,11 +10,11 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from hebbpca._common.parameters import check_choice, check_real
-from hebbpca._common.tables import Table, as_table, as_weights
 from hebbpca._common.types import Array
 from hebbpca._core import network as core
 from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._rows.base import BATCH_ELEMENTS
+from hebbpca._rows.tables import Table, as_table, as_weights
 from hebbpca._storage import stored_as
 from hebbpca.network._base import Network
 from hebbpca.network._engine import Stack

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hebbpca._common.tables import Table, as_table, as_weights
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
+from hebbpca._rows.tables import Table, as_table, as_weights
 from hebbpca._storage import Stored
 from hebbpca._storage.model import Model
 from hebbpca.network._engine import Stack, forward

@@ -8,7 +8,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import Bunch, resample
 
 from hebbpca._common.parameters import check_integer, draw_seed
-from hebbpca._common.tables import as_targets
+from hebbpca._rows.tables import as_targets
 
 
 def bias_variance(

@@ -11,9 +11,9 @@ from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import column_or_1d
 
-from hebbpca._common.tables import Table, as_labels, as_targets
 from hebbpca._common.types import Array
 from hebbpca._core import network as core
+from hebbpca._rows.tables import Table, as_labels, as_targets
 from hebbpca._storage import Stored, stored_as
 from hebbpca.network._base import Network
 from hebbpca.network._task import Targets

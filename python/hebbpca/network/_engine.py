@@ -8,9 +8,9 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from hebbpca._common.memory import require_memory
-from hebbpca._common.tables import Table, as_table
 from hebbpca._common.types import Array
 from hebbpca._core import network as core
+from hebbpca._rows.tables import Table, as_table
 
 ACTIVATIONS = ("identity", "logistic", "tanh", "relu")
 UNITS = ("dot", "distance")

@@ -7,9 +7,9 @@ from typing import Any, Self
 from sklearn.base import RegressorMixin
 
 from hebbpca._common.parameters import check_choice, check_real
-from hebbpca._common.tables import Table, as_targets
 from hebbpca._common.types import Array
 from hebbpca._core import network as core
+from hebbpca._rows.tables import Table, as_targets
 from hebbpca._storage import stored_as
 from hebbpca.network._base import Network
 from hebbpca.network._task import Targets

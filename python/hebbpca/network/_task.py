@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hebbpca._common.tables import Table
 from hebbpca._common.types import Array
 from hebbpca._core import network as core
+from hebbpca._rows.tables import Table
 from hebbpca.network._engine import rows_of, training_rows_of
 
 
