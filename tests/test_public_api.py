@@ -13,8 +13,10 @@ SIGNATURES = [
     (
         HebbianPCA,
         "(n_components=None, *, solver='auto', tol=None, max_iter=None, step='adaptive', "
-        f"learning_rate=None, init=None, {SHARED.replace('n_threads', 'clip=None, n_threads')})",
+        "learning_rate=None, init=None, whiten=False, center=True, scale=False, clip=None, "
+        "missing='raise', n_threads=None, random_state=0, verbose=False)",
     ),
+    (HebbianPCA.impute, "(self, X, *, out=None)"),
     (StreamingPCA, f"(n_components, *, solver='auto', half_life=None, {SHARED})"),
     (StreamingPCA.partial_fit, FITTING),
     (StreamingPCA.merge, "(self, other)"),

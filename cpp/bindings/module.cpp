@@ -13,6 +13,7 @@ void bind_statistics(py::module_& module);
 void bind_rows(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_solvers(py::module_& module);
+void bind_gaps(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_network(py::module_ module);
 
@@ -37,6 +38,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_rows(module);
   bindings::bind_operators(module);
   bindings::bind_solvers(module);
+  bindings::bind_gaps(module);
   bindings::bind_streams(module);
   bindings::bind_network(module.def_submodule("network"));
 }

@@ -251,6 +251,23 @@ def solve(
 def solve_matrix(S: _Array, request: Request, n_threads: int, /) -> _Report: ...
 def zero_level(trace: float, /) -> float: ...
 
+# Gaps
+
+def gap_expectations(
+    Z: LocalOperator,
+    weights: _Array | None,
+    U: _Array,
+    noise_shares: _Array,
+    mean: _Array,
+    noise: float,
+    precision: Precision,
+    n_threads: int,
+    /,
+) -> tuple[_Doubles, _Doubles, _Doubles, _Doubles, _Doubles, float, float]: ...
+def infer_gaps(
+    Z: LocalOperator, U: _Array, noise_shares: _Array, n_threads: int, /
+) -> tuple[_Doubles, _Doubles, _Doubles]: ...
+
 # Streams
 
 def block_update(

@@ -17,8 +17,8 @@ def fitted_attributes(
     unexplained: float | None = None,
 ) -> dict[str, Any]:
     """`unexplained` is the trace less the values, if it is known better than by subtracting."""
-    vectors = standardization.widened(vectors)
     n, k = vectors.shape
+    vectors = standardization.widened(vectors)
     trace, unit = standardization.trace, standardization.variance_unit
     if unexplained is None:
         rest = trace - values.sum()
@@ -38,6 +38,7 @@ def fitted_attributes(
         "n_components_": k,
         # The centre less mean_: what clipping moved it by, and what float32 cannot hold of it.
         "_mean_remainder": standardization.centre - mean,
+        "_fill": standardization.fill,
     }
 
 

@@ -14,6 +14,8 @@ from hebbpca._common.parameters import check_flag
 from hebbpca._common.threads import thread_count
 from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.framing import Framing
+from hebbpca._pca.gaps import checks as gap_checks
+from hebbpca._pca.gaps.fit import ModelFit
 from hebbpca._pca.options import Options
 from hebbpca._pca.projection import Projection
 from hebbpca._pca.sample_size import check_sample_size
@@ -55,6 +57,10 @@ class HebbianPCA(Projection):
     clip : float, optional
         A bound on the standardized values, (X − mean_) / scale_. Those past ±clip count as
         ±clip, here and in new rows, and the clipped columns are centred again.
+    missing : {"raise", "mean", "model"}
+        What to do with gaps: NaN, masked entries and nulls. "mean" puts the column's mean in
+        them, which shrinks the variances. "model" fits probabilistic PCA to the observed entries
+        alone; `solver` then finds its start, and `solver_` is "em". See `impute`.
     n_threads : int, optional
         By default, the cores that the process may use, or OMP_NUM_THREADS if that is lower.
     random_state : int, RandomState, Generator or None
@@ -113,6 +119,7 @@ class HebbianPCA(Projection):
         center: bool = True,
         scale: Any = False,
         clip: float | None = None,
+        missing: str = "raise",
         n_threads: int | None = None,
         random_state: Any = 0,
         verbose: bool = False,
@@ -128,6 +135,7 @@ class HebbianPCA(Projection):
         self.center = center
         self.scale = scale
         self.clip = clip
+        self.missing = missing
         self.n_threads = n_threads
         self.random_state = random_state
         self.verbose = verbose
@@ -148,17 +156,23 @@ class HebbianPCA(Projection):
         options, n_threads = Options(self), thread_count(self.n_threads)
         check_flag("whiten", self.whiten)
         with self._all_or_nothing():
-            rows = open_rows(X, sample_weight, n_threads=n_threads)
+            rows = open_rows(X, sample_weight, n_threads=n_threads, gaps=self._takes_gaps)
             self._check_columns(rows, reset=True)
             options.check_width(rows.n_features)
             framing = Framing.of(self, rows)
-            moments = rows.moments()
+            moments = rows.moments(framing.decoding)
             check_sample_size(moments.rows, moments.weight, rows.n_features)
+            gap_checks.check_columns_with_values(moments, options.count)
             seen = framing.standardization(rows, moments)
 
             request = options.request(moments.rows, seen, rows.dtype)
             with _progress_bar(request, shown=bool(self.verbose)):
-                report = solve(rows, seen, options, request, n_threads)
+                if self._missing == "model" and gap_checks.need_a_model(seen):
+                    fit = ModelFit(rows, moments.rows, seen, framing.center, options, n_threads)
+                    seen, report = fit.run(request)
+                    why_not = fit.why_not
+                else:
+                    report, why_not = solve(rows, seen, options, request, n_threads), None
 
             self.__dict__.update(
                 fitted_attributes(
@@ -170,20 +184,17 @@ class HebbianPCA(Projection):
                 iterations, passes + framing.n_passes, values * seen.variance_unit, residuals
             )
             self.n_passes_ = report["passes"] + framing.n_passes
-            self._bounds = (
-                None
-                if framing.clip is None
-                else (seen.decoding.lowest.copy(), seen.decoding.highest.copy())
-            )
+            self._bounds = seen.bounds
             self.n_iter_ = report["iterations"]
             self.n_samples_ = moments.rows
             self.solver_ = report["solver"].name
             self.residuals_ = report["residuals"]
             self.converged_ = report["converged"]
+            names = vars(self).get("feature_names_in_")
+            if framing.takes_gaps:
+                gap_checks.warn_of_thin_columns(seen, self.n_components_, self._missing, names)
             if not (self.converged_ or request.fixed_iterations):
-                message = options.explain_miss(
-                    report, request.tol, vars(self).get("feature_names_in_")
-                )
+                message = why_not or options.explain_miss(report, request.tol, names)
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 

@@ -22,11 +22,18 @@ class Framing:
     center: bool
     scale: bool | Array
     clip: float | None
+    takes_gaps: bool = False
 
     @classmethod
     def of(cls, model: Any, rows: Rows) -> Self:
         clip = None if model.clip is None else check_real("clip", model.clip)
-        return cls(check_flag("center", model.center), _check_scale(model.scale, rows), clip)
+        center, scale = check_flag("center", model.center), _check_scale(model.scale, rows)
+        return cls(center, scale, clip, model._takes_gaps)
+
+    @property
+    def decoding(self) -> Decoding:
+        """That of the moments which `standardization` takes."""
+        return Decoding(has_gaps=self.takes_gaps)
 
     @property
     def n_passes(self) -> int:
@@ -34,6 +41,10 @@ class Framing:
         return 1 if self.clip is None else 2
 
     def standardization(self, rows: Rows, moments: Moments) -> Standardization:
+        seen = self._of_values(rows, moments)
+        return seen.with_gaps_filled() if self.takes_gaps else seen
+
+    def _of_values(self, rows: Rows, moments: Moments) -> Standardization:
         freedom = moments.weight - 1
         stored = Standardization.of(
             moments, freedom, center=self.center, scale=self.scale, dtype=rows.dtype
@@ -43,7 +54,9 @@ class Framing:
         # Clipping moves a column's mean, so the clipped values are centred again.
         with np.errstate(over="ignore"):
             reach = self.clip * stored.scale
-        decoding = Decoding(lowest=stored.mean - reach, highest=stored.mean + reach)
+        decoding = Decoding(
+            has_gaps=self.takes_gaps, lowest=stored.mean - reach, highest=stored.mean + reach
+        )
         clipped = Standardization.of(
             rows.moments(decoding), freedom, center=self.center, scale=stored.scale
         )

@@ -60,7 +60,7 @@ class Options:
 
     def request(self, n_rows: int, frame: Standardization, dtype: np.dtype[Any]) -> _core.Request:
         request = _core.Request()
-        request.count = self.count or min(n_rows, len(frame.mean))
+        request.count = self.count or min(n_rows, len(frame.chosen(frame.mean)))
         if request.count > n_rows:
             raise ValueError(f"n_components={self.count} is more than n_samples={n_rows}.")
         if self.init is not None and len(self.init) > request.count:

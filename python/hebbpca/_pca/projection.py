@@ -3,21 +3,26 @@
 import math
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hebbpca._common.memory import require_memory
-from hebbpca._common.parameters import check_flag
+from hebbpca._common.parameters import check_choice, check_flag
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame
-from hebbpca._pca.out import write_scores
+from hebbpca._pca.gaps import tables
+from hebbpca._pca.gaps.inference import GapReader
+from hebbpca._pca.out import write_results
 from hebbpca._pca.row_functions import Affine, Quadratic
 from hebbpca._rows import Rows, open_rows
+from hebbpca._rows.base import RowFunction
 from hebbpca._rows.opening import to_host
 from hebbpca._storage import Stored
 from hebbpca._storage.model import Model
@@ -25,7 +30,10 @@ from hebbpca._storage.model import Model
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # type: ignore[misc]
     __metadata_request__transform = {"out": UNUSED}  # noqa: RUF012
-    _stored_fields: ClassVar[tuple[Stored, ...]] = (Stored("mean_remainder", "_mean_remainder"),)
+    _stored_fields: ClassVar[tuple[Stored, ...]] = (
+        Stored("mean_remainder", "_mean_remainder"),
+        Stored("fill", "_fill"),
+    )
 
     whiten: bool
     n_threads: int | None
@@ -37,6 +45,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
     n_components_: int
     _mean_remainder: Array
     _bounds: tuple[Array, Array] | None = None  # on each column's values, if they are clipped
+    _fill: Array | None = None  # each column's observed mean, or NaN if it had no values
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> AnyArray:
         """Fit to X, and return its scores. X is read again, so it cannot be a generator."""
@@ -64,12 +73,39 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         """
         if out is None:
             return self._scores(X)
-        write_scores(out, X, self._open(X), self._scoring())
+        write_results(out, X, self._open(X), self._scoring(), self.n_components_)
         return out
 
     def transform_batches(self, X: Any) -> Iterator[AnyArray]:
         """The scores a batch at a time, each computed when it is asked for."""
         return self._open(X).map_batches(self._scoring())
+
+    @available_if(lambda self: hasattr(self, "missing"))  # type: ignore[untyped-decorator]
+    def impute(self, X: Any, *, out: Any = None) -> Any:
+        """X with each gap filled as `missing` says, and its other values as they are.
+
+        Parameters
+        ----------
+        X : any input that `transform` takes
+        out : array of shape (n_samples, n_features), optional
+            Where to write the rows, a batch at a time: a memmap, or an h5py or Zarr array.
+
+        Returns
+        -------
+        `out` if it was given. Otherwise a table, masked array or sparse matrix of X's kind, with
+        its labels, or else the kind of array that `transform` gives. A column that had no values
+        in the fit keeps its gaps, as NaN.
+        """
+        if not self._takes_gaps:
+            raise ValueError("impute needs missing='mean' or missing='model'; got missing='raise'.")
+        rows = self._open(X)
+        imputed = self._gap_reader().imputed
+        if out is not None:
+            write_results(out, X, rows, imputed, rows.n_features)
+            return out
+        if tables.is_dask_table(X):
+            return X.map_partitions(self.impute, meta=dict.fromkeys(X.columns, rows.dtype))
+        return tables.imputed_like(X, rows, imputed)
 
     def inverse_transform(self, X: Any) -> AnyArray:
         """The rows that have the scores X, in the input's units."""
@@ -81,22 +117,30 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         W = self.components_ * self.scale_.astype(np.float64)
         if check_flag("whiten", self.whiten):
             W *= np.sqrt(self.explained_variance_, dtype=np.float64)[:, None]
-        return rows.map(Affine(Frame(np.zeros(k), np.ones(k), 0), W, self._frame().centre))
+        centre = np.where(self._has_values(), self._frame().centre, np.nan)
+        return rows.map(Affine(Frame(np.zeros(k), np.ones(k), 0), W, centre))
 
     def reconstruction_error(self, X: Any) -> AnyArray:
-        """Each row's squared distance from its reconstruction, in the input's units."""
+        """Each row's squared distance from its reconstruction, in the input's units.
+
+        A row with gaps is judged by its observed entries, here and in `score_samples`.
+        """
         return self._errors(self._open(X), self.scale_.astype(np.float64))
 
     def score_samples(self, X: Any) -> AnyArray:
         """Each row's log-likelihood under probabilistic PCA (Tipping and Bishop 1999)."""
         rows = self._open(X)
         V, variances, noise = self._gaussian(invertible=True)
-        n, k = V.shape
+        n, k = np.count_nonzero(self._has_values()), V.shape[1]
         log_determinant = np.log(variances).sum() + 2 * np.log(self.scale_, dtype=np.float64).sum()
         log_determinant += (n - k) * math.log(noise) if k < n else 0
         constant = -0.5 * float(log_determinant + n * math.log(2 * math.pi))
-        outside = np.full(n, noise**-0.5 if k < n else 0)
-        return rows.map(Quadratic(self._frame(), V, outside, variances**-0.5, -0.5, constant))
+        outside = np.full(len(V), noise**-0.5 if k < n else 0)
+        complete = Quadratic(self._frame(), V, outside, variances**-0.5, -0.5, constant)
+        if not self._takes_gaps:
+            return rows.map(complete)
+        reader = self._gap_reader()
+        return rows.map(reader.unless_complete(complete, reader.log_likelihoods))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows."""
@@ -113,18 +157,31 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         return self._square_matrix(V, 1 / variances, 1 / noise if noise else 0, 1 / self.scale_)
 
     @property
+    def _missing(self) -> str:
+        return check_choice(
+            "missing", getattr(self, "missing", "raise"), ("raise", "mean", "model")
+        )
+
+    @property
+    def _takes_gaps(self) -> bool:
+        return self._missing != "raise"
+
+    @property
     def _n_features_out(self) -> int:
         return self.n_components_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = getattr(self, "missing", None) in ("mean", "model")
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def _open(self, X: Any) -> Rows:
         check_is_fitted(self)
-        rows = open_rows(X, n_threads=thread_count(self.n_threads), single_pass=True)
+        rows = open_rows(
+            X, n_threads=thread_count(self.n_threads), single_pass=True, gaps=self._takes_gaps
+        )
         self._check_columns(rows, reset=False)
         return rows
 
@@ -147,36 +204,62 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
 
     def _errors(self, rows: Rows, units: Array) -> AnyArray:
         V = self.components_.T.astype(np.float64)
-        return rows.map(Quadratic(self._frame(), V, units, np.zeros(V.shape[1])))
+        complete = Quadratic(self._frame(), V, units, np.zeros(V.shape[1]))
+        if not self._takes_gaps:
+            return rows.map(complete)
+        reader = self._gap_reader()
+        return rows.map(reader.unless_complete(complete, partial(reader.squared_errors, units)))
+
+    def _has_values(self) -> Array:
+        """Which columns had any in the fit."""
+        return np.ones(len(self.mean_), bool) if self._fill is None else ~np.isnan(self._fill)
+
+    def _gap_reader(self) -> GapReader:
+        if self._fill is None:
+            raise ValueError("This model was fitted by a release that took no gaps. Fit it again.")
+        V, variances, noise = self._gaussian(invertible=False)
+        return GapReader.of(
+            self._frame(), self._fill, V, variances, noise, fills_by_model=self._missing == "model"
+        )
 
     def _frame(self) -> Frame:
         lowest, highest = self._bounds or ((), ())
         centre, gain = self.mean_ + self._mean_remainder, 1 / self.scale_.astype(np.float64)
         return Frame(centre, gain, 0, Decoding(lowest=lowest, highest=highest))
 
-    def _scoring(self) -> Affine:
-        W = self.components_.T.astype(np.float64)
+    def _scoring(self) -> RowFunction:
+        divisors = self._score_divisors()
+        complete = Affine(self._frame(), self.components_.T / divisors)
+        if not self._takes_gaps:
+            return complete
+        reader = self._gap_reader()
+        if reader.fills_by_model:
+            return reader.unless_complete(complete, partial(reader.scores, divisors))
+        return Affine(reader.mean_filling, complete.W)
+
+    def _score_divisors(self) -> Array:
         if not check_flag("whiten", self.whiten):
-            return Affine(self._frame(), W)
+            return np.ones(self.n_components_)
         deviations = np.sqrt(self.explained_variance_, dtype=np.float64)
         if n_null := np.count_nonzero(deviations == 0):
             warnings.warn(
                 f"{n_null} of the {len(deviations)} components have no variance, so their "
                 "whitened scores are 0. Ask for fewer components.",
                 RuntimeWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
-        return Affine(self._frame(), W / np.where(deviations > 0, deviations, np.inf))
+        return np.where(deviations > 0, deviations, np.inf)
 
     def _gaussian(self, *, invertible: bool) -> tuple[Array, Array, float]:
         """The components as columns, the variances along them, and the variance elsewhere."""
         check_is_fitted(self)
         V, noise = self.components_.T.astype(np.float64), float(self.noise_variance_)
         variances = np.maximum(self.explained_variance_, noise, dtype=np.float64)
-        if invertible and (variances.min() == 0 or (noise == 0 and V.shape[1] < V.shape[0])):
+        n = np.count_nonzero(self._has_values())
+        if invertible and (variances.min() == 0 or (noise == 0 and V.shape[1] < n)):
             raise ValueError(
                 "The model's covariance is singular, so it has no precision or likelihood: the "
-                f"data vary in only {np.count_nonzero(variances)} of {len(V)} directions. Ask "
+                f"data vary in only {np.count_nonzero(variances)} of {n} directions. Ask "
                 "for fewer components than that."
             )
         return V, variances, noise
@@ -184,7 +267,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
     def _square_matrix(self, V: Array, along: Array, elsewhere: float, units: Array) -> Array:
         """diag(units) (V diag(along − elsewhere) Vᵀ + elsewhere·I) diag(units)"""
         require_memory(12.0 * len(V) ** 2, "The n×n matrix", "Work with components_ instead.")
-        units = units.astype(np.float64)
+        units = units.astype(np.float64) * self._has_values()
         V = V * units[:, None]
         matrix: Array = (V * (along - elsewhere)) @ V.T
         matrix[np.diag_indices_from(matrix)] += elsewhere * units**2

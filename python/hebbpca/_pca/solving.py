@@ -15,7 +15,7 @@ def solve(
 ) -> "_core._Report":
     """The report, whose vectors have an entry for each of the chosen columns."""
     frame, takes_part = seen.frame, seen.chosen(seen.takes_part)
-    init = None if options.init is None else options.init[: request.count].T
+    init = None if options.init is None else seen.chosen(options.init[: request.count].T)
     # Without scaling, what rounding left in a constant column is no reason to look closer.
     sizes = seen.chosen(np.where(seen.is_constant & (seen.centre != 0), 0, seen.diagonal))
 

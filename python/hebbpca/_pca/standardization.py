@@ -1,7 +1,7 @@
 """From the columns' moments to the frame in which the solvers see the rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -40,6 +40,8 @@ class Standardization:
     is_constant: Array  # whether the column varies by rounding at most
     weight: float  # Σw
     degrees_of_freedom: float
+    observed: Array  # Σw over the column's values, without its gaps
+    fill: Array  # the mean of the decoded values, or NaN if there are none
     decoding: Decoding = AS_STORED
 
     @classmethod
@@ -89,7 +91,26 @@ class Standardization:
             is_constant,
             moments.weight,
             degrees_of_freedom,
+            observed=np.array(moments.observed),
+            fill=np.where(moments.observed > 0, moments.mean, np.nan),
         )
+
+    def with_gaps_filled(self) -> Self:
+        """With its column's mean in each gap, and without the columns that have no values."""
+        columns = np.flatnonzero(self.observed > 0)
+        lowest, highest = self.decoding.lowest, self.decoding.highest
+        if len(lowest):
+            lowest, highest = lowest[columns], highest[columns]
+        chosen = columns if len(columns) < len(self.mean) else ()
+        return replace(self, decoding=Decoding(chosen, True, self.fill[columns], lowest, highest))
+
+    @property
+    def bounds(self) -> tuple[Array, Array] | None:
+        """The lowest and highest value of each stored column, if they are clipped."""
+        if not len(self.decoding.lowest):
+            return None
+        both = self.widened(np.column_stack([self.decoding.lowest, self.decoding.highest]))
+        return both[:, 0].copy(), both[:, 1].copy()
 
     @cached_property
     def trace(self) -> float:

@@ -1,0 +1,51 @@
+// Probabilistic PCA of rows with gaps.
+#include "operators/gaps/gaps.hpp"
+
+#include "bindings/rows.hpp"
+
+namespace hebbpca::bindings {
+namespace {
+
+gaps::Model gap_model(const LocalOperator& Z, const RowMajor<double>& U,
+                      const RowMajor<double>& noise_shares, Vector mean) {
+  if (std::ssize(mean) != Z.n_features()) throw py::value_error("the mean has the wrong size");
+  return {view_of(U, Z.n_features(), noise_shares.size()), vector_of(noise_shares),
+          std::move(mean)};
+}
+
+py::tuple gap_expectations(const LocalOperator& Z, const Weights& weights,
+                           const RowMajor<double>& U, const RowMajor<double>& noise_shares,
+                           const RowMajor<double>& mean, double noise, Precision precision,
+                           int n_threads) {
+  const gaps::Model model = gap_model(Z, U, noise_shares, vector_of(mean));
+  const RowWeights row_weights = weights_for(Z.n_rows(), weights);
+  gaps::Expectations sums = without_gil([&] {
+    Workers workers(n_threads);
+    return gaps::expectations(Z, row_weights, model, noise, precision, workers);
+  });
+  return py::make_tuple(to_numpy(std::move(sums.pull)).attr("T"),
+                        to_numpy(std::move(sums.code_products)), to_numpy(std::move(sums.inverses)),
+                        to_numpy(sums.codes), to_numpy(sums.errors), sums.squared_error,
+                        sums.log_determinant);
+}
+
+py::tuple infer_gaps(const LocalOperator& Z, const RowMajor<double>& U,
+                     const RowMajor<double>& noise_shares, int n_threads) {
+  const gaps::Model model = gap_model(Z, U, noise_shares, Vector(Z.n_features()));
+  gaps::Inferred inferred = without_gil([&] {
+    Workers workers(n_threads);
+    return gaps::infer(Z, model, workers);
+  });
+  return py::make_tuple(to_numpy(std::move(inferred.codes)).attr("T"),
+                        to_numpy(inferred.squared_errors), to_numpy(inferred.log_determinants));
+}
+
+}  // namespace
+
+void bind_gaps(py::module_& module) {
+  module.def("gap_expectations", gap_expectations, py::arg(), py::arg().noconvert(), py::arg(),
+             py::arg(), py::arg(), py::arg(), py::arg(), py::arg());
+  module.def("infer_gaps", infer_gaps);
+}
+
+}  // namespace hebbpca::bindings

@@ -1,0 +1,58 @@
+"""Imputed rows, in the kind of table that they came in."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from hebbpca._common.types import AnyArray
+from hebbpca._rows.base import BATCH_ELEMENTS, Batch, RowFunction, Rows
+
+
+def imputed_like(X: Any, rows: Rows, imputed: RowFunction) -> Any:
+    """`rows` are those of X."""
+    if scipy.sparse.issparse(X):
+        return _sparse_like(X, rows, imputed)
+    return _labelled_like(X, rows.map(imputed))
+
+
+def _labelled_like(X: Any, values: AnyArray) -> Any:
+    """The values with X's labels, if it is of a kind that has any."""
+    if np.ma.isMaskedArray(X):
+        return np.ma.masked_array(values, np.isnan(values))
+    if _is_a(X, "pandas", "DataFrame"):
+        return sys.modules["pandas"].DataFrame(values, X.index, X.columns, copy=False)
+    if _is_a(X, "polars", "DataFrame"):
+        return sys.modules["polars"].from_numpy(values, X.columns, orient="row").fill_nan(None)
+    if _is_a(X, "pyarrow", "Table") or _is_a(X, "pyarrow", "RecordBatch"):
+        return type(X).from_arrays(
+            [sys.modules["pyarrow"].array(column, from_pandas=True) for column in values.T],
+            X.column_names,
+        )
+    if _is_a(X, "xarray", "DataArray"):
+        return X.copy(deep=False, data=values)
+    return values
+
+
+def is_dask_table(X: Any) -> bool:
+    return _is_a(X, "dask.dataframe", "DataFrame")
+
+
+def _sparse_like(X: Any, rows: Rows, imputed: RowFunction) -> Any:
+    """X with each NaN filled. Only a few rows are dense at a time."""
+    assert isinstance(rows, Batch)
+    result = X.astype(rows.dtype).tocsr()
+    result.sum_duplicates()
+    for tile in rows.split(max(BATCH_ELEMENTS // rows.n_features, 1)):
+        starts = result.indptr[tile.first_row : tile.first_row + tile.n_rows + 1]
+        entries = slice(starts[0], starts[-1])
+        if not np.isfinite(result.data[entries]).all():
+            their_rows = np.repeat(np.arange(tile.n_rows), np.diff(starts))
+            result.data[entries] = imputed(tile)[their_rows, result.indices[entries]]
+    return result.asformat(X.format)
+
+
+def _is_a(X: Any, library: str, kind: str) -> bool:
+    """A library that is not imported cannot have made X, so none is imported to ask."""
+    return library in sys.modules and isinstance(X, getattr(sys.modules[library], kind))
