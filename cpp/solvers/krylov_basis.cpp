@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "linalg/eigen.hpp"
+#include "solvers/planning/cost_model.hpp"
 
 namespace hebbpca {
 
@@ -43,21 +44,30 @@ void KrylovBasis::extend() {
   size_ = added.end();
   next_ = std::min(next_, problem_.n - size_);
 
-  // R = SQ − V(VᵀSQ), and VᵀSQ is the new rows of T
-  const Block recent = V_.col_range(coupled_, size_ - coupled_);
-  const Matrix<double> overlaps = algebra_->inner_products(recent, R);
-  algebra_->add_combinations(recent, overlaps, R, -1);
-  copy(overlaps.t(), T_.row_range(added.first, added.count).col_range(coupled_, recent.cols()));
-  coupled_ = added.first;
+  // SQ = VC + Q′B, and C is the new rows of T
+  const Range recent{coupled_, size_ - coupled_};
   add_to_sketch(newest);
+  Factors factors = factor(R, recent);
+  copy(factors.C.t(), T_.row_range(added.first, added.count).col_range(recent.first, recent.count));
+  B_ = std::move(factors.B);
+  coupled_ = added.first;
+}
 
-  // R = QB
-  B_ = Matrix<double>(0, added.count);
-  if (is_complete()) return;
+// Writes the next Q. R has a part along the `recent` columns of V alone, and C has a row for each.
+Factors KrylovBasis::factor(const Block& R, Range recent) {
   const Block Q = V_.col_range(size_, next_);
+  if (next_ == R.cols()) {
+    if (std::optional<Factors> all = algebra_->factor(R, V_.col_range(0, size_), Q))
+      return {Matrix<double>(all->C.row_range(recent.first, recent.count)), std::move(all->B)};
+  }
+  const Block V = V_.col_range(recent.first, recent.count);
+  Factors found{algebra_->inner_products(V, R), Matrix<double>(0, R.cols())};
+  if (is_complete()) return found;
+  algebra_->add_combinations(V, found.C, R, -1);
   algebra_->copy(R.col_range(0, next_), Q);
   orthonormalize_next(Q);
-  B_ = algebra_->inner_products(Q, R);
+  found.B = algebra_->inner_products(Q, R);
+  return found;
 }
 
 // Rounding gives Q a part along the older blocks, which grows with each step. Removing it reads
@@ -86,8 +96,11 @@ void KrylovBasis::add_to_sketch(const Block& columns) {
 }
 
 Eigenpairs KrylovBasis::ritz_pairs() const {
-  return leading_eigenpairs(problem_.workers,
-                            Matrix<double>(T_.row_range(0, size_).col_range(0, size_)),
+  const View<const double> T = T_.row_range(0, size_).col_range(0, size_);
+  if (ritz_pairs_cost(problem_, size_) < eigenpairs_cost(size_)) {
+    if (std::optional<Eigenpairs> found = algebra_->eigenpairs(T)) return std::move(*found);
+  }
+  return leading_eigenpairs(problem_.workers, Matrix<double>(T),
                             [](const Vector& values) { return std::ssize(values); });
 }
 

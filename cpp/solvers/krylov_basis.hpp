@@ -53,6 +53,7 @@ class KrylovBasis {
   void restart(const Eigenpairs& ritz, Index keep);
 
  private:
+  Factors factor(const Block& R, Range recent);
   void orthonormalize_next(const Block& Q);
   Matrix<double> leaks(const Eigenpairs& ritz, Index count) const;
   void clear_sketch();

@@ -82,7 +82,7 @@ def test_partial_fit(upload, solver):
     assert_allclose(model.explained_variance_, reference(X).values[:4], rtol=1e-4)
 
 
-def test_no_tile_is_waited_for_and_only_thin_blocks_cross(as_tensor, monkeypatch):
+def test_no_tile_is_waited_for_and_only_thin_blocks_cross(as_tensor, as_if_large, monkeypatch):
     sizes, download = [], TorchDevice.download
     monkeypatch.setattr(array_api, "_TILE_ELEMENTS", 30 * 300)
     monkeypatch.setattr(
