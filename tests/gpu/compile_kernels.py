@@ -65,8 +65,8 @@ def main():
         for n_rows, count in ((1, 33), (999, 48), (4096, 130)):
             launch_all(torch.zeros(n_rows, 1000), W.new_zeros(count, 1000))
         for_other_sizes = len(compiled) - plain
-        # The most shared memory: the deepest tiles, beside all the vectors in float64.
-        products.hebbian(seen(X.bfloat16().T, torch.float64, decoded=True), W[:16])
+        if architecture == "89":  # the deepest tiles, beside all the vectors in float64
+            products.hebbian(seen(X.bfloat16().T, torch.float64, decoded=True), W)
         report[architecture] = {
             "for_other_sizes": for_other_sizes,
             "kernels": [

@@ -19,7 +19,8 @@ SHARED_KILOBYTES = {"80": 163, "89": 99, "90": 227}  # the most that one program
 def report():
     script = Path(__file__).with_name("compile_kernels.py")
     environment = os.environ | {"TRITON_INTERPRET": "0"}
-    command = [sys.executable, script, *SHARED_KILOBYTES]
+    environment |= {"TRITON_DISABLE_LINE_INFO": "1", "DISABLE_PTXAS_OPT": "1"}  # to save time
+    command = [sys.executable, "-W", "error::UserWarning", script, *SHARED_KILOBYTES]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -40,6 +41,8 @@ def test_products_run_on_tensor_cores_and_load_ahead(report, card):
         assert ("wgmma.mma_async" if card == "90" else "mma.sync") in kernel["ptx"]
         assert "cp.async.cg" in kernel["ptx"]  # 16 bytes at a time, though 1000 is not 16k
         assert not re.search(r"local_alloc %.*<128x32x", kernel["ttgir"])  # z stays in registers
+        if kernel["name"] == "_product_kernel":  # the total was not moved into the tensor cores
+            assert "math.fma" in kernel["ttgir"]
 
 
 def test_other_sizes_compile_nothing(report):

@@ -63,7 +63,9 @@ def test_dtypes(for_kernels, dtype):
     )
 
 
-@pytest.mark.parametrize(("shape", "count"), [((2, 1), 1), ((131, 3), 17), ((5, 133), 65)])
+@pytest.mark.parametrize(
+    ("shape", "count"), [((2, 1), 1), ((131, 3), 17), ((5, 133), 4), ((3, 9), 65)]
+)
 def test_sizes(for_kernels, shape, count):
     assert_kernels_agree(for_kernels(gaussian(*shape)).float(), count=count)
 
@@ -106,10 +108,10 @@ def test_rows_of_weight_0_do_not_matter(for_kernels):
 
 
 def test_sums_in_parts_and_rows_in_slabs(for_kernels, monkeypatch):
-    from hebbpca._gpu.kernels import parts, scatter
+    from hebbpca._gpu.kernels import launching, scatter
 
-    monkeypatch.setattr(parts, "SHORTEST_SPAN", 64)
-    monkeypatch.setattr(parts, "WORKSPACE", 1)
+    monkeypatch.setattr(launching, "SHORTEST_SPAN", 64)
+    monkeypatch.setattr(launching, "WORKSPACE", 1)
     monkeypatch.setattr(scatter, "_SLAB_BYTES", 1)
     assert_kernels_agree(for_kernels(gaussian(140, 70)).float(), np.linspace(1, 2, 140))
 
@@ -126,9 +128,8 @@ def test_moments_leave_out_gaps_and_keep_constants_exact(for_kernels):
     assert_allclose(moments.scatter[2], variance * moments.observed[2], rtol=1e-12)
 
 
-@pytest.mark.parametrize("by_columns", [False, True])
-def test_offsets_past_32_bits(for_kernels, place, by_columns):
+def test_offsets_past_32_bits(for_kernels, place):
     X = for_kernels(gaussian(3, 5) * 20 + 100).to(torch.uint8)
     memory = torch.empty(2**32 + 16, dtype=torch.uint8, device=place)  # few pages are touched
-    spread_out = memory.as_strided(X.shape, (1, 2**30) if by_columns else (2**31 - 8, 1))
-    assert_kernels_agree(spread_out.copy_(X))
+    for strides in ((2**31 - 8, 1), (1, 2**30)):
+        assert_kernels_agree(memory.as_strided(X.shape, strides).copy_(X))

@@ -50,7 +50,8 @@ def test_cupy(cupy, kind):
     model = HebbianPCA(4).fit(held, sample_weight=cupy.ones(len(X)))
     assert_matches(model, reference(X), 1e-4)
     for method in (model.transform, model.reconstruction_error):
-        assert isinstance(result := method(held), cupy.ndarray)
+        result = method(held)
+        assert isinstance(result, cupy.ndarray)
         assert_allclose(result.get(), method(X), atol=1e-4)
 
 

@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 
 from hebbpca._common.inputs import LARGEST_VALUE
-from hebbpca._gpu.kernels.parts import WORKSPACE, ceil_div, cut
+from hebbpca._gpu.kernels.launching import WORKSPACE, ceil_div, cut, launch
 from hebbpca._gpu.kernels.rows import Rows, decoded, stored
 
 _LARGEST = tl.constexpr(LARGEST_VALUE)
@@ -21,8 +21,19 @@ def moments_of_parts(rows: Rows, weights: torch.Tensor | None, *, gaps: bool) ->
     longest = max(_LONGEST_SPAN, ceil_div(n_rows * n * 8, WORKSPACE))
     span, n_parts = cut(n_rows, n_blocks, step, longest)
     parts = rows.X.new_empty((4, n_parts, n), dtype=torch.float64)
-    _moments_kernel[n_blocks * n_parts,](
-        rows, n_rows, weights, parts, n_parts, span, gaps, block, step, num_warps=8
+    launch(
+        _moments_kernel,
+        n_blocks * n_parts,
+        rows,
+        n_rows,
+        weights,
+        parts,
+        n_parts,
+        span,
+        gaps,
+        block,
+        step,
+        num_warps=8,
     )
     return parts
 
@@ -68,7 +79,7 @@ def _moments_kernel(
     """The sums are about each column's heaviest value, so a constant column's are exactly 0."""
     n_blocks = tl.cdiv(rows.n_columns, BLOCK)
     j = (tl.program_id(0) % n_blocks * BLOCK + tl.arange(0, BLOCK))[None, :]
-    part = (tl.program_id(0) // n_blocks).to(n_rows.dtype)
+    part = (tl.program_id(0) // n_blocks).to(tl.int64)  # the last step may pass row 2³¹
     first = part * span
     count = tl.minimum(span, n_rows - first)
     i = first + tl.arange(0, STEP)[:, None]
@@ -104,5 +115,5 @@ def _moments_kernel(
     scatter = tl.maximum(tl.sum(squares, 0, keep_dims=True) - offset * total, 0)
     results = (weight, anchor + offset, scatter, tl.max(sizes, 0, keep_dims=True).to(tl.float64))
     for kind in tl.static_range(4):
-        at = (kind * n_parts + part).to(tl.int64) * rows.n_columns + j
+        at = (kind * n_parts + part) * rows.n_columns + j
         tl.store(parts + at, results[kind], j < rows.n_columns)

@@ -10,7 +10,7 @@ import torch
 import triton
 import triton.language as tl
 
-from hebbpca._gpu.kernels.parts import LONGEST_SPAN, ceil_div, cut, slab_rows
+from hebbpca._gpu.kernels.launching import LONGEST_SPAN, REGISTERS, ceil_div, cut, launch, slab_rows
 from hebbpca._gpu.kernels.rows import Rows, framed
 
 # Float16 holds up to 2¹⁶, and loses digits below 2⁻¹⁴. A frame brings tr ZᵀZ near 1, which bounds
@@ -66,9 +66,22 @@ def _split(
     width = _block_width(count)
     height, padded = ceil_div(count, width) * width, ceil_div(size, _PADDING) * _PADDING
     high, low = (parts.new_empty((height, padded), dtype=dtype) for _ in range(2))
-    grid = (height // 16 * (padded // _PADDING),)
+    n_programs = height // 16 * (padded // _PADDING)
     parts = parts.contiguous()
-    _split_kernel[grid](parts, lengths, high, low, factor, n_parts, count, size, padded, _PADDING)
+    launch(
+        _split_kernel,
+        n_programs,
+        parts,
+        lengths,
+        high,
+        low,
+        factor,
+        n_parts,
+        count,
+        size,
+        padded,
+        _PADDING,
+    )
     return Halves(high, low, count)
 
 
@@ -90,7 +103,9 @@ def _multiply(
         parts = sole_part[None]
     else:
         parts = vectors.high.new_empty((n_parts, vectors.count, size), dtype=torch.float32)
-    _product_kernel[n_programs * n_parts,](
+    launch(
+        _product_kernel,
+        n_programs * n_parts,
         rows,
         n_rows,
         vectors.high,
@@ -108,7 +123,7 @@ def _multiply(
         # With fewer threads than that, Triton 3.6 sends z through shared memory on its way back.
         num_warps=block // 16,
         num_stages=min((_TILE_BYTES + of_X) // (of_X + of_vectors), 5),
-        maxnreg=128 if is_plain else None,  # so that two programs share a multiprocessor
+        maxnreg=REGISTERS if is_plain else None,  # the others would spill
     )
     return parts
 

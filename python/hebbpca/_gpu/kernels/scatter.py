@@ -9,7 +9,7 @@ import torch
 import triton
 import triton.language as tl
 
-from hebbpca._gpu.kernels.parts import WORKSPACE, ceil_div
+from hebbpca._gpu.kernels.launching import REGISTERS, WORKSPACE, ceil_div, launch
 from hebbpca._gpu.kernels.rows import Rows, framed
 
 _BLOCK, _STEP = 128, 64
@@ -36,9 +36,20 @@ def rough_scatter(rows: Rows) -> torch.Tensor:
     parts = rows.X.new_zeros((ceil_div(longest, _SPAN), side, side), dtype=torch.float32)
     for _, slab in slabs:
         Z = _write(slab, buffer[: ceil_div(len(slab.X), _STEP) * _STEP])
-        grid = (n_blocks**2 * ceil_div(len(Z), _SPAN),)
-        _square_kernel[grid](
-            Z, len(Z), side, parts, _SPAN, _BLOCK, _STEP, num_warps=8, num_stages=3
+        n_programs = n_blocks**2 * ceil_div(len(Z), _SPAN)
+        launch(
+            _square_kernel,
+            n_programs,
+            Z,
+            len(Z),
+            side,
+            parts,
+            _SPAN,
+            _BLOCK,
+            _STEP,
+            num_warps=8,
+            num_stages=3,
+            maxnreg=REGISTERS,
         )
     lower = parts.sum(0)[:n, :n].tril()
     return (lower + lower.tril(-1).T).double()
@@ -47,8 +58,8 @@ def rough_scatter(rows: Rows) -> torch.Tensor:
 def _write(rows: Rows, Z: torch.Tensor) -> torch.Tensor:
     """Fills Z, with zeros where it is larger than the rows."""
     height, width = (128, 32) if rows.is_column_major else (32, 128)
-    grid = (ceil_div(Z.shape[0], height) * ceil_div(Z.shape[1], width),)
-    _write_kernel[grid](rows, len(rows.X), Z, *Z.shape, height, width, num_warps=8)
+    n_programs = ceil_div(Z.shape[0], height) * ceil_div(Z.shape[1], width)
+    launch(_write_kernel, n_programs, rows, len(rows.X), Z, *Z.shape, height, width, num_warps=8)
     return Z
 
 

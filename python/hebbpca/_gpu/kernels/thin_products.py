@@ -7,7 +7,7 @@ import torch
 import triton
 import triton.language as tl
 
-from hebbpca._gpu.kernels.parts import LONGEST_SPAN, ceil_div, cut, slab_rows
+from hebbpca._gpu.kernels.launching import LONGEST_SPAN, ceil_div, cut, launch, slab_rows
 from hebbpca._gpu.kernels.rows import Rows, framed
 
 WIDTH = 4  # the kernel has a total for each
@@ -32,8 +32,21 @@ def _multiply(rows: Rows, vectors: torch.Tensor, *, backward: bool) -> torch.Ten
     n_blocks = ceil_div(size, block)
     span, n_parts = cut(depth, n_blocks, step, LONGEST_SPAN)
     parts = vectors.new_empty((n_parts, count, size))
-    _thin_kernel[n_blocks * n_parts,](
-        rows, len(rows.X), vectors, depth, parts, count, size, span, backward, axis, block, step
+    launch(
+        _thin_kernel,
+        n_blocks * n_parts,
+        rows,
+        len(rows.X),
+        vectors,
+        depth,
+        parts,
+        count,
+        size,
+        span,
+        backward,
+        axis,
+        block,
+        step,
     )
     return parts.sum(0)
 

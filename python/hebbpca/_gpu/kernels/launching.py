@@ -1,13 +1,22 @@
 """How a kernel's work is cut up. It depends on the shapes alone, and never on the card."""
 
+from typing import Any
+
 # A float32 total over this many terms takes at most 256 additions, as the host's kernels do.
 LONGEST_SPAN = 8192
 # Shorter spans would write sums that are not small beside the values read.
 SHORTEST_SPAN = 512
 # Four waves on an H100, whose 132 multiprocessors each hold two programs.
 PROGRAMS = 1056
+# The most for each thread, if two programs of 256 threads are to share a multiprocessor.
+REGISTERS = 128
 # The float32 values in one array of a workspace: 128 MB.
 WORKSPACE = 2**25
+
+
+def launch(kernel: Any, n_programs: int, *arguments: Any, **options: Any) -> None:
+    """On one axis, since only the first has room for 2³¹ programs."""
+    kernel[n_programs,](*arguments, enable_fp_fusion=True, **options)  # Triton's default changes
 
 
 def ceil_div(a: int, b: int) -> int:
