@@ -42,23 +42,10 @@ if(SKBUILD)
   set_source_files_properties(cpp/bindings/network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
-# Each *_kernels.cpp is compiled once per instruction set.
-function(add_kernels isa)
-  add_library(kernels_${isa} OBJECT ${kernels})
-  target_compile_definitions(kernels_${isa} PRIVATE HEBBPCA_ISA=${isa})
-  target_compile_options(kernels_${isa} PRIVATE ${ARGN})
-endfunction()
-
-# The linker keeps the first copy of a shared inline function. So the fully optimised code that any
-# processor can run comes first, then the bindings, then the instruction sets from the plainest up.
 pybind11_add_module(_core NO_EXTRAS)
-add_kernels(portable)
+include(cmake/Kernels.cmake)
+# The linker keeps the first copy of a shared inline function, so the best optimised comes first.
 target_link_libraries(_core PRIVATE core kernels_portable bindings)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 -mavx2 -mfma -mf16c)
-  add_kernels(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mf16c)
-  target_link_libraries(_core PRIVATE kernels_avx2 kernels_avx512)
-endif()
 
 if(HEBBPCA_SYSTEM_BLAS)
   find_package(BLAS REQUIRED)

@@ -30,7 +30,7 @@ constexpr Index thin_tile_rows = 12;
 
 // Whether the kernels beat GEMM for p columns of length n.
 inline bool thin_kernels_suit(Index n, Index p) {
-  return active_isa() != Isa::portable && n >= tuning::narrowest_for_thin_kernels &&
+  return active_isa_fuses() && n >= tuning::narrowest_for_thin_kernels &&
          p <= tuning::widest_for_thin_kernels;
 }
 

@@ -21,6 +21,8 @@ class alignas(64) Barrier {
       if (spins < patience) {
 #ifdef __x86_64__
         __builtin_ia32_pause();
+#elif defined(__aarch64__)
+        asm volatile("yield");
 #endif
       } else {
         checkpoint();

@@ -9,7 +9,7 @@
 namespace hebbpca::network {
 
 // While this lives, its thread rounds denormal results to zero.
-class FlushDenormals {
+class [[maybe_unused]] FlushDenormals {
 #ifdef __x86_64__
  public:
   FlushDenormals() { _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON); }

@@ -12,7 +12,11 @@ namespace {
 
 constexpr Isa this_isa = Isa::HEBBPCA_ISA;
 constexpr int register_bytes = this_isa == Isa::avx512 ? 64 : this_isa == Isa::avx2 ? 32 : 16;
-constexpr int register_count = this_isa == Isa::avx512 ? 32 : 16;
+#ifdef __aarch64__
+[[maybe_unused]] constexpr int register_count = 32;
+#else
+[[maybe_unused]] constexpr int register_count = this_isa == Isa::avx512 ? 32 : 16;
+#endif
 
 template <class T>
 constexpr Index lanes = register_bytes / sizeof(T);
@@ -51,6 +55,8 @@ template <class P>
 inline P in_register(P pack) {
 #ifdef __x86_64__
   asm("" : "+v"(pack));
+#elif defined(__aarch64__)
+  asm("" : "+w"(pack));
 #endif
   return pack;
 }

@@ -25,9 +25,13 @@ class RowWeights {
 
   double sum(Range rows) const {
     if (!are_given()) return rows.count;
-    long double total = 0;
-    for (const double weight : of(rows).weights_) total += weight;
-    return static_cast<double>(total);
+    double total = 0, lost = 0;  // what rounding takes from the total (Neumaier 1974)
+    for (const double weight : of(rows).weights_) {
+      const double larger = std::max(total, weight), smaller = std::min(total, weight);
+      total = larger + smaller;
+      lost += smaller - (total - larger);
+    }
+    return std::isfinite(total) ? total + lost : total;
   }
 
   Index heaviest(Range rows) const {
