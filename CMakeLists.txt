@@ -5,6 +5,10 @@ option(HEBBPCA_SYSTEM_BLAS "Link the system's sequential CBLAS and LAPACKE; bund
 option(HEBBPCA_WERROR "Treat compiler warnings as errors" OFF)
 set(HEBBPCA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+  message(FATAL_ERROR "The kernels need the vector types of GCC or Clang. On Windows, use clang-cl.")
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -17,7 +21,12 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 include_directories(cpp)
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=fast -fno-math-errno)
+if(MSVC)  # which here means clang-cl
+  add_compile_options(/W4 /clang:-ffp-contract=fast /clang:-fno-math-errno)
+  add_compile_definitions(NOMINMAX)
+else()
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=fast -fno-math-errno)
+endif()
 if(HEBBPCA_SANITIZE)
   add_compile_options(-fsanitize=${HEBBPCA_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${HEBBPCA_SANITIZE})
@@ -32,11 +41,11 @@ add_library(core OBJECT ${sources})
 target_link_libraries(core PUBLIC Threads::Threads)
 
 # pybind11 is slow to compile, and the bindings do no arithmetic. So they are lightly optimised, and
-# a build by pip compiles them as one file. Other builds keep them apart, for clang-tidy.
+# compiled as one file, except in a build that lists its commands for clang-tidy.
 add_library(bindings OBJECT ${bindings})
 target_link_libraries(bindings PRIVATE pybind11::module)
 target_compile_options(bindings PRIVATE -O1)
-if(SKBUILD)
+if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
   set_target_properties(bindings PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   # This one opens the network's namespace, whose names would meet the solvers'.
   set_source_files_properties(cpp/bindings/network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,10 +3,18 @@
 #include <algorithm>
 #include <atomic>
 
+#ifdef _WIN32
+#include <windows.h>
+#endif
+
 namespace hebbpca {
 
 Isa best_isa() {
-#ifdef __x86_64__
+#if defined(__x86_64__) && defined(_WIN32)
+  // clang-cl does not link the library that __builtin_cpu_supports needs.
+  if (IsProcessorFeaturePresent(PF_AVX512F_INSTRUCTIONS_AVAILABLE)) return Isa::avx512;
+  if (IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE)) return Isa::avx2;
+#elif defined(__x86_64__)
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512bw"))

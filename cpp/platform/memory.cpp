@@ -1,7 +1,11 @@
 #include "platform/memory.hpp"
 
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <new>
@@ -27,13 +31,21 @@ void* allocate(Memory& memory, Index rows, Index cols, std::size_t element_size)
 }
 
 bool can_map(std::size_t bytes) {
+#ifdef _WIN32
+  void* memory = VirtualAlloc(nullptr, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+  return memory != nullptr && VirtualFree(memory, 0, MEM_RELEASE) != 0;
+#else
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+#endif
 }
 
 double l2_cache_bytes() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
   static const double bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  return bytes;
+  if (bytes > 0) return bytes;
+#endif
+  return 1 << 20;  // only glibc tells, and only on x86; most cores have from ½ to 2 MiB
 }
 
 }  // namespace hebbpca

@@ -1,11 +1,15 @@
 #include "platform/workers.hpp"
 
+#ifndef _WIN32
 #include <unistd.h>
+#endif
 
 #include <chrono>
 #include <cmath>
 #include <future>
+#include <memory>
 #include <stdexcept>
+#include <system_error>
 #include <utility>
 
 namespace hebbpca {
@@ -39,10 +43,15 @@ std::thread start_thread(Body body) {
 
 // Holds the process's exit, which unloads the BLAS, until no abandoned task has a token.
 struct Stragglers {
+#ifdef _WIN32
+  // Windows ends all other threads before it unloads anything, so a wait would never end.
+  std::shared_ptr<int> token;
+#else
   std::shared_ptr<pid_t> token = std::make_shared<pid_t>(getpid());
   ~Stragglers() {
     while (token.use_count() > 1 && *token == getpid()) std::this_thread::sleep_for(1ms);
   }
+#endif
 };
 
 }  // namespace
