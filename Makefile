@@ -3,10 +3,13 @@
 PYTHON ?= python3
 BENCHMARKS ?= fit streams kernels memory cluster networks
 SANITIZERS ?= address,undefined
+CLANG ?= clang++
+ARM_TESTS ?= tests/operators tests/solvers tests/rules tests/network/test_propagation.py
 EXTRAS ?= plot,dask,gpu
 
 export MPLBACKEND = Agg
-bin := .venvs/main/bin
+toolchain := main
+bin := .venvs/$(toolchain)/bin
 pip_install := . $(bin)/activate && pip install --quiet
 werror := -Ccmake.define.HEBBPCA_WERROR=$(if $(CI),ON,OFF)
 pytest := $(bin)/pytest --quiet --numprocesses auto --maxprocesses 8
@@ -22,12 +25,12 @@ define install
 @echo "== Installing the packages of the group '$1'"
 @$(pip_install) --group build --group $1
 @echo "== Compiling hebbpca, which takes a few minutes the first time"
-@$(pip_install) --no-build-isolation ".[$2]" -Cbuild-dir=build/main $(werror)
+@$(pip_install) --no-build-isolation ".[$2]" -Cbuild-dir=build/$(toolchain) $(werror)
 endef
 
-.PHONY: unit_test plots benchmark lint sanitize install_test clean
+.PHONY: unit_test plots benchmark lint sanitize install_test clang_test arm_test wheel_test clean
 
-unit_test: .venvs/main/ready
+unit_test: .venvs/$(toolchain)/ready
 	$(call install,test,$(EXTRAS))
 	@echo "== Running the tests"
 	$(pytest) $(TESTS)
@@ -61,6 +64,18 @@ sanitize: .venvs/main/ready
 
 install_test:
 	PYTHON=$(PYTHON) .ci/install_test
+
+# With libc++, which is also the standard library of macOS
+clang_test:
+	CXX="$(CLANG) -stdlib=libc++" $(MAKE) unit_test toolchain=clang CI=1
+
+arm_test: .venvs/main/ready
+	@$(pip_install) --group build
+	. $(bin)/activate && .ci/arm_test $(ARM_TESTS)
+
+wheel_test: .venvs/main/ready
+	@$(pip_install) --group wheel
+	. $(bin)/activate && .ci/wheel_test $(werror)
 
 clean:
 	rm -rf .venvs build dist plots/output benchmarks/output
