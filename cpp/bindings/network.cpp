@@ -34,14 +34,18 @@ struct HeldRows {
 
 struct HeldExamples {
   HeldRows inputs, targets;
-  py::array weights;
+  std::optional<py::array> weights;
   Exact<Index> rows;
 
   template <class T>
   Examples<T> as() const {
-    if (!py::isinstance<Exact<T>>(weights)) throw py::type_error("weights of another type");
-    return {std::get<Rows<T>>(inputs.rows), std::get<Rows<T>>(targets.rows),
-            span_of(Exact<T>(weights)), span_of(rows)};
+    std::optional<std::span<const T>> typed_weights;
+    if (weights) {
+      if (!py::isinstance<Exact<T>>(*weights)) throw py::type_error("weights of another type");
+      typed_weights = span_of(Exact<T>(*weights));
+    }
+    return {std::get<Rows<T>>(inputs.rows), std::get<Rows<T>>(targets.rows), typed_weights,
+            span_of(rows)};
   }
 };
 
@@ -59,18 +63,27 @@ py::array_t<T> flattened(Matrix<T> column) {
 }
 
 template <class T>
+py::array zero_parameters(const Layers& layers) {
+  return flattened(Matrix<T>(Network<T>(layers).size(), 1));
+}
+
+template <class T>
 void bind_held_rows(py::module_& module, py::class_<HeldRows>& rows) {
   rows.def(py::init([](const Exact<T>& dense) {
              return HeldRows{Rows<T>(view_of(dense)), py::make_tuple(dense)};
            }),
            "dense"_a.noconvert());
   rows.def(py::init([](const Exact<T>& values, const Indices<std::int32_t>& columns,
-                       const Indices<Index>& starts, Index n_cols, const Exact<T>& background) {
-             return HeldRows{Rows<T>(span_of(values), span_of(columns), span_of(starts), n_cols,
-                                     span_of(background)),
-                             py::make_tuple(values, columns, starts, background)};
+                       const Indices<Index>& starts, Index n_cols,
+                       const std::optional<Exact<T>>& background) {
+             std::optional<In<T>> row;
+             if (background)
+               row = In<T>::row_major(span_of(*background).data(), 1, background->size());
+             const CsrRows<T> csr(span_of(values), span_of(columns), span_of(starts), n_cols, row);
+             return HeldRows{Rows<T>(csr), py::make_tuple(values, columns, starts, background)};
            }),
-           "values"_a.noconvert(), "columns"_a, "starts"_a, "n_cols"_a, "background"_a.noconvert());
+           "values"_a.noconvert(), "columns"_a, "starts"_a, "n_cols"_a,
+           "background"_a.noconvert() = py::none());
   module.def(
       "departures",
       [](const Exact<T>& dense, const Exact<T>& background, int n_threads) {
@@ -86,12 +99,6 @@ void bind_held_rows(py::module_& module, py::class_<HeldRows>& rows) {
 
 template <class T>
 void bind_passes(py::module_& module) {
-  module.def(
-      "zeros",
-      [](const Layers& layers, const Exact<T>&) {
-        return flattened(Matrix<T>(Network<T>(layers).size(), 1));
-      },
-      "layers"_a, "like"_a.noconvert());
   module.def(
       "blocks",
       [](const Layers& layers, Exact<T> flat) {
@@ -179,16 +186,23 @@ void bind_network(py::module_ module) {
       .def_readwrite("learning_rate", &Optimizer::learning_rate)
       .def_readwrite("alpha", &Optimizer::alpha)
       .def_readwrite("n_steps", &Optimizer::n_steps);
-  py::class_<Tally>(module, "Tally")
-      .def_readonly("loss", &Tally::loss)
-      .def_readonly("error", &Tally::error);
+  py::class_<Misfit>(module, "Misfit")
+      .def_readonly("loss", &Misfit::loss)
+      .def_readonly("error", &Misfit::error);
 
   py::class_<HeldRows> rows(module, "Rows");
   bind_held_rows<float>(module, rows);
   bind_held_rows<double>(module, rows);
   py::class_<HeldExamples>(module, "Examples")
-      .def(py::init<HeldRows, HeldRows, py::array, Exact<Index>>(), "inputs"_a, "targets"_a,
-           "weights"_a, "rows"_a);
+      .def(py::init<HeldRows, HeldRows, std::optional<py::array>, Exact<Index>>(), "inputs"_a,
+           "targets"_a, "weights"_a, "rows"_a);
+  module.def(
+      "zeros",
+      [](const Layers& layers, const py::dtype& dtype) {
+        return dtype.itemsize() == sizeof(float) ? zero_parameters<float>(layers)
+                                                 : zero_parameters<double>(layers);
+      },
+      "layers"_a, "dtype"_a);
   bind_passes<float>(module);
   bind_passes<double>(module);
 }

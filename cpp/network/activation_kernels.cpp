@@ -58,8 +58,10 @@ void map(In<T> in, View<T> out, Function f) {
       store(out.row(i) + j, f(load(in.row(i) + j), load(out.row(i) + j)));
 }
 
-template <class T>
-void apply(Activation g, View<T> Z) {
+}  // namespace
+
+template <Isa isa, class T>
+void ActivationKernels<isa, T>::apply(Activation g, View<T> Z) {
   using P = Pack<T>;
   switch (g) {
     case Activation::identity:
@@ -74,8 +76,8 @@ void apply(Activation g, View<T> Z) {
 }
 
 // Each slope is a function of the unit's output a.
-template <class T>
-void scale_by_slope(Activation g, In<T> outputs, View<T> D) {
+template <Isa isa, class T>
+void ActivationKernels<isa, T>::scale_by_slope(Activation g, In<T> outputs, View<T> D) {
   using P = Pack<T>;
   switch (g) {
     case Activation::identity:
@@ -89,14 +91,7 @@ void scale_by_slope(Activation g, In<T> outputs, View<T> D) {
   }
 }
 
-}  // namespace
-
-template <Isa, class T>
-ActivationKernels<T> activation_kernels() {
-  return {apply<T>, scale_by_slope<T>};
-}
-
-template ActivationKernels<float> activation_kernels<this_isa, float>();
-template ActivationKernels<double> activation_kernels<this_isa, double>();
+template struct ActivationKernels<this_isa, float>;
+template struct ActivationKernels<this_isa, double>;
 
 }  // namespace hebbpca::network

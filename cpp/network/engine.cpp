@@ -37,8 +37,8 @@ void check_fit(const Network<T>& network, const Examples<T>& examples, const Los
   const auto outside = [n_rows](Index i) { return i < 0 || i >= n_rows; };
   if (examples.inputs.n_cols() != network.n_inputs() || examples.targets.n_rows() != n_rows ||
       examples.targets.n_cols() != loss.n_targets(network.n_outputs()) ||
-      (!examples.weights.empty() && std::ssize(examples.weights) != n_rows) ||
-      examples.rows.empty() || std::ranges::any_of(examples.rows, outside))
+      (examples.weights && std::ssize(*examples.weights) != n_rows) || examples.rows.empty() ||
+      std::ranges::any_of(examples.rows, outside))
     throw std::invalid_argument("the examples do not fit the network");
 }
 
@@ -48,36 +48,44 @@ class alignas(64) Learner {
  public:
   Learner(const Network<T>& network, const T* parameters, const Examples<T>& examples,
           const Loss& loss, Index n_rows)
-      : kernels_(network.kernels()),
-        examples_(examples),
+      : examples_(examples),
         loss_(loss),
         weights_(std::min(n_rows, max_tile_rows), T{1}),
         targets_(network, std::ssize(weights_), examples.targets.n_cols()),
         propagation_(network, parameters, examples.inputs, std::ssize(weights_)) {}
 
-  // Adds these rows to the tally, and to the gradient if there is one.
-  void visit(RowList all, T* gradient) {
-    for_each_tile({0, std::ssize(all)}, [&](Range tile) {
-      const RowList rows = all.subspan(tile.first, tile.count);
-      const View<T> Y = targets_.first(tile.count);
-      examples_.targets.gather(rows, Y);
-      if (!examples_.weights.empty())
-        for (Index i = 0; i < tile.count; ++i) weights_[i] = examples_.weights[rows[i]];
-      const View<T> Z = propagation_.forward(rows);
-      tally += measure(loss_, kernels_, Z, Y, weights_.data(), propagation_.output_deltas());
-      if (gradient != nullptr) propagation_.backward(gradient);
+  // Adds these rows to the misfit.
+  void score(RowList rows) {
+    for_each_tile({0, std::ssize(rows)},
+                  [&](Range tile) { forward(rows.subspan(tile.first, tile.count)); });
+  }
+
+  // Adds these rows to the misfit, and to the gradient.
+  void learn(RowList rows, T* gradient) {
+    for_each_tile({0, std::ssize(rows)}, [&](Range tile) {
+      forward(rows.subspan(tile.first, tile.count));
+      propagation_.backward(gradient);
     });
   }
 
-  Tally tally;
+  Misfit misfit() const { return misfit_; }
 
  private:
-  const Kernels<T>& kernels_;
+  void forward(RowList tile) {
+    const View<T> Y = targets_.first(std::ssize(tile));
+    examples_.targets.gather(tile, Y);
+    if (const auto& all = examples_.weights)
+      std::ranges::transform(tile, weights_.begin(), [&](Index row) { return (*all)[row]; });
+    const View<T> Z = propagation_.forward(tile);
+    misfit_ += measure(loss_, Z, Y, weights_.data(), propagation_.output_deltas());
+  }
+
   const Examples<T>& examples_;
   const Loss& loss_;
   std::vector<T> weights_;
-  Tile<T> targets_;
+  PaddedMatrix<T> targets_;
   Propagation<T> propagation_;
+  Misfit misfit_;
 };
 
 RowList share_of(RowList rows, int part, int n_parts) {
@@ -85,10 +93,9 @@ RowList share_of(RowList rows, int part, int n_parts) {
   return rows.subspan(range.first, range.count);
 }
 
-template <class Tallies>
-Tally mean_of(const Tallies& tallies, Index n_rows) {
-  Tally sum;
-  for (const Tally& tally : tallies) sum += tally;
+Misfit mean_of(const std::vector<Misfit>& misfits, Index n_rows) {
+  Misfit sum;
+  for (const Misfit& misfit : misfits) sum += misfit;
   return {sum.loss / n_rows, sum.error / n_rows};
 }
 
@@ -122,25 +129,25 @@ void predict(const Network<T>& network, const T* parameters, const Rows<T>& inpu
 }
 
 template <class T>
-Tally evaluate(const Network<T>& network, const T* parameters, const Examples<T>& examples,
-               const Loss& loss, Workers& workers) {
+Misfit evaluate(const Network<T>& network, const T* parameters, const Examples<T>& examples,
+                const Loss& loss, Workers& workers) {
   check_fit(network, examples, loss);
   const Index n_rows = std::ssize(examples.rows);
   const int n_parts =
       workers.parts_for(n_rows * forward_flops_per_row(network, examples.inputs), n_rows);
-  std::vector<Tally> tallies(n_parts);
+  std::vector<Misfit> misfits(n_parts);
   workers.run(n_parts, [&](int part) {
     Learner<T> learner(network, parameters, examples, loss, n_rows);
-    learner.visit(share_of(examples.rows, part, n_parts), nullptr);
-    tallies[part] = learner.tally;
+    learner.score(share_of(examples.rows, part, n_parts));
+    misfits[part] = learner.misfit();
   });
-  return mean_of(tallies, n_rows);
+  return mean_of(misfits, n_rows);
 }
 
 template <class T>
-Tally train_epoch(const Network<T>& network, TrainingState<T> state, const Examples<T>& examples,
-                  const Loss& loss, Optimizer& optimizer, Index batch_size,
-                  std::optional<std::uint64_t> seed, Workers& workers) {
+Misfit train_epoch(const Network<T>& network, TrainingState<T> state, const Examples<T>& examples,
+                   const Loss& loss, Optimizer& optimizer, Index batch_size,
+                   std::optional<std::uint64_t> seed, Workers& workers) {
   check_fit(network, examples, loss);
   std::vector<Index> order(examples.rows.begin(), examples.rows.end());
   if (seed) shuffle(order, *seed);
@@ -157,7 +164,7 @@ Tally train_epoch(const Network<T>& network, TrainingState<T> state, const Examp
   for (int part = 0; part < n_parts; ++part)
     learners.emplace_back(network, state.parameters, examples, loss, batch_size);
 
-  std::vector<Tally> tallies(n_ranges);
+  std::vector<Misfit> misfits(n_ranges);
   Barrier barrier(n_ranges);
   workers.run(n_ranges, [&](int part) {
     const Range range = hebbpca::share_of(size, part, n_ranges, 16);
@@ -167,24 +174,26 @@ Tally train_epoch(const Network<T>& network, TrainingState<T> state, const Examp
       const RowList batch = RowList(order).subspan(first, std::min(batch_size, n_rows - first));
       if (part < n_parts) {
         std::fill_n(gradients.col(part), size, T{0});
-        learners[part].visit(share_of(batch, part, n_parts), gradients.col(part));
+        learners[part].learn(share_of(batch, part, n_parts), gradients.col(part));
       }
       barrier.wait();
       penalty += take_step(own, network, state, gradients, std::ssize(batch), range);
       barrier.wait();
     }
-    tallies[part].loss = penalty;
+    misfits[part].loss = penalty;
   });
   optimizer.n_steps += ceil_div(n_rows, batch_size);
-  for (int part = 0; part < n_parts; ++part) tallies[part] += learners[part].tally;
-  return mean_of(tallies, n_rows);
+  for (int part = 0; part < n_parts; ++part) misfits[part] += learners[part].misfit();
+  return mean_of(misfits, n_rows);
 }
 
-#define INSTANTIATE(T)                                                                             \
-  template void predict(const Network<T>&, const T*, const Rows<T>&, View<T>, Workers&);           \
-  template Tally evaluate(const Network<T>&, const T*, const Examples<T>&, const Loss&, Workers&); \
-  template Tally train_epoch(const Network<T>&, TrainingState<T>, const Examples<T>&, const Loss&, \
-                             Optimizer&, Index, std::optional<std::uint64_t>, Workers&);
+#define INSTANTIATE(T)                                                                      \
+  template void predict(const Network<T>&, const T*, const Rows<T>&, View<T>, Workers&);    \
+  template Misfit evaluate(const Network<T>&, const T*, const Examples<T>&, const Loss&,    \
+                           Workers&);                                                       \
+  template Misfit train_epoch(const Network<T>&, TrainingState<T>, const Examples<T>&,      \
+                              const Loss&, Optimizer&, Index, std::optional<std::uint64_t>, \
+                              Workers&);
 INSTANTIATE(float)
 INSTANTIATE(double)
 

@@ -12,9 +12,10 @@ namespace hebbpca::network {
 
 template <class T>
 struct Examples {
-  const Rows<T>&inputs, &targets;
-  std::span<const T> weights;  // one for every row of the inputs, or empty for ones
-  RowList rows;                // those that take part
+  const Rows<T>& inputs;
+  const Rows<T>& targets;
+  std::optional<std::span<const T>> weights;  // one for every row of the inputs
+  RowList rows;                               // those that take part
 };
 
 template <class T>
@@ -23,14 +24,14 @@ void predict(const Network<T>& network, const T* parameters, const Rows<T>& inpu
 
 // The mean loss and error.
 template <class T>
-Tally evaluate(const Network<T>& network, const T* parameters, const Examples<T>& examples,
-               const Loss& loss, Workers& workers);
+Misfit evaluate(const Network<T>& network, const T* parameters, const Examples<T>& examples,
+                const Loss& loss, Workers& workers);
 
 // One step for each batch, in an order shuffled by `seed` if there is one. Returns the mean of the
 // batches' losses (with the penalty) and errors, each taken before its step.
 template <class T>
-Tally train_epoch(const Network<T>& network, TrainingState<T> state, const Examples<T>& examples,
-                  const Loss& loss, Optimizer& optimizer, Index batch_size,
-                  std::optional<std::uint64_t> seed, Workers& workers);
+Misfit train_epoch(const Network<T>& network, TrainingState<T> state, const Examples<T>& examples,
+                   const Loss& loss, Optimizer& optimizer, Index batch_size,
+                   std::optional<std::uint64_t> seed, Workers& workers);
 
 }  // namespace hebbpca::network

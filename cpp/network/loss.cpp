@@ -8,25 +8,25 @@ namespace {
 
 // log(1 + eᶻ) − yz, with slope σ(z) − y. A row is missed if any of its labels is.
 template <class T>
-Tally logistic(In<T> Z, In<T> Y, const T* weights, View<T> D) {
-  Tally tally;
+Misfit logistic(In<T> Z, In<T> Y, const T* weights, View<T> D) {
+  Misfit misfit;
   for (Index i = 0; i < Z.rows(); ++i) {
     bool missed = false;
     for (Index j = 0; j < Z.cols(); ++j) {
       const T z = Z(i, j), y = Y(i, j), e = std::exp(-std::abs(z));
-      tally.loss += weights[i] * (std::max(z, T{0}) - y * z + std::log(1.0 + e));
+      misfit.loss += weights[i] * (std::max(z, T{0}) - y * z + std::log(1.0 + e));
       D(i, j) = weights[i] * ((z < 0 ? e : 1) / (1 + e) - y);
       missed |= (z > 0) != (y > 0);
     }
-    tally.error += weights[i] * missed;
+    misfit.error += weights[i] * missed;
   }
-  return tally;
+  return misfit;
 }
 
 // log Σ exp(z) − z_y, with slope softmax(z) − onehot(y)
 template <class T>
-Tally softmax(In<T> Z, In<T> Y, const T* weights, View<T> D) {
-  Tally tally;
+Misfit softmax(In<T> Z, In<T> Y, const T* weights, View<T> D) {
+  Misfit misfit;
   for (Index i = 0; i < Z.rows(); ++i) {
     if (!(Y(i, 0) >= 0 && Y(i, 0) < Z.cols())) throw std::out_of_range("a class has no output");
     const auto label = static_cast<Index>(Y(i, 0));
@@ -37,26 +37,26 @@ Tally softmax(In<T> Z, In<T> Y, const T* weights, View<T> D) {
     const T scale = weights[i] / sum;
     for (Index j = 0; j < Z.cols(); ++j) delta[j] *= scale;
     delta[label] -= weights[i];
-    tally.loss += weights[i] * (std::log(sum) + (*top - z[label]));
-    tally.error += weights[i] * (top != z + label);
+    misfit.loss += weights[i] * (std::log(sum) + (*top - z[label]));
+    misfit.error += weights[i] * (top != z + label);
   }
-  return tally;
+  return misfit;
 }
 
 }  // namespace
 
 template <class T>
-Tally measure(const Loss& loss, const Kernels<T>& kernels, In<T> Z, In<T> Y, const T* weights,
-              View<T> D) {
-  if (loss.kind == LossKind::squared) return kernels.loss.squared(Z, Y, weights, D);
-  if (loss.kind == LossKind::quantile)
-    return kernels.loss.quantile(Z, Y, weights, D, loss.quantile);
-  return (loss.kind == LossKind::logistic ? logistic<T> : softmax<T>)(Z, Y, weights, D);
+Misfit measure(const Loss& loss, In<T> Z, In<T> Y, const T* weights, View<T> D) {
+  if (loss.kind == LossKind::logistic) return logistic(Z, Y, weights, D);
+  if (loss.kind == LossKind::softmax) return softmax(Z, Y, weights, D);
+  return with_active_isa([&](auto isa) {
+    using Kernels = LossKernels<isa.value, T>;
+    return loss.kind == LossKind::squared ? Kernels::squared(Z, Y, weights, D)
+                                          : Kernels::quantile(Z, Y, weights, D, loss.quantile);
+  });
 }
 
-template Tally measure(const Loss&, const Kernels<float>&, In<float>, In<float>, const float*,
-                       View<float>);
-template Tally measure(const Loss&, const Kernels<double>&, In<double>, In<double>, const double*,
-                       View<double>);
+template Misfit measure(const Loss&, In<float>, In<float>, const float*, View<float>);
+template Misfit measure(const Loss&, In<double>, In<double>, const double*, View<double>);
 
 }  // namespace hebbpca::network

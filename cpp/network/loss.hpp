@@ -18,7 +18,6 @@ struct Loss {
 
 // The weighted loss of outputs Z against targets Y. Writes its derivative to D.
 template <class T>
-Tally measure(const Loss& loss, const Kernels<T>& kernels, In<T> Z, In<T> Y, const T* weights,
-              View<T> D);
+Misfit measure(const Loss& loss, In<T> Z, In<T> Y, const T* weights, View<T> D);
 
 }  // namespace hebbpca::network

@@ -7,7 +7,7 @@ namespace {
 
 // Both losses are a multiple of r times their own slope.
 template <class T, class Slope>
-Tally tally(In<T> Z, In<T> Y, const T* weights, View<T> D, double multiple, Slope slope) {
+Misfit misfit(In<T> Z, In<T> Y, const T* weights, View<T> D, double multiple, Slope slope) {
   Pack<T> loss{}, error{};
   for (Index i = 0; i < Z.rows(); ++i) {
     const T weight = weights[i];
@@ -21,28 +21,23 @@ Tally tally(In<T> Z, In<T> Y, const T* weights, View<T> D, double multiple, Slop
   return {multiple * sum_of<T>(loss), sum_of<T>(error) / Z.cols()};
 }
 
+}  // namespace
+
 // ½r²
-template <class T>
-Tally squared(In<T> Z, In<T> Y, const T* weights, View<T> D) {
-  return tally(Z, Y, weights, D, 0.5, [](Pack<T> r) { return r; });
+template <Isa isa, class T>
+Misfit LossKernels<isa, T>::squared(In<T> Z, In<T> Y, const T* weights, View<T> D) {
+  return misfit(Z, Y, weights, D, 0.5, [](Pack<T> r) { return r; });
 }
 
 // max(−q·r, (1 − q)·r), which is least at the q-quantile (Koenker and Bassett 1978)
-template <class T>
-Tally quantile(In<T> Z, In<T> Y, const T* weights, View<T> D, T level) {
-  return tally(Z, Y, weights, D, 1, [level](Pack<T> r) {
+template <Isa isa, class T>
+Misfit LossKernels<isa, T>::quantile(In<T> Z, In<T> Y, const T* weights, View<T> D, T level) {
+  return misfit(Z, Y, weights, D, 1, [level](Pack<T> r) {
     return r > 0 ? broadcast(1 - level) : r < 0 ? broadcast(-level) : Pack<T>{};
   });
 }
 
-}  // namespace
-
-template <Isa, class T>
-LossKernels<T> loss_kernels() {
-  return {squared<T>, quantile<T>};
-}
-
-template LossKernels<float> loss_kernels<this_isa, float>();
-template LossKernels<double> loss_kernels<this_isa, double>();
+template struct LossKernels<this_isa, float>;
+template struct LossKernels<this_isa, double>;
 
 }  // namespace hebbpca::network

@@ -25,8 +25,7 @@ class Network {
     }
   }
 
-  const Kernels<T>& kernels() const { return kernels_; }
-  Index padded(Index width) const { return round_up(width, kernels_.product.lanes); }
+  Index padded(Index width) const { return round_up(width, register_width_); }
 
   Index depth() const { return std::ssize(layers_); }
   const Layer& operator[](Index l) const { return layers_[l]; }
@@ -50,7 +49,8 @@ class Network {
   }
 
  private:
-  Kernels<T> kernels_ = Kernels<T>::active();
+  Index register_width_ =
+      with_active_isa([](auto isa) { return DenseLayerKernels<isa.value, T>::register_width(); });
   std::vector<Layer> layers_;
   std::vector<Index> offsets_ = {0};
 };

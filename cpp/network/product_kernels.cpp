@@ -73,7 +73,6 @@ void multiply_panel(In<T> A, In<T> B, In<T> start, View<T> C) {
 
 template <class Term, class T>
 void multiply_panels(In<T> A, In<T> B, In<T> start, View<T> C) {
-  static constexpr T zeros[max_packs * lanes<T>] = {};
   const Index depth = ceil_div(A.cols(), ceil_div(A.cols(), max_depth));
   for (Index k = 0; k < A.cols(); k += depth, start = C) {
     const In<T> a = A.col_range(k, std::min(depth, A.cols() - k));
@@ -84,29 +83,45 @@ void multiply_panels(In<T> A, In<T> B, In<T> start, View<T> C) {
       const auto panel = packs == 1   ? multiply_panel<Term, 1, T>
                          : packs == 2 ? multiply_panel<Term, 2, T>
                                       : multiply_panel<Term, 3, T>;
-      panel(a, B.row_range(k, a.cols()).col_range(j, count),
-            start.data() ? start.col_range(j, count) : In<T>{zeros, C.rows(), count, 0, 1},
+      panel(a, B.row_range(k, a.cols()).col_range(j, count), start.col_range(j, count),
             C.col_range(j, count));
     }
   }
 }
 
-// Expanding the square into products would cancel where a row is near a centre.
+// A start of C's shape, whose every panel is the same few zeros.
 template <class T>
-void distances(In<T> A, In<T> B, View<T> C) {
-  multiply_panels<SquaredDifference>(A, B, {}, C);
-  for (Index i = 0; i < C.rows(); ++i)
-    for (Index j = 0; j < C.cols(); j += lanes<T>) store(&C(i, j), square_root<T>(load(&C(i, j))));
+In<T> zeros_like(View<T> C) {
+  static constexpr T zeros[max_packs * lanes<T>] = {};
+  return {zeros, C.rows(), C.cols(), 0, 0};
 }
 
 }  // namespace
 
-template <Isa, class T>
-ProductKernels<T> product_kernels() {
-  return {lanes<T>, multiply_panels<Product, T>, distances<T>};
+template <Isa isa, class T>
+Index DenseLayerKernels<isa, T>::register_width() {
+  return lanes<T>;
 }
 
-template ProductKernels<float> product_kernels<this_isa, float>();
-template ProductKernels<double> product_kernels<this_isa, double>();
+template <Isa isa, class T>
+void DenseLayerKernels<isa, T>::product(In<T> A, In<T> B, View<T> C) {
+  multiply_panels<Product>(A, B, zeros_like(C), C);
+}
+
+template <Isa isa, class T>
+void DenseLayerKernels<isa, T>::affine(In<T> A, In<T> B, In<T> start, View<T> C) {
+  multiply_panels<Product>(A, B, start, C);
+}
+
+// Expanding the square into products would cancel where a row is near a centre.
+template <Isa isa, class T>
+void DenseLayerKernels<isa, T>::distances(In<T> A, In<T> B, View<T> C) {
+  multiply_panels<SquaredDifference>(A, B, zeros_like(C), C);
+  for (Index i = 0; i < C.rows(); ++i)
+    for (Index j = 0; j < C.cols(); j += lanes<T>) store(&C(i, j), square_root<T>(load(&C(i, j))));
+}
+
+template struct DenseLayerKernels<this_isa, float>;
+template struct DenseLayerKernels<this_isa, double>;
 
 }  // namespace hebbpca::network

@@ -3,9 +3,25 @@
 #include <numeric>
 
 namespace hebbpca::network {
+namespace {
+
+// C = start + AB
+template <class T>
+void affine(In<T> A, In<T> B, In<T> start, View<T> C) {
+  with_active_isa([&](auto isa) { DenseLayerKernels<isa.value, T>::affine(A, B, start, C); });
+}
+
+// sum += 1ᵀB
+template <class T>
+void add_rows(In<T> B, T* sum) {
+  with_active_isa([&](auto isa) { SparseLayerKernels<isa.value, T>::add_rows(B, sum); });
+}
+
+}  // namespace
 
 template <class T>
-Tile<T>::Tile(const Network<T>& network, Index capacity, Index width) : width_(width) {
+PaddedMatrix<T>::PaddedMatrix(const Network<T>& network, Index capacity, Index width)
+    : width_(width) {
   Index stride = network.padded(width);
   // Rows a large power of two apart would compete for the same few sets of the cache.
   if (stride * sizeof(T) % 512 == 0) stride += 64 / sizeof(T);
@@ -16,7 +32,6 @@ template <class T>
 Propagation<T>::Propagation(const Network<T>& network, const T* parameters, const Rows<T>& inputs,
                             Index capacity)
     : network_(network),
-      kernels_(network.kernels()),
       parameters_(parameters),
       inputs_(inputs),
       reads_sparse_(inputs.is_sparse() && network[0].unit == Unit::dot),
@@ -24,60 +39,66 @@ Propagation<T>::Propagation(const Network<T>& network, const T* parameters, cons
       first_layer_row_(network, 1, network[0].n_units),
       sparse_rows_(reads_sparse_ ? capacity : 0) {
   for (Index l = 0; l < network.depth(); ++l) {
-    const auto tile = [&](bool needed) {
-      return Tile<T>(network, needed ? capacity : 0, network[l].n_units);
-    };
-    states_.push_back({tile(true), tile(true), tile(network[l].unit == Unit::distance)});
+    const Index width = network[l].n_units;
+    const bool has_distances = network[l].unit == Unit::distance;
+    signals_.push_back({.outputs = {network, capacity, width},
+                        .deltas = {network, capacity, width},
+                        .distances = {network, has_distances ? capacity : 0, width}});
   }
 }
 
 template <class T>
 View<T> Propagation<T>::inputs_of(Index l) {
-  return (l == 0 ? dense_rows_ : states_[l - 1].outputs).first(n_rows_);
+  return (l == 0 ? dense_rows_ : signals_[l - 1].outputs).first(n_rows_);
 }
 
 template <class T>
 View<T> Propagation<T>::forward(RowList rows) {
   n_rows_ = std::ssize(rows);
   if (reads_sparse_)
-    inputs_.gather_sparse(rows, sparse_rows_.data());
+    inputs_.csr().gather_entries(rows, sparse_rows_.data());
   else
     inputs_.gather(rows, inputs_of(0));
 
   for (Index l = 0; l < network_.depth(); ++l) {
     const In<T> W = network_.weights(parameters_, l);
-    const View<T> Z = states_[l].outputs.first(n_rows_);
+    const View<T> Z = signals_[l].outputs.first(n_rows_);
     if (l == 0 && reads_sparse_) {
       forward_sparse(Z);
     } else if (network_[l].unit == Unit::dot) {
-      kernels_.product.affine(inputs_of(l), W, network_.bias(parameters_, l, n_rows_), Z);
+      affine(inputs_of(l), W, network_.bias(parameters_, l, n_rows_), Z);
     } else {
-      kernels_.product.distances(inputs_of(l), W, Z);
-      std::copy_n(Z.data(), n_rows_ * Z.row_stride(), states_[l].distances.first(n_rows_).data());
+      const In<T> S = inputs_of(l);
+      with_active_isa([&](auto isa) { DenseLayerKernels<isa.value, T>::distances(S, W, Z); });
+      std::copy_n(Z.data(), n_rows_ * Z.row_stride(), signals_[l].distances.first(n_rows_).data());
     }
-    kernels_.activation.apply(network_[l].activation, Z);
+    const Activation g = network_[l].activation;
+    with_active_isa([&](auto isa) { ActivationKernels<isa.value, T>::apply(g, Z); });
   }
-  return states_.back().outputs.first(n_rows_);
+  return signals_.back().outputs.first(n_rows_);
 }
 
 // With a background m: Z = SW + (mW + b)
 template <class T>
 void Propagation<T>::forward_sparse(View<T> Z) {
-  const In<T> W = network_.weights(parameters_, 0), m = inputs_.background();
+  const In<T> W = network_.weights(parameters_, 0);
   In<T> bias = network_.bias(parameters_, 0);
-  if (m.cols() > 0) {
-    kernels_.product.affine(m, W, bias, first_layer_row_.first(1));
+  if (const auto& m = inputs_.csr().background()) {
+    affine(*m, W, bias, first_layer_row_.first(1));
     bias = first_layer_row_.first(1);
   }
-  kernels_.sparse.affine(sparse_rows_, W, bias.data(), Z);
+  with_active_isa(
+      [&](auto isa) { SparseLayerKernels<isa.value, T>::affine(sparse_rows_, W, bias.data(), Z); });
 }
 
 template <class T>
 void Propagation<T>::backward(T* gradient) {
   for (Index l = network_.depth() - 1; l >= 0; --l) {
-    const View<T> D = states_[l].deltas.first(n_rows_);
-    kernels_.activation.scale_by_slope(network_[l].activation, states_[l].outputs.first(n_rows_),
-                                       D);
+    const View<T> D = signals_[l].deltas.first(n_rows_);
+    const In<T> outputs = signals_[l].outputs.first(n_rows_);
+    const Activation g = network_[l].activation;
+    with_active_isa(
+        [&](auto isa) { ActivationKernels<isa.value, T>::scale_by_slope(g, outputs, D); });
     if (l == 0 && reads_sparse_)
       backward_sparse(D, gradient);
     else if (network_[l].unit == Unit::dot)
@@ -92,28 +113,30 @@ template <class T>
 void Propagation<T>::backward_sparse(In<T> D, T* gradient) {
   const View<T> G = network_.weights(gradient, 0), sum = first_layer_row_.first(1);
   std::fill_n(sum.data(), sum.row_stride(), T{0});
-  kernels_.sparse.add_rows(D, sum.data());
-  kernels_.sparse.add_rows(sum, network_.bias(gradient, 0).data());
-  kernels_.sparse.add_transposed(sparse_rows_, D, G);
-  if (inputs_.background().cols() > 0) kernels_.product.affine(inputs_.background().t(), sum, G, G);
+  add_rows(D, sum.data());
+  add_rows(sum, network_.bias(gradient, 0).data());
+  with_active_isa(
+      [&](auto isa) { SparseLayerKernels<isa.value, T>::add_transposed(sparse_rows_, D, G); });
+  if (const auto& m = inputs_.csr().background()) affine(m->t(), sum, G, G);
 }
 
 // ∂W = SᵀD, ∂b = 1ᵀD, ∂S = DWᵀ
 template <class T>
 void Propagation<T>::backward_dot(Index l, In<T> D, T* gradient) {
   const View<T> G = network_.weights(gradient, l);
-  kernels_.product.affine(inputs_of(l).t(), D, G, G);
-  kernels_.sparse.add_rows(D, network_.bias(gradient, l).data());
-  if (l > 0)
-    kernels_.product.affine(D, network_.weights(parameters_, l).t(), {},
-                            states_[l - 1].deltas.first(n_rows_));
+  affine(inputs_of(l).t(), D, G, G);
+  add_rows(D, network_.bias(gradient, l).data());
+  if (l == 0) return;
+  const In<T> W = network_.weights(parameters_, l);
+  const View<T> below = signals_[l - 1].deltas.first(n_rows_);
+  with_active_isa([&](auto isa) { DenseLayerKernels<isa.value, T>::product(D, W.t(), below); });
 }
 
 // With Q = −D/distance: ∂w_j = Σ_i Q_ij (s_i − w_j) and ∂s_i = Σ_j Q_ij (w_j − s_i). That is a dot
 // layer's gradient less two corrections. On the tip of the cone, the slope is taken as 0.
 template <class T>
 void Propagation<T>::backward_distance(Index l, View<T> D, T* gradient) {
-  const In<T> distances = states_[l].distances.first(n_rows_), S = inputs_of(l);
+  const In<T> distances = signals_[l].distances.first(n_rows_), S = inputs_of(l);
   const In<T> W = network_.weights(parameters_, l);
   for (Index i = 0; i < D.rows(); ++i)
     for (Index j = 0; j < D.cols(); ++j)
@@ -126,15 +149,15 @@ void Propagation<T>::backward_distance(Index l, View<T> D, T* gradient) {
     for (Index j = 0; j < W.cols(); ++j) G.row(k)[j] -= column_sums[j] * W.row(k)[j];
   std::fill_n(column_sums, W.cols(), T{0});  // these units have no bias
   if (l == 0) return;
-  const View<T> below = states_[l - 1].deltas.first(n_rows_);
+  const View<T> below = signals_[l - 1].deltas.first(n_rows_);
   for (Index i = 0; i < S.rows(); ++i) {
     const T row_sum = std::reduce(D.row(i), D.row(i) + D.cols());
     for (Index k = 0; k < S.cols(); ++k) below.row(i)[k] -= row_sum * S.row(i)[k];
   }
 }
 
-template class Tile<float>;
-template class Tile<double>;
+template class PaddedMatrix<float>;
+template class PaddedMatrix<double>;
 template class Propagation<float>;
 template class Propagation<double>;
 

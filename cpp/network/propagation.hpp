@@ -8,17 +8,16 @@
 
 namespace hebbpca::network {
 
-// A padded matrix of zeros, with room for `capacity` rows.
+// It starts as zeros, and has room for `capacity` rows.
 template <class T>
-class Tile {
+class PaddedMatrix {
  public:
-  Tile() = default;
-  Tile(const Network<T>& network, Index capacity, Index width);
+  PaddedMatrix(const Network<T>& network, Index capacity, Index width);
   View<T> first(Index n_rows) { return {memory_.data(), n_rows, width_, memory_.rows(), 1}; }
 
  private:
   Matrix<T> memory_;
-  Index width_ = 0;
+  Index width_;
 };
 
 // One thread's workspace. It reads the parameters as they are at each call.
@@ -32,14 +31,14 @@ class Propagation {
   View<T> forward(RowList rows);
 
   // Where the caller writes ∂loss/∂outputs, between `forward` and `backward`.
-  View<T> output_deltas() { return states_.back().deltas.first(n_rows_); }
+  View<T> output_deltas() { return signals_.back().deltas.first(n_rows_); }
 
   // Adds the gradient of the rows last sent forward.
   void backward(T* gradient);
 
  private:
-  struct State {
-    Tile<T> outputs, deltas, distances;
+  struct LayerSignals {
+    PaddedMatrix<T> outputs, deltas, distances;
   };
 
   View<T> inputs_of(Index l);
@@ -49,14 +48,13 @@ class Propagation {
   void backward_distance(Index l, View<T> D, T* gradient);
 
   const Network<T>& network_;
-  const Kernels<T>& kernels_;
   const T* parameters_;
   const Rows<T>& inputs_;
   bool reads_sparse_;
   Index n_rows_ = 0;
-  Tile<T> dense_rows_, first_layer_row_;
+  PaddedMatrix<T> dense_rows_, first_layer_row_;
   std::vector<SparseRow<T>> sparse_rows_;
-  std::vector<State> states_;
+  std::vector<LayerSignals> signals_;
 };
 
 }  // namespace hebbpca::network

@@ -3,67 +3,89 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "rows/csr.hpp"
+
 namespace hebbpca::network {
+namespace {
 
 template <class T>
-Rows<T>::Rows(In<T> dense) : dense_(dense) {
+void gather_dense(In<T> X, RowList rows, View<T> tile) {
+  const Index count = std::ssize(rows), width = X.cols();
+  if (width == 1) {
+    for (Index i = 0; i < count; ++i) *tile.row(i) = *X.row(rows[i]);
+    return;
+  }
+  // Shuffled rows come from main memory, and the processor cannot guess which is next.
+  constexpr Index ahead = 8, line = 64 / sizeof(T);
+  const Index fetched = std::min(width, 16 * line);
+  for (Index i = -ahead; i < count; ++i) {
+    if (i + ahead < count) {
+      const T* later = X.row(rows[i + ahead]);
+      for (Index j = 0; j < fetched; j += line) __builtin_prefetch(later + j);
+      __builtin_prefetch(later + fetched - 1);
+    }
+    if (i >= 0) std::copy_n(X.row(rows[i]), width, tile.row(i));
+  }
+}
+
+}  // namespace
+
+template <class T>
+Rows<T>::Rows(In<T> dense) : stored_(dense), n_rows_(dense.rows()), n_cols_(dense.cols()) {
   if (dense.cols() > 1 && dense.col_stride() != 1)
     throw std::invalid_argument("rows must be packed");
 }
 
 template <class T>
-Rows<T>::Rows(std::span<const T> values, std::span<const std::int32_t> columns,
-              std::span<const Index> starts, Index n_cols, std::span<const T> background)
-    : dense_{nullptr, std::ssize(starts) - 1, n_cols, 1, 1},
-      values_(values),
-      background_(background),
-      columns_(columns),
-      starts_(starts) {
-  if (starts.empty() || starts.front() != 0 || !std::ranges::is_sorted(starts) ||
-      starts.back() > std::ssize(values) || values.size() != columns.size())
-    throw std::invalid_argument("the sparse matrix's indptr does not describe its data");
-  const auto outside = [n_cols](std::int32_t j) { return j < 0 || j >= n_cols; };
-  if (std::ranges::any_of(columns.first(starts.back()), outside))
-    throw std::invalid_argument("the sparse matrix has a column index out of range");
-  if (!background.empty() && std::ssize(background) != n_cols)
-    throw std::invalid_argument("the background has the wrong width");
-}
-
-template <class T>
 double Rows<T>::stored_per_row() const {
-  return is_sparse() ? static_cast<double>(starts_.back()) / n_rows() : n_cols();
+  return is_sparse() ? static_cast<double>(csr().nonzeros()) / n_rows_ : n_cols_;
 }
 
 template <class T>
 void Rows<T>::gather(RowList rows, View<T> tile) const {
-  const Index count = std::ssize(rows), width = n_cols();
-  if (is_sparse()) {
-    for (Index i = 0; i < count; ++i) {
-      T* row = tile.row(i);
-      if (background_.empty()) std::fill_n(row, width, T{0});
-      std::ranges::copy(background_, row);
-      for (Index k = starts_[rows[i]]; k < starts_[rows[i] + 1]; ++k)
-        row[columns_[k]] += values_[k];
-    }
-  } else if (width == 1) {
-    for (Index i = 0; i < count; ++i) *tile.row(i) = *dense_.row(rows[i]);
-  } else {
-    // Shuffled rows come from main memory, and the processor cannot guess which is next.
-    constexpr Index ahead = 8, line = 64 / sizeof(T);
-    const Index fetched = std::min(width, 16 * line);
-    for (Index i = -ahead; i < count; ++i) {
-      if (i + ahead < count) {
-        const T* later = dense_.row(rows[i + ahead]);
-        for (Index j = 0; j < fetched; j += line) __builtin_prefetch(later + j);
-        __builtin_prefetch(later + fetched - 1);
-      }
-      if (i >= 0) std::copy_n(dense_.row(rows[i]), width, tile.row(i));
-    }
+  if (is_sparse())
+    csr().gather(rows, tile);
+  else
+    gather_dense(std::get<In<T>>(stored_), rows, tile);
+}
+
+template <class T>
+CsrRows<T>::CsrRows(std::span<const T> values, std::span<const std::int32_t> columns,
+                    std::span<const Index> starts, Index n_cols, std::optional<In<T>> background)
+    : values_(values),
+      columns_(columns),
+      starts_(starts),
+      n_cols_(n_cols),
+      background_(background) {
+  const CsrMatrix matrix{
+      .rows = std::max<Index>(rows(), 0),
+      .cols = n_cols,
+      .starts = {.data = starts.data(), .size = std::ssize(starts), .wide = true},
+      .columns = {.data = columns.data(), .size = std::ssize(columns), .wide = false},
+      .values = {.data = std::as_bytes(values).data(),
+                 .rows = 1,
+                 .cols = std::ssize(values),
+                 .col_stride = sizeof(T),
+                 .element_size = sizeof(T)}};
+  matrix.check_structure();
+  if (background && background->cols() != n_cols)
+    throw std::invalid_argument("the background has the wrong width");
+}
+
+template <class T>
+void CsrRows<T>::gather(RowList rows, View<T> tile) const {
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    T* row = tile.row(i);
+    if (background_)
+      std::copy_n(background_->data(), n_cols_, row);
+    else
+      std::fill_n(row, n_cols_, T{0});
+    for (Index k = starts_[rows[i]]; k < starts_[rows[i] + 1]; ++k) row[columns_[k]] += values_[k];
   }
 }
 
 template <class T>
-void Rows<T>::gather_sparse(RowList rows, SparseRow<T>* tile) const {
+void CsrRows<T>::gather_entries(RowList rows, SparseRow<T>* tile) const {
   for (const Index i : rows) __builtin_prefetch(&starts_[i]);
   for (const Index i : rows) {
     const Index first = starts_[i], end = starts_[i + 1];
@@ -108,6 +130,8 @@ Departures<T> departures(In<T> X, const T* background, Workers& workers) {
   return {std::move(values), std::move(columns), std::move(starts)};
 }
 
+template class CsrRows<float>;
+template class CsrRows<double>;
 template class Rows<float>;
 template class Rows<double>;
 template Departures<float> departures(In<float>, const float*, Workers&);

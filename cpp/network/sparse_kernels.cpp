@@ -13,8 +13,11 @@ void for_each_panel(Index n_cols, Body body, Index first = 0) {
   if constexpr (packs > 1) for_each_panel<T, packs / 2>(n_cols, body, first);
 }
 
-template <class T>
-void affine(std::span<const SparseRow<T>> A, In<T> B, const T* bias, View<T> C) {
+}  // namespace
+
+template <Isa isa, class T>
+void SparseLayerKernels<isa, T>::affine(std::span<const SparseRow<T>> A, In<T> B, const T* bias,
+                                        View<T> C) {
   for_each_panel<T>(C.cols(), [=]<int packs>(Index j) {
     for (Index i = 0; i < C.rows(); ++i) {
       const SparseRow<T> row = A[i];
@@ -32,8 +35,9 @@ void affine(std::span<const SparseRow<T>> A, In<T> B, const T* bias, View<T> C) 
   });
 }
 
-template <class T>
-void add_transposed(std::span<const SparseRow<T>> A, In<T> B, View<T> C) {
+template <Isa isa, class T>
+void SparseLayerKernels<isa, T>::add_transposed(std::span<const SparseRow<T>> A, In<T> B,
+                                                View<T> C) {
   for_each_panel<T>(C.cols(), [=]<int packs>(Index j) {
     const View<T> panel = C.col_range(j, packs * lanes<T>);
     for (Index i = 0; i < B.rows(); ++i) {
@@ -52,8 +56,8 @@ void add_transposed(std::span<const SparseRow<T>> A, In<T> B, View<T> C) {
   });
 }
 
-template <class T>
-void add_rows(In<T> B, T* sum) {
+template <Isa isa, class T>
+void SparseLayerKernels<isa, T>::add_rows(In<T> B, T* sum) {
   for_each_panel<T>(B.cols(), [=]<int packs>(Index j) {
     Pack<T> sums[packs] = {};
     for (Index i = 0; i < B.rows(); ++i)
@@ -65,14 +69,7 @@ void add_rows(In<T> B, T* sum) {
   });
 }
 
-}  // namespace
-
-template <Isa, class T>
-SparseKernels<T> sparse_kernels() {
-  return {affine<T>, add_transposed<T>, add_rows<T>};
-}
-
-template SparseKernels<float> sparse_kernels<this_isa, float>();
-template SparseKernels<double> sparse_kernels<this_isa, double>();
+template struct SparseLayerKernels<this_isa, float>;
+template struct SparseLayerKernels<this_isa, double>;
 
 }  // namespace hebbpca::network

@@ -36,16 +36,16 @@ def random_parameters(stack, rng, dtype=np.float64):
     return flat
 
 
-def loss_and_gradient(stack, flat, rows, Y, kind="squared", weights=(), alpha=0, n_threads=1):
+def loss_and_gradient(stack, flat, rows, Y, kind="squared", weights=None, alpha=0, n_threads=1):
     """One plain step of rate 1 leaves minus the gradient as the velocity."""
-    examples = core.Examples(rows, rows_of(Y), np.array(weights, flat.dtype), np.arange(len(Y)))
+    examples = core.Examples(rows, rows_of(Y), weights, np.arange(len(Y)))
     velocity, square = stack.zeros(flat.dtype), stack.zeros(flat.dtype)
     loss = core.Loss(getattr(core.LossKind, kind), 0.8)
     step = core.Optimizer(core.Method.momentum, 1, 0, alpha=alpha)
-    tally = core.train_epoch(
+    misfit = core.train_epoch(
         stack.layers, flat.copy(), velocity, square, examples, loss, step, len(Y), None, n_threads
     )
-    return tally.loss, -velocity
+    return misfit.loss, -velocity
 
 
 def assert_gradient_is_the_slope(stack, kind, rng):
@@ -152,11 +152,11 @@ def test_distances_survive_an_offset_and_a_row_on_the_centre(rng, isa):
 
 @pytest.mark.parametrize(
     ("columns", "starts"),
-    [([0, 3], [0, 2]), ([-1, 0], [0, 2]), ([0, 1], [0, 3]), ([0, 1], [0, 2, 1])],
+    [([0, 3], [0, 2]), ([-1, 0], [0, 2]), ([0, 1], [0, 3]), ([0, 1], [0, 2, 1]), ([], [])],
 )
 def test_the_core_checks_sparse_structure(columns, starts):
     with pytest.raises(ValueError, match="sparse matrix"):
-        core.Rows(np.ones(2), np.array(columns, np.int32), np.array(starts), 3, np.empty(0))
+        core.Rows(np.ones(2), np.array(columns, np.int32), np.array(starts, np.int64), 3)
 
 
 def test_a_failure_in_one_thread_frees_the_others(rng):

@@ -49,7 +49,7 @@ class Optimizer:
         alpha: float = ...,
     ) -> None: ...
 
-class Tally:
+class Misfit:
     loss: float
     error: float
 
@@ -63,18 +63,18 @@ class Rows:
         columns: NDArray[np.int32],
         starts: NDArray[Any],
         n_cols: int,
-        background: NDArray[Any],
+        background: NDArray[Any] | None = ...,
     ) -> None: ...
 
 class Examples:
     def __init__(
-        self, inputs: Rows, targets: Rows, weights: NDArray[Any], rows: NDArray[np.intp]
+        self, inputs: Rows, targets: Rows, weights: NDArray[Any] | None, rows: NDArray[np.intp]
     ) -> None: ...
 
 def departures(
     dense: NDArray[Any], background: NDArray[Any], n_threads: int
 ) -> tuple[NDArray[Any], NDArray[np.int32], NDArray[np.intp]]: ...
-def zeros(layers: Sequence[Layer], like: NDArray[Any]) -> NDArray[Any]: ...
+def zeros(layers: Sequence[Layer], dtype: np.dtype[Any]) -> NDArray[Any]: ...
 def blocks(layers: Sequence[Layer], flat: NDArray[Any]) -> list[NDArray[Any]]: ...
 def predict(
     layers: Sequence[Layer], parameters: NDArray[Any], inputs: Rows, n_threads: int
@@ -85,7 +85,7 @@ def evaluate(
     examples: Examples,
     loss: Loss,
     n_threads: int,
-) -> Tally: ...
+) -> Misfit: ...
 def train_epoch(
     layers: Sequence[Layer],
     parameters: NDArray[Any],
@@ -97,4 +97,4 @@ def train_epoch(
     batch_size: int,
     seed: int | None,
     n_threads: int,
-) -> Tally: ...
+) -> Misfit: ...

@@ -18,7 +18,7 @@ from hebbpca._rows.tables import Table, as_table, as_weights
 from hebbpca._storage import stored_as
 from hebbpca.network._base import Network
 from hebbpca.network._engine import Stack
-from hebbpca.network._settings import Settings
+from hebbpca.network._options import NetworkOptions
 from hebbpca.network._start import Weights, small_signal_start
 from hebbpca.network._task import Targets, Task
 
@@ -170,22 +170,22 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network):  
     def _targets(self, X: Table, resumes: bool) -> Targets:
         return Targets(X, X.shape[1], core.Loss(core.LossKind.squared))
 
-    def _start(self, settings: Settings, stack: Stack, task: Task) -> Weights:
+    def _start(self, options: NetworkOptions, stack: Stack, task: Task) -> Weights:
         init = check_choice("init", self.init, ("random", "pca"))
         amplitude = check_real("init_scale", self.init_scale)
-        if not settings.hidden:
+        if not options.hidden:
             raise ValueError(f"An autoencoder needs a hidden layer; got {self.hidden_layer_sizes}.")
-        coefs, intercepts = super()._start(settings, stack, task)
+        coefs, intercepts = super()._start(options, stack, task)
         if init == "random":
             return coefs, [*intercepts[:-1], task.constant_output(task.training)]
-        if "distance" in settings.units:
+        if "distance" in options.units:
             raise ValueError(f"init='pca' needs dot units; got units={self.units!r}.")
-        k = min(*settings.hidden, task.X.shape[1], len(task.training))
-        pca = HebbianPCA(k, n_threads=settings.n_threads).set_output(transform="default")
+        k = min(*options.hidden, task.X.shape[1], len(task.training))
+        pca = HebbianPCA(k, n_threads=options.n_threads).set_output(transform="default")
         pca.fit(task.X, sample_weight=task.shares(task.training))
         reach = float(np.abs(pca.transform(task.X)[task.training]).max()) or 1
         mean, axes = pca.mean_.astype(np.float64), pca.components_.T.astype(np.float64)
-        rng = np.random.RandomState([settings.seed, 2])
+        rng = np.random.RandomState([options.seed, 2])
         return small_signal_start(stack, (coefs, intercepts), mean, axes, reach, amplitude, rng)
 
     def __sklearn_tags__(self) -> Any:

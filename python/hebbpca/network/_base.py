@@ -12,7 +12,7 @@ from hebbpca._rows.tables import Table, as_table, as_weights
 from hebbpca._storage import Stored
 from hebbpca._storage.model import Model
 from hebbpca.network._engine import Stack, forward
-from hebbpca.network._settings import Settings
+from hebbpca.network._options import NetworkOptions
 from hebbpca.network._start import Weights, random_start
 from hebbpca.network._task import Targets, Task
 from hebbpca.network._training import Training
@@ -40,31 +40,29 @@ class Network(Model):
 
     def _fit(self, X: Any, read_targets: ReadTargets, sample_weight: Any, *, partial: bool) -> Self:
         with self._all_or_nothing():
-            settings = Settings(self)
-            if partial and settings.early_stopping:
+            options = NetworkOptions(self)
+            if partial and options.early_stopping:
                 raise ValueError("partial_fit holds no rows out: set early_stopping=False.")
-            resumes = hasattr(self, "coefs_") and (partial or settings.warm_start)
+            resumes = hasattr(self, "coefs_") and (partial or options.warm_start)
             table = as_table(X, "X", self.coefs_[0].dtype.type if resumes else None)
             validate_data(self, X, reset=not resumes, skip_check_array=True)
             targets = read_targets(table, resumes)
-            stack = settings.stack(table.shape[1], targets.n_outputs)
+            stack = options.stack(table.shape[1], targets.n_outputs)
             stack.require_memory(table.dtype)
             task = Task(
-                table, targets, as_weights(sample_weight, table.shape[0]), settings.n_threads
+                table, targets, as_weights(sample_weight, table.shape[0]), options.n_threads
             )
-            if settings.early_stopping:
+            if options.early_stopping:
                 # Its own stream, so that a warm start holds out the same rows.
-                task.hold_out(
-                    settings.validation_fraction, np.random.RandomState([settings.seed, 1])
-                )
+                task.hold_out(options.validation_fraction, np.random.RandomState([options.seed, 1]))
 
             if resumes:
                 self._require_same_layers(stack)
                 start = self.coefs_, self.intercepts_
             else:
-                start = self._start(settings, stack, task)
+                start = self._start(options, stack, task)
                 self.loss_curve_, self.t_ = [], 0
-            training = Training(settings, stack, task, stack.pack(*start, table.dtype))
+            training = Training(options, stack, task, stack.pack(*start, table.dtype))
             training.earlier_epochs, training.rows_seen = len(self.loss_curve_), self.t_
             if partial:
                 if resumes:
@@ -75,8 +73,8 @@ class Network(Model):
             self._keep(training)
         return self
 
-    def _start(self, settings: Settings, stack: Stack, task: Task) -> Weights:
-        return random_start(stack, task, np.random.RandomState(settings.seed))
+    def _start(self, options: NetworkOptions, stack: Stack, task: Task) -> Weights:
+        return random_start(stack, task, np.random.RandomState(options.seed))
 
     def _require_same_layers(self, stack: Stack) -> None:
         fitted = [W.shape for W in self.coefs_], self.activations_, self.units_
@@ -89,38 +87,41 @@ class Network(Model):
 
     def _resume_optimizer(self, training: Training) -> None:
         state = self._optimizer_state
-        if state["solver"] == training.settings.solver:
+        if state["solver"] == training.options.solver:
             training.optimizer.n_steps = state["n_steps"]
             for flat, moment in zip(training.moments, state["moments"], strict=False):
                 flat[:] = training.stack.pack(moment[0], moment[1], flat.dtype)
 
     def _keep(self, training: Training) -> None:
-        stack, solver, tallies = training.stack, training.settings.solver, training.tallies
+        stack, solver, misfits = training.stack, training.options.solver, training.misfits
         self.coefs_, self.intercepts_ = stack.unpack(training.parameters)
         self.activations_, self.units_ = stack.activations, stack.units
         self.n_layers_, self.n_outputs_ = len(stack.shapes) + 1, stack.shapes[-1][1]
-        self.n_iter_, self.t_ = len(tallies), training.rows_seen
+        self.n_iter_, self.t_ = len(misfits), training.rows_seen
         self._optimizer_state = {
             "solver": solver,
             "n_steps": training.optimizer.n_steps,
             "moments": [stack.unpack(m) for m in training.moments[: 2 if solver == "adam" else 1]],
         }
 
-        self.loss_ = (tallies[-1] if tallies else training.evaluate(training.parameters)).loss
-        self.loss_curve_ = self.loss_curve_ + [tally.loss for tally in tallies]
+        last = misfits[-1] if misfits else training.evaluate(training.parameters, training.examples)
+        self.loss_ = last.loss
+        self.loss_curve_ = self.loss_curve_ + [misfit.loss for misfit in misfits]
         self.best_loss_ = min(self.loss_curve_, default=self.loss_)
         self.best_validation_score_ = max(training.scores, default=None)
         added = {
-            "validation_loss_curve_": [tally.loss for tally in training.validation_tallies],
+            "validation_loss_curve_": [misfit.loss for misfit in training.validation_misfits],
             "validation_scores_": training.scores,
         }
         if not training.task.targets.are_classes:
-            added["mae_curve_"] = [tally.error for tally in tallies]
-            added["validation_mae_curve_"] = [tally.error for tally in training.validation_tallies]
+            added["mae_curve_"] = [misfit.error for misfit in misfits]
+            added["validation_mae_curve_"] = [
+                misfit.error for misfit in training.validation_misfits
+            ]
         earlier = training.earlier_epochs
         for name, values in added.items():
             before = getattr(self, name) if earlier else None
-            setattr(self, name, _joined(before, earlier, values, len(tallies)))
+            setattr(self, name, _joined(before, earlier, values, len(misfits)))
 
     def _table(self, X: Any) -> Table:
         check_is_fitted(self)

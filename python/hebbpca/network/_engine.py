@@ -45,7 +45,7 @@ class Stack:
         require_memory(needed, f"Training layers of shapes {self.shapes}", "Use narrower layers.")
 
     def zeros(self, dtype: DTypeLike) -> Array:
-        return core.zeros(self.layers, np.empty(0, dtype))
+        return core.zeros(self.layers, np.dtype(dtype))
 
     def blocks(self, flat: Array) -> list[Array]:
         """A view for each layer: its weights, a row an input, and its biases as the last row."""
@@ -86,7 +86,7 @@ def rows_of(X: Table) -> core.Rows:
     if not sparse.issparse(X):
         return core.Rows(X)
     columns = X.indices.astype(np.int32, copy=False)
-    return core.Rows(X.data, columns, X.indptr, X.shape[1], np.empty(0, X.dtype))
+    return core.Rows(X.data, columns, X.indptr, X.shape[1])
 
 
 def training_rows_of(X: Table, n_threads: int) -> core.Rows:
@@ -98,5 +98,5 @@ def training_rows_of(X: Table, n_threads: int) -> core.Rows:
     median = sample[_SAMPLE_ROWS // 2]  # any value that fills over half a column
     if np.mean(sample != median) > _DENSITY_WORTH_CSR:
         return rows_of(X)
-    background = median if median.any() else median[:0]
+    background = median if median.any() else None
     return core.Rows(*core.departures(X, median, n_threads), X.shape[1], background)

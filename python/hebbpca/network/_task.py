@@ -58,7 +58,7 @@ class Task:
         return shares
 
     def examples(self, rows: Array) -> core.Examples:
-        weights = np.empty(0, self.X.dtype) if self._weights is None else self.shares(rows)
+        weights = None if self._weights is None else self.shares(rows)
         return core.Examples(self._input_rows, self._target_rows, weights, rows)
 
     def constant_output(self, rows: Array) -> Array:

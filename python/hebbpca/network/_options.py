@@ -17,8 +17,10 @@ from hebbpca._common.threads import thread_count
 from hebbpca._core import network as core
 from hebbpca.network._engine import ACTIVATIONS, UNITS, Stack
 
+_AUTO_BATCH_SIZE = 200  # scikit-learn's
 
-class Settings:
+
+class NetworkOptions:
     def __init__(self, model: Any) -> None:
         sizes = model.hidden_layer_sizes
         self.hidden = [
@@ -41,8 +43,9 @@ class Settings:
         self.beta_2 = check_real("beta_2", model.beta_2, 0, 1, include_low=True)
         self.epsilon = check_real("epsilon", model.epsilon)
 
-        size = 200 if isinstance(model.batch_size, str) and model.batch_size == "auto" else None
-        self.batch_size = size or check_integer("batch_size, unless 'auto',", model.batch_size, 1)
+        is_auto = isinstance(model.batch_size, str) and model.batch_size == "auto"
+        batch_size = _AUTO_BATCH_SIZE if is_auto else model.batch_size
+        self.batch_size = check_integer("batch_size, unless 'auto',", batch_size, 1)
         self.max_iter = check_integer("max_iter", model.max_iter, 0)
         self.shuffle = check_flag("shuffle", model.shuffle)
         self.tol = check_real("tol", model.tol, include_low=True)
