@@ -19,14 +19,15 @@ from plots.output_folder import OUTPUT, save
 
 MARGIN = 10  # minutes
 TRAINING = {"early_stopping": True, "validation_fraction": 0.2, "n_iter_no_change": 5}
+SIMPLE, DEEP, WIDE = "simple, 12-10", "deep, 5-12-10-5", "wide, 600-65"
 CAUTIOUS = "quantile 0.9, 12-10"
 
 
 def networks() -> dict[str, MLPRegressor]:
     return {
-        "simple, 12-10": MLPRegressor((12, 10), **TRAINING),
-        "deep, 5-12-10-5": MLPRegressor((5, 12, 10, 5), **TRAINING),
-        "wide, 600-65": MLPRegressor((600, 65), **TRAINING),
+        SIMPLE: MLPRegressor((12, 10), **TRAINING),
+        DEEP: MLPRegressor((5, 12, 10, 5), **TRAINING),
+        WIDE: MLPRegressor((600, 65), **TRAINING),
         "linear 70, then 12-10": MLPRegressor(
             (70, 12, 10), activation=["identity", "relu", "relu"], **TRAINING
         ),
@@ -86,6 +87,28 @@ def draw_errors(errors: dict[str, NDArray[np.float64]]) -> None:
     save(figure, "flights_errors")
 
 
+def draw_histograms(errors: dict[str, NDArray[np.float64]]) -> None:
+    figure, axes = plt.subplots(
+        1, len(errors), figsize=(12, 4), sharex=True, sharey=True, layout="constrained"
+    )
+    for ax, (name, e) in zip(axes, errors.items(), strict=True):
+        zones = {
+            "too long": e[e < -MARGIN],
+            f"within ±{MARGIN}": e[np.abs(e) <= MARGIN],
+            "too short": e[e > MARGIN],
+        }
+        labels = [f"{zone}: {len(part) / len(e):.1%}" for zone, part in zones.items()]
+        bins, colors = np.arange(-60, 81, 2), ["C0", "0.7", "C3"]
+        ax.hist(list(zones.values()), bins, stacked=True, color=colors, label=labels)
+        for margin in (-MARGIN, MARGIN):
+            ax.axvline(margin, color="0.4", linestyle="--", linewidth=1)
+        ax.set(title=f"{name}: MAE {np.abs(e).mean():.2f} min", xlim=(bins[0], bins[-1]))
+        ax.legend(title="the prediction was", loc="upper right", fontsize="small")
+    axes[0].set_ylabel("test flights")
+    figure.supxlabel("actual − predicted block time (minutes)", fontsize="medium")
+    save(figure, "flights_histograms")
+
+
 def main() -> None:
     train, test, fences = load_split()
     draw_fences(train, fences)
@@ -96,7 +119,8 @@ def main() -> None:
         model.fit(train.X, train.overrun.astype(np.float32))
         errors[name] = test.overrun - model.predict(test.X)
     draw_curves(ours)
-    draw_errors({name: errors[name] for name in ("the schedule itself", "wide, 600-65", CAUTIOUS)})
+    draw_errors({name: errors[name] for name in ("the schedule itself", WIDE, CAUTIOUS)})
+    draw_histograms({name: errors[name] for name in (SIMPLE, DEEP, WIDE)})
 
     inside = (fences[0] <= test.overrun) & (test.overrun <= fences[1])
     report = (
