@@ -114,6 +114,12 @@ class DeviceBatch(Batch):
     def deliver(self, result: AnyArray) -> AnyArray:
         return result if self._delivery is None else self._delivery(result)
 
+    @on_its_device
+    def finish_reading(self) -> None:
+        """Waits if the rows are borrowed: their library may reuse them once the call returns."""
+        if self._delivery is not None:
+            self.device.download(self.device.zeros(1))
+
     def _with_weights(self, weights: Array | None) -> Self:
         twin = copy.copy(self)
         twin.weights = weights

@@ -1,12 +1,13 @@
 """Where an array lies, and the little that differs between the libraries that compute there."""
 
+import copy
 import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import wraps
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Device:
     """A device of any library that follows the array API standard."""
 
     writes_in_place = True
+    cuda_stream: Any = None  # that work joins, if it is not to be the current one
 
     def __init__(self, xp: Any, place: Any) -> None:
         self.xp, self.place = xp, place
@@ -33,8 +35,28 @@ class Device:
     @contextmanager
     def active(self) -> Iterator[None]:
         """The context to compute in. Overflow is found in the results, so nothing warns of it."""
-        with self.placed(), np.errstate(all="ignore"):
+        with self.placed(), self._on_its_cuda_stream(), np.errstate(all="ignore"):
             yield
+
+    def pinned(self) -> Self:
+        """A twin that keeps to the current CUDA stream, for arrays that outlive the call.
+
+        The user may change streams between calls, and work on two streams is not ordered.
+        """
+        twin = copy.copy(self)
+        with self.placed():
+            twin.cuda_stream = self._current_cuda_stream()
+        return twin
+
+    def is_same_as(self, other: "Device") -> bool:
+        is_there = type(self) is type(other) and self.place == other.place
+        return bool(is_there and self.cuda_stream == other.cuda_stream)
+
+    def _current_cuda_stream(self) -> Any:
+        return None
+
+    def _on_its_cuda_stream(self) -> Any:
+        return nullcontext()
 
     def memory(self) -> float:
         return math.inf
@@ -107,6 +129,12 @@ class TorchDevice(Device):
         # Triton launches on the current device, and DLPack exports only from it.
         return self.xp.cuda.device(self.place) if self.place.type == "cuda" else nullcontext()
 
+    def _current_cuda_stream(self) -> Any:
+        return self.xp.cuda.current_stream() if self.place.type == "cuda" else None
+
+    def _on_its_cuda_stream(self) -> Any:
+        return nullcontext() if self.cuda_stream is None else self.xp.cuda.stream(self.cuda_stream)
+
     def memory(self) -> float:
         if self.place.type != "cuda":
             return math.inf
@@ -159,6 +187,12 @@ class CupyDevice(Device):
 
     def placed(self) -> Any:
         return self.xp.cuda.Device(self.place.id)
+
+    def _current_cuda_stream(self) -> Any:
+        return self.xp.cuda.get_current_stream()
+
+    def _on_its_cuda_stream(self) -> Any:
+        return nullcontext() if self.cuda_stream is None else self.cuda_stream
 
     def has_float64(self) -> bool:
         return True
