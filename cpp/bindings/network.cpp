@@ -161,7 +161,8 @@ void bind_network(py::module_ module) {
       .value("identity", Activation::identity)
       .value("logistic", Activation::logistic)
       .value("tanh", Activation::tanh)
-      .value("relu", Activation::relu);
+      .value("relu", Activation::relu)
+      .value("sign", Activation::sign);
   py::enum_<Unit>(module, "Unit").value("dot", Unit::dot).value("distance", Unit::distance);
   py::enum_<LossKind>(module, "LossKind")
       .value("squared", LossKind::squared)

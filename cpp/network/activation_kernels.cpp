@@ -50,6 +50,12 @@ inline Pack<T> hyperbolic_tangent(Pack<T> z) {
   return (z < 0 ? m : -m) / (2 + m);
 }
 
+// A unit that just reaches its threshold fires.
+template <class T>
+inline Pack<T> sign(Pack<T> z) {
+  return z >= 0 ? broadcast(T{1}) : z < 0 ? broadcast(T{-1}) : z;
+}
+
 // out ← f(in, out)
 template <class T, class Function>
 void map(In<T> in, View<T> out, Function f) {
@@ -72,6 +78,8 @@ void ActivationKernels<isa, T>::apply(Activation g, View<T> Z) {
       return map(Z, Z, [](P z, P) { return hyperbolic_tangent<T>(z); });
     case Activation::relu:
       return map(Z, Z, [](P z, P) { return z < 0 ? P{} : z; });
+    case Activation::sign:
+      return map(Z, Z, [](P z, P) { return sign<T>(z); });
   }
 }
 
@@ -88,6 +96,8 @@ void ActivationKernels<isa, T>::scale_by_slope(Activation g, In<T> outputs, View
       return map(outputs, D, [](P a, P d) { return d * (1 - a * a); });
     case Activation::relu:
       return map(outputs, D, [](P a, P d) { return a > 0 ? d : P{}; });
+    case Activation::sign:
+      return map(outputs, D, [](P, P) { return P{}; });
   }
 }
 

@@ -5,7 +5,8 @@
 
 namespace hebbpca::network {
 
-enum class Activation { identity, logistic, tanh, relu };
+// `sign` is the threshold unit, −1 or +1. It has no slope to learn by.
+enum class Activation { identity, logistic, tanh, relu, sign };
 
 // A dot unit computes g(⟨w, s⟩ + b), and a distance unit g(‖w − s‖).
 enum class Unit { dot, distance };

@@ -141,6 +141,13 @@ def test_activations_are_right_to_the_last_digits(g, dtype, isa):
     assert_allclose(found, G[g](z.astype(float)), rtol=4 * limits.eps, atol=4 * limits.tiny)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_sign_unit_fires_from_its_threshold_on(dtype, isa):
+    z = np.array([[-3e38], [-1e-30], [-0.0], [0], [1e-30], [np.nan]], dtype)
+    found = forward(z, [np.ones((1, 1), dtype)], [np.zeros(1, dtype)], ["sign"], ["dot"], 1)
+    assert_allclose(found[:, 0], [-1, -1, 1, 1, 1, np.nan], rtol=0)
+
+
 def test_distances_survive_an_offset_and_a_row_on_the_centre(rng, isa):
     X = (1e4 + rng.standard_normal((20, 250))).astype(np.float32)
     stack = Stack([250, 20], ["identity"], ["distance"])

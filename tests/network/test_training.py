@@ -30,6 +30,7 @@ def weights_of(model):
         {"solver": "sgd", "learning_rate": "invscaling", "power_t": 0.2},
         {"solver": "sgd", "learning_rate": "adaptive", "tol": 0.5, "n_iter_no_change": 1},
         {"tol": 0.02, "n_iter_no_change": 2},
+        {"activation": "logistic", "hidden_layer_sizes": ()},
     ],
 )
 @pytest.mark.parametrize("n_classes", [None, 2, 4])
@@ -38,7 +39,7 @@ def test_training_retraces_scikit_learn(options, n_classes, Xy):
     if n_classes:
         y = np.digitize(y, np.linspace(0, 2, n_classes - 1))
     ours = MLPClassifier if n_classes else MLPRegressor
-    options = options | {"hidden_layer_sizes": (7, 4), "batch_size": 128, "shuffle": False}
+    options = {"hidden_layer_sizes": (7, 4), "batch_size": 128, "shuffle": False} | options
     options |= {"max_iter": 20, "learning_rate_init": 0.01, "random_state": 3}
     found = ours(**options).fit(X, y)
     expected = getattr(neural_network, ours.__name__)(**options).fit(X, y)
@@ -48,6 +49,32 @@ def test_training_retraces_scikit_learn(options, n_classes, Xy):
         assert getattr(found, name) == getattr(expected, name)
     if n_classes:
         assert_allclose(found.predict_proba(X), expected.predict_proba(X), atol=1e-10)
+
+
+def test_a_warm_start_retraces_scikit_learns_schedule(Xy):
+    options = {"solver": "sgd", "learning_rate": "invscaling", "warm_start": True}
+    options |= {"hidden_layer_sizes": (7,), "max_iter": 3, "shuffle": False, "random_state": 3}
+    found, expected = (
+        kind(**options).fit(*Xy).fit(*Xy).partial_fit(*Xy)
+        for kind in (MLPRegressor, neural_network.MLPRegressor)
+    )
+    assert_allclose(found.loss_curve_, expected.loss_curve_, rtol=1e-10)
+    assert_allclose(weights_of(found), weights_of(expected), rtol=0, atol=1e-10)
+
+
+def test_sign_units_are_set_by_hand_and_never_trained():
+    X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
+    model = MLPClassifier((2,), activation="sign", max_iter=0).fit(X, y)
+    model.coefs_ = [np.ones((2, 2)), np.array([[1.0], [-1.0]])]
+    model.intercepts_ = [np.array([-0.5, -1.5]), np.array([-1.0])]
+    assert pickle.loads(pickle.dumps(model)).predict(X).tolist() == y
+    for train in (
+        lambda: model.partial_fit(X, y),
+        lambda: model.set_params(max_iter=1).fit(X, y),
+        lambda: Autoencoder(1, activation="sign", init="pca", max_iter=0).fit(X),
+    ):
+        with pytest.raises(ValueError, match="'sign' has no slope"):
+            train()
 
 
 def test_a_shuffled_epoch_visits_each_row_once_in_a_new_order():

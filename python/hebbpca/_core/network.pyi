@@ -9,6 +9,7 @@ class Activation:
     logistic: Activation
     tanh: Activation
     relu: Activation
+    sign: Activation
 
 class Unit:
     dot: Unit

@@ -36,7 +36,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network):  
     hidden_layer_sizes : int or sequence of int, default=(32, 2, 32)
         The encoder's layers, the code and the decoder's layers. Of equally narrow layers, the
         first is the code.
-    activation : {"tanh", "relu", "logistic", "identity"}, or one for each hidden layer
+    activation : {"tanh", "relu", "logistic", "identity", "sign"}, or one for each hidden layer
     init : {"random", "pca"}, default="random"
         "pca" starts from weights that reproduce PCA, by passing the principal scores through
         each hidden layer so small that its activation is nearly linear. It needs dot units.
@@ -180,6 +180,7 @@ class Autoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network):  
             return coefs, [*intercepts[:-1], task.constant_output(task.training)]
         if "distance" in options.units:
             raise ValueError(f"init='pca' needs dot units; got units={self.units!r}.")
+        options.require_slopes()
         k = min(*options.hidden, task.X.shape[1], len(task.training))
         pca = HebbianPCA(k, n_threads=options.n_threads).set_output(transform="default")
         pca.fit(task.X, sample_weight=task.shares(task.training))

@@ -43,6 +43,8 @@ class Network(Model):
             options = NetworkOptions(self)
             if partial and options.early_stopping:
                 raise ValueError("partial_fit holds no rows out: set early_stopping=False.")
+            if partial or options.max_iter > 0:
+                options.require_slopes()
             resumes = hasattr(self, "coefs_") and (partial or options.warm_start)
             table = as_table(X, "X", self.coefs_[0].dtype.type if resumes else None)
             validate_data(self, X, reset=not resumes, skip_check_array=True)
@@ -74,7 +76,8 @@ class Network(Model):
         return self
 
     def _start(self, options: NetworkOptions, stack: Stack, task: Task) -> Weights:
-        return random_start(stack, task, np.random.RandomState(options.seed))
+        rng = np.random.RandomState(options.seed)
+        return random_start(stack, options.last_activation, task, rng)
 
     def _require_same_layers(self, stack: Stack) -> None:
         fitted = [W.shape for W in self.coefs_], self.activations_, self.units_

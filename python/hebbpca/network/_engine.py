@@ -12,7 +12,7 @@ from hebbpca._common.types import Array
 from hebbpca._core import network as core
 from hebbpca._rows.tables import Table, as_table
 
-ACTIVATIONS = ("identity", "logistic", "tanh", "relu")
+ACTIVATIONS = ("identity", "logistic", "tanh", "relu")  # those that have a slope
 UNITS = ("dot", "distance")
 
 _SAMPLE_ROWS = 255

@@ -27,7 +27,10 @@ class NetworkOptions:
             check_integer("Each of hidden_layer_sizes", size, 1)
             for size in (sizes if _is_list(sizes) else [sizes])
         ]
-        self.activations = self._per_layer("activation", model.activation, ACTIVATIONS)
+        self.activations = self._per_layer("activation", model.activation, (*ACTIVATIONS, "sign"))
+        # As in scikit-learn, one name also sizes the output layer's first weights.
+        named = self.activations if _is_list(model.activation) else [model.activation]
+        self.last_activation = str(named[-1]) if named else "identity"
         self.units = self._per_layer("units", model.units, UNITS)
 
         self.solver = check_choice("solver", model.solver, ("adam", "sgd"))
@@ -80,6 +83,13 @@ class NetworkOptions:
     def stack(self, n_inputs: int, n_outputs: int) -> Stack:
         widths = [n_inputs, *self.hidden, n_outputs]
         return Stack(widths, [*self.activations, "identity"], [*self.units, "dot"])
+
+    def require_slopes(self) -> None:
+        if "sign" in self.activations:
+            raise ValueError(
+                "activation='sign' has no slope, so it cannot be trained. Train with 'tanh', or "
+                "call fit with max_iter=0 and then set coefs_ and intercepts_."
+            )
 
     def optimizer(self) -> core.Optimizer:
         if self.solver == "adam":

@@ -27,7 +27,9 @@ class MLPRegressor(RegressorMixin, Network):  # type: ignore[misc]
     Parameters
     ----------
     hidden_layer_sizes : int or sequence of int, default=(100,)
-    activation : {"relu", "tanh", "logistic", "identity"}, or one for each hidden layer
+    activation : {"relu", "tanh", "logistic", "identity", "sign"}, or one for each hidden layer
+        "sign" gives −1 below 0, and otherwise +1. It cannot be trained: fit with `max_iter=0`,
+        and then set the weights.
     units : {"dot", "distance"}, or one for each hidden layer
         A dot unit computes g(⟨w, s⟩ + b) of its inputs s, and a distance unit g(‖w − s‖).
     loss : {"squared_error", "quantile"}, default="squared_error"
@@ -40,7 +42,7 @@ class MLPRegressor(RegressorMixin, Network):  # type: ignore[misc]
     batch_size : int or "auto", default="auto"
         Rows a step; "auto" is 200.
     learning_rate : {"constant", "invscaling", "adaptive"}, default="constant"
-        SGD's schedule: the rate is kept, divided by (rows seen + 1) ** `power_t` before each
+        SGD's schedule: the rate is kept, divided by (rows seen + 1) ** `power_t` after each
         epoch, or divided by 5 whenever training stalls, down to 1e-6.
     learning_rate_init : float, default=0.001
     power_t : float, default=0.5

@@ -14,14 +14,16 @@ _LINEAR_PART = {"identity": (0, 1), "logistic": (0.5, 0.25), "tanh": (0, 1), "re
 _BEND = 3  # the size of a spare unit's input at the largest score
 
 
-def random_start(stack: Stack, task: Task, rng: np.random.RandomState) -> Weights:
+def random_start(
+    stack: Stack, last_activation: str, task: Task, rng: np.random.RandomState
+) -> Weights:
     """Uniform weights (Glorot and Bengio 2010), and distance units centred on training rows."""
     coefs: list[Array] = []
     intercepts: list[Array] = []
+    activations = [*stack.activations[:-1], last_activation]
     for depth, (n_inputs, n_units) in enumerate(stack.shapes):
         if stack.units[depth] == "dot":
-            g = stack.activations[min(depth, len(stack.shapes) - 2)]
-            bound = np.sqrt((2 if g == "logistic" else 6) / (n_inputs + n_units))
+            bound = np.sqrt((2 if activations[depth] == "logistic" else 6) / (n_inputs + n_units))
             coefs.append(rng.uniform(-bound, bound, (n_inputs, n_units)))
             intercepts.append(rng.uniform(-bound, bound, n_units))
             continue

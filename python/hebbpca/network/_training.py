@@ -39,7 +39,8 @@ class Training:
 
     def epoch(self) -> float:
         options, optimizer = self.options, self.optimizer
-        if options.schedule == "invscaling":
+        # A fresh optimiser starts at the full rate, in a warm start too, as scikit-learn's does.
+        if options.schedule == "invscaling" and optimizer.n_steps > 0:
             optimizer.learning_rate = (
                 options.learning_rate / (self.rows_seen + 1) ** options.power_t
             )
