@@ -130,7 +130,8 @@ def test_a_workspace_that_cannot_fit(model):
 @pytest.mark.parametrize(
     ("estimator", "name", "value"),
     [
-        *((e, "n_components", v) for e in ESTIMATORS for v in (0, -1, 1.0, 2.5, "mle", True)),
+        *((e, "n_components", v) for e in ESTIMATORS for v in (-1, 0.0, 1.0, 2.5, "all", True)),
+        *((StreamingPCA, "n_components", v) for v in (0, "mle")),
         *((e, "solver", "arpack") for e in ESTIMATORS),
         *((e, flag, "no") for e in ESTIMATORS for flag in ("whiten", "center", "scale")),
         *((e, "n_threads", v) for e in ESTIMATORS for v in (0, -1, 10**6)),

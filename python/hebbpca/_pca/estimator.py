@@ -32,8 +32,10 @@ class HebbianPCA(Projection):
 
     Parameters
     ----------
-    n_components : int, float or None
+    n_components : int, float, "mle" or None
         A count, a share of the variance in (0, 1), or None for all that the solver can find.
+        "mle" finds all, and keeps as many as Minka's (2000) evidence favours. With 0, the model
+        is a mean and `noise_variance_`.
     solver : {"auto", "lanczos", "exact", "sanger", "oja", "hebb"}
         "auto" takes the cheaper of block Lanczos and the exact solver. The learning rules are
         for study; Hebb's and Oja's find one component.
@@ -174,6 +176,7 @@ class HebbianPCA(Projection):
                 else:
                     report, why_not = solve(rows, seen, options, request, n_threads), None
 
+            report = options.kept(report, seen)
             self.__dict__.update(
                 fitted_attributes(
                     report["values"], report["vectors"], seen, rows.dtype, report["unexplained"]

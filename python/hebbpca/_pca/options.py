@@ -1,5 +1,6 @@
 """From HebbianPCA's parameters to a request to the solvers, and from a miss to its remedy."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from hebbpca._common.parameters import (
 )
 from hebbpca._common.types import Array
 from hebbpca._core import Solver, Step
+from hebbpca._pca.minka import likeliest_count
 from hebbpca._pca.standardization import Standardization
 from hebbpca._rows.opening import to_host
 
@@ -30,7 +32,14 @@ class Options:
     def __init__(self, model: Any) -> None:
         self.solver = Solver[check_choice("solver", model.solver, Solver.__members__)]
         self.step = Step[check_choice("step", model.step, Step.__members__)]
-        self.count, self.share = check_components(model.n_components)
+        self.count, self.share = check_wanted(model.n_components)
+        # The solvers find at least one component, and "mle" needs them all. `kept` cuts them.
+        self.cut = model.n_components if model.n_components in (0, "mle") else None
+        if self.cut is not None and getattr(model, "missing", None) == "model":
+            raise ValueError(
+                f"n_components={self.cut!r} needs complete rows. With missing='model', give a "
+                "count or a share; or use missing='mean'."
+            )
         tol, max_iter, rate = model.tol, model.max_iter, model.learning_rate
         self.tol = None if tol is None else check_real("tol", tol, high=1, include_low=True)
         self.rate = None if rate is None else check_real("learning_rate", rate)
@@ -40,7 +49,7 @@ class Options:
         if self.solver == Solver.auto and self.tol == 0 and max_iter is not None:
             self.solver = Solver.lanczos
         if self.solver in (Solver.hebb, Solver.oja):
-            if self.share or (self.count or 1) > 1:
+            if self.share or self.cut == "mle" or (self.count or 1) > 1:
                 raise ValueError(
                     f"solver={model.solver!r} finds one component, since all its neurons learn "
                     f"the same one; got n_components={model.n_components!r}. Use Sanger's rule, "
@@ -63,6 +72,11 @@ class Options:
         request.count = self.count or min(n_rows, len(frame.chosen(frame.mean)))
         if request.count > n_rows:
             raise ValueError(f"n_components={self.count} is more than n_samples={n_rows}.")
+        if self.cut == "mle" and n_rows < (n := len(frame.chosen(frame.mean))):
+            raise ValueError(
+                "n_components='mle' is only supported if n_samples >= n_features; X has "
+                f"{n_rows} rows and {n} columns. Give a share, or see analysis.parallel_analysis."
+            )
         if self.init is not None and len(self.init) > request.count:
             raise ValueError(f"init has {len(self.init)} rows, for {request.count} components.")
         request.share = self.share
@@ -76,6 +90,22 @@ class Options:
         request.memory = memory_limit()
         request.seed = self.seed
         return request
+
+    def kept(self, report: "_core._Report", frame: Standardization) -> "_core._Report":
+        """The report, without the components that n_components=0 or "mle" leaves out."""
+        if self.cut is None:
+            return report
+        values, (iterations, passes, estimates, residuals) = report["values"], report["history"]
+        k = likeliest_count(values, frame.weight) if self.cut == "mle" else 0
+        return {
+            **report,
+            "values": values[:k],
+            "vectors": report["vectors"][:, :k],
+            "residuals": report["residuals"][:k],
+            "unexplained": report["unexplained"] + float(values[k:].sum()),
+            "converged": report["converged"] or k == 0,
+            "history": (iterations, passes, estimates[:, :k], residuals[:, :k]),
+        }
 
     def _rate_in(self, frame: Standardization) -> float:
         if self.step != Step.plain:
@@ -103,6 +133,21 @@ class Options:
             f"solver={report['solver'].name!r} did not reach tol={tol:g} in "
             f"{report['iterations']} iterations: {fault}. {remedy}"
         )
+
+
+def check_wanted(value: Any) -> tuple[int | None, float]:
+    """`n_components` as the count and the share to solve for. See `check_components`."""
+    if isinstance(value, str) and value == "mle":
+        return None, 0
+    if isinstance(value, Integral) and not isinstance(value, bool) and value == 0:
+        return 1, 0
+    try:
+        return check_components(value)
+    except ValueError:
+        raise ValueError(
+            "n_components must be an integer from 0, a share of the variance in (0, 1), 'mle' or "
+            f"None; got {value!r}."
+        ) from None
 
 
 def explain_blur(column: int, names: Array | None) -> str:

@@ -49,13 +49,16 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> AnyArray:
         """Fit to X, and return its scores. X is read again, so it cannot be a generator."""
+        return self._fit_and_score(X, sample_weight=sample_weight)
+
+    def _fit_and_score(self, X: Any, **weights: Any) -> AnyArray:
         if isinstance(X, Iterator):
             raise ValueError(
                 f"X is a {type(X).__name__}, which can be read only once, and fit_transform reads "
                 "it again. Pass a function that returns a fresh iterator, or use StreamingPCA.fit."
             )
         with self._all_or_nothing():
-            return self.fit(X, sample_weight=sample_weight)._scores(X)
+            return self.fit(X, **weights)._scores(X)
 
     def transform(self, X: Any, *, out: Any = None) -> AnyArray:
         """The rows' scores on the components.
@@ -73,7 +76,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         """
         if out is None:
             return self._scores(X)
-        write_results(out, X, self._open(X), self._scoring(), self.n_components_)
+        write_results(out, X, self._open(X), self._scoring(), len(self.components_))
         return out
 
     def transform_batches(self, X: Any) -> Iterator[AnyArray]:
@@ -109,9 +112,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
 
     def inverse_transform(self, X: Any) -> AnyArray:
         """The rows that have the scores X, in the input's units."""
-        check_is_fitted(self)
-        rows = open_rows(X, n_threads=thread_count(self.n_threads), single_pass=True)
-        k = self.n_components_
+        rows, k = self._open_scores(X), len(self.components_)
         if rows.n_features != k:
             raise ValueError(f"X has {rows.n_features} columns, and there are {k} components.")
         W = self.components_ * self.scale_.astype(np.float64)
@@ -168,7 +169,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
 
     @property
     def _n_features_out(self) -> int:
-        return self.n_components_
+        return len(self.components_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -184,6 +185,10 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         )
         self._check_columns(rows, reset=False)
         return rows
+
+    def _open_scores(self, X: Any) -> Rows:
+        check_is_fitted(self)
+        return open_rows(X, n_threads=thread_count(self.n_threads), single_pass=True)
 
     def _check_columns(self, rows: Rows, *, reset: bool) -> None:
         """Record the width and the column names, or compare them with those recorded."""
@@ -239,7 +244,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
 
     def _score_divisors(self) -> Array:
         if not check_flag("whiten", self.whiten):
-            return np.ones(self.n_components_)
+            return np.ones(len(self.components_))
         deviations = np.sqrt(self.explained_variance_, dtype=np.float64)
         if n_null := np.count_nonzero(deviations == 0):
             warnings.warn(
@@ -256,7 +261,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         V, noise = self.components_.T.astype(np.float64), float(self.noise_variance_)
         variances = np.maximum(self.explained_variance_, noise, dtype=np.float64)
         n = np.count_nonzero(self._has_values())
-        if invertible and (variances.min() == 0 or (noise == 0 and V.shape[1] < n)):
+        if invertible and (not variances.all() or (noise == 0 and V.shape[1] < n)):
             raise ValueError(
                 "The model's covariance is singular, so it has no precision or likelihood: the "
                 f"data vary in only {np.count_nonzero(variances)} of {n} directions. Ask "

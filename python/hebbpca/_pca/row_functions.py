@@ -24,7 +24,7 @@ class Affine:
     offset: Array | None = None
 
     def __call__(self, batch: Batch) -> AnyArray:
-        outputs = batch.project(self.frame, self.W)
+        outputs = _project(batch, self.frame, self.W)
         if self.offset is not None:
             outputs += batch.nearby(self.offset, batch.dtype)
         return outputs
@@ -43,11 +43,11 @@ class Quadratic:
 
     def __call__(self, batch: Batch) -> AnyArray:
         if batch.is_sparse and batch.is_on_host:
-            parts = batch.split(max(BATCH_ELEMENTS // self.V.shape[1], 1))
+            parts = batch.split(max(BATCH_ELEMENTS // max(self.V.shape[1], 1), 1))
             squares = np.concatenate([self._of_sparse(part) for part in parts])
             return self._finish(squares, batch)
         tiles = self._tiles(batch)
-        return batch.concatenate([self._finish(self._of_dense(tile), tile) for tile in tiles])
+        return batch.concatenate([self._finish(self._of_dense(tile), batch) for tile in tiles])
 
     def _finish(self, squares: AnyArray, batch: Batch) -> AnyArray:
         return batch.nearby(self.constant + self.factor * squares, batch.dtype)
@@ -66,7 +66,7 @@ class Quadratic:
         """Expands the square, so that the cost follows the nonzeros."""
         X, frame = _decoded_entries(batch, self.frame)
         wide = HostBatch(X, None, batch.n_threads, batch.first_row)
-        outputs = wide.project(frame, self.V)
+        outputs = _project(wide, frame, self.V)
         X_squared, centre = X.power(2), frame.centre
 
         # The expansion would cancel in a column that dwarfs the rest, so those few are dense.
@@ -80,7 +80,7 @@ class Quadratic:
         outside = self.outside.copy()
         outside[heavy] = 0
         D, metric = self.V * outside[:, None], (frame.gain * outside) ** 2
-        cross = wide.project(frame, D * outside[:, None])
+        cross = _project(wide, frame, D * outside[:, None])
         size = X_squared @ metric + centre**2 @ metric
         squares += size - 2 * (X @ (centre * metric))
         squares += ((outputs @ (D.T @ D) - 2 * cross) * outputs).sum(axis=1)
@@ -91,6 +91,13 @@ class Quadratic:
             decoded = replace(self, frame=frame)
             squares[doubtful] = np.concatenate([decoded._of_dense(tile) for tile in tiles])
         return squares
+
+
+def _project(batch: Batch, frame: Frame, W: Array) -> AnyArray:
+    """ZW. With no components, one column is still computed, since that checks the rows."""
+    if W.shape[1]:
+        return batch.project(frame, W)
+    return batch.project(frame, np.zeros((len(W), 1)))[:, :0]
 
 
 def _decoded_entries(batch: Batch, frame: Frame) -> tuple[AnyArray, Frame]:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import stats
 
 from hebbpca._common.parameters import check_real
-from hebbpca._rows.tables import as_weights
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import zero_level
+from hebbpca._rows.tables import as_weights
 from hebbpca.analysis._fitted import check_model, sample_size, score_variances, unwhitened
 from hebbpca.analysis._reading import as_float64, measure_rows, score_batches
 

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.parameters import check_flag
-from hebbpca._rows.tables import as_table
 from hebbpca._common.types import AnyArray, Array
+from hebbpca._rows.tables import as_table
 from hebbpca.analysis._loadings import labelled, loading_matrix
 
 _MOST_STEPS = 1000
