@@ -5,7 +5,7 @@ import inspect
 import pytest
 
 import hebbpca
-from hebbpca import HebbianPCA, StreamingPCA, analysis, plot, rules
+from hebbpca import HebbianPCA, StreamingPCA, analysis, decomposition, plot, rules
 
 SHARED = "whiten=False, center=True, scale=False, n_threads=None, random_state=0, verbose=False"
 FITTING = "(self, X, y=None, sample_weight=None)"
@@ -74,6 +74,7 @@ def test_signatures(function, expected):
 def test_names():
     assert hebbpca.__all__ == ["HebbianPCA", "StreamingPCA", "compare", "load", "save"]
     assert rules.__all__ == ["Hebb", "Oja", "Perceptron", "Sanger"]
+    assert decomposition.__all__ == ["PCA", "IncrementalPCA", "TruncatedSVD"]
     assert analysis.__all__ == ["loadings", "outliers", "parallel_analysis", "varimax"]
     assert plot.__all__ == [
         "biplot",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hebbpca import HebbianPCA, StreamingPCA, linear, network, save
+from hebbpca import HebbianPCA, StreamingPCA, decomposition, linear, network, save
 from hebbpca._storage.migrations import FORMAT_VERSION
 
 X = np.random.default_rng(0).standard_normal((300, 4)) * [4, 3, 2, 1] + 1
@@ -20,6 +20,11 @@ def models():
         "autoencoder": network.Autoencoder((2,), tol=1).fit(X),
         "regressor": network.MLPRegressor((3,), tol=1).fit(X, X[:, 0]),
         "classifier": network.MLPClassifier((3,), tol=1).fit(X, X[:, 0] > 1),
+    }
+    of_a_table |= {
+        "decomposition_pca": decomposition.PCA(2, whiten=True).fit(X),
+        "decomposition_svd": decomposition.TruncatedSVD().fit(X),
+        "decomposition_incremental": decomposition.IncrementalPCA(2).fit(X).partial_fit(X[:5]),
     }
     for solver in ("exact", "block", "sanger"):
         stream = StreamingPCA(2, solver=solver, half_life=200)

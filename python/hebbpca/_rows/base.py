@@ -66,6 +66,7 @@ class BlockAlgebra(Protocol):
 class Rows(ABC):
     n_features: int
     dtype: np.dtype[Any]  # of results; final once `moments` has run
+    stored_dtype: np.dtype[Any]  # of the values, or of the first batch's
     header: Any  # has the rows' width, and their column names if there are any
     is_sparse = False  # final once `moments` has run
     is_distributed = False  # whether functions of batches run in other processes

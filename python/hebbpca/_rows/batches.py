@@ -42,7 +42,7 @@ class BatchRows(Partitioned):
                 "each time that it is called."
             )
         self.n_features, self.dtype, self.header = first.n_features, first.dtype, first.header
-        self._no_rows = first.rows(0, 0)
+        self._no_rows, self.stored_dtype = first.rows(0, 0), first.stored_dtype
         self._begun: Iterator[Batch] | None = chain([first], batches)
 
     def cost(self, survey: Survey) -> Cost:

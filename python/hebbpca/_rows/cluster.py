@@ -52,6 +52,7 @@ class DaskRows(Partitioned):
             self._lengths = list(X.chunks[0])
         self._no_rows = open_batch(self.header, None, 1)
         self.n_features, self.dtype = self._no_rows.n_features, self._no_rows.dtype
+        self.stored_dtype = self._no_rows.stored_dtype
         self._weights = self._split_weights(sample_weight)
 
     def cost(self, survey: Survey) -> Cost:

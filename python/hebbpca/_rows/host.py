@@ -33,7 +33,7 @@ class HostBatch(Batch):
         self.n_threads = n_threads
         self.first_row = first_row
         self.n_rows, self.n_features = X.shape
-        self.dtype = result_dtype(X.dtype)
+        self.stored_dtype, self.dtype = X.dtype, result_dtype(X.dtype)
         self.is_sparse = not isinstance(X, np.ndarray)
 
     @cached_property

@@ -1,0 +1,72 @@
+"""What an `IncrementalPCA` carries from one batch to the next."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from hebbpca._common.inputs import FLOAT64
+from hebbpca._common.threads import thread_count
+from hebbpca._common.types import Array
+from hebbpca._pca.attributes import fitted_attributes
+from hebbpca._rows import Rows, open_rows
+from hebbpca._streaming.estimator import StreamingPCA
+from hebbpca._streaming.plan import Plan
+from hebbpca._streaming.stored import export_stream, restore_stream
+from hebbpca._streaming.stream import Stream
+from hebbpca.decomposition._base import as_in_scikit_learn
+
+
+@dataclass(frozen=True)
+class Running:
+    """A stream, and what it lacks if it was resumed from a model's attributes."""
+
+    stream: Stream
+    lost_rows: float = 0
+    lost_scatter: Array | float = 0  # of each column
+
+    @classmethod
+    def empty(cls, count: int, n_features: int) -> Self:
+        return cls(Stream.empty(Plan.of(StreamingPCA(count), n_features), thread_count(None)))
+
+    @classmethod
+    def resumed(cls, model: Any) -> Self:
+        """The 2k rows mean ± √(k/N)·σv, each of weight N/2k, have the model's mean and scatter."""
+        F = model.components_ * np.asarray(model.singular_values_, np.float64)[:, None]
+        (k, n), N = F.shape, model.n_samples_seen_
+        X = model._frame().centre + np.sqrt(k / N) * np.vstack([F, -F])
+        rows = open_rows(X, N / (2 * k), n_threads=thread_count(None))
+        stream = cls.empty(k, n).with_rows(rows).stream
+        return cls(stream, N - 2 * k, N * np.asarray(model.var_) - (F * F).sum(axis=0))
+
+    @property
+    def count(self) -> int:
+        return self.stream.plan.count
+
+    @property
+    def n_rows(self) -> float:
+        return self.stream.n_rows + self.lost_rows
+
+    def with_rows(self, rows: Rows) -> Self:
+        shards = partial(Stream.empty, self.stream.plan, 1), partial(Stream.joined, n_threads=1)
+        stream = rows.fold(Stream.with_batch, self.stream, shards)
+        return type(self)(stream, self.lost_rows, self.lost_scatter)
+
+    def attributes(self) -> dict[str, Any]:
+        """Those of scikit-learn's `IncrementalPCA`, with its signs."""
+        answer = self.stream.answer(thread_count(None))
+        seen, moments, V = answer.standardization, answer.moments, answer.vectors
+        seen = replace(seen, diagonal=seen.diagonal + self.lost_scatter * seen.gain * seen.gain)
+        V = V * np.sign(V[np.abs(V).argmax(axis=0), np.arange(V.shape[1])])
+        found = as_in_scikit_learn(fitted_attributes(answer.values, V, seen, FLOAT64), self.n_rows)
+        scatter = np.maximum(moments.scatter + self.lost_scatter, 0)
+        return found | {"var_": scatter / (moments.weight or 1)}
+
+    def export(self) -> dict[str, Any]:
+        lost = {"lost_rows": self.lost_rows, "lost_scatter": self.lost_scatter}
+        return {"stream": export_stream(self.stream), **lost}
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> Self:
+        return cls(restore_stream(stored["stream"]), stored["lost_rows"], stored["lost_scatter"])
