@@ -174,6 +174,16 @@ def test_batches_give_the_answer_and_the_signs_of_one_fit(tmp_path):
     assert model.n_samples_seen_ == 600
 
 
+def test_on_wide_rows_batches_come_nearer_to_pca_than_scikit_learns():
+    X = gaussian(1500, 300) * np.arange(1, 301) ** -0.5
+    truth = theirs.PCA(5, svd_solver="full").fit(X).explained_variance_
+    mine, reference = (
+        np.abs(model.fit(X).explained_variance_ / truth - 1).max()
+        for model in pair("IncrementalPCA", 5, batch_size=300)
+    )
+    assert mine < reference
+
+
 def test_counts_that_depend_on_the_rows():
     sparse = scipy.sparse.csr_array(TALL)
     for name, options, X in [

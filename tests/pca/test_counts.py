@@ -59,6 +59,19 @@ def test_mle_needs_every_eigenvalue():
         HebbianPCA("mle", solver="oja").fit(B)
 
 
+@pytest.mark.parametrize("count", [0, "mle"])
+def test_gaps_can_be_filled_by_means_but_not_by_the_model(count):
+    X = planted(300, 12, 4)
+    X[::7, 2] = np.nan
+    filled = np.where(np.isnan(X), np.nanmean(X, axis=0), X)
+    model, plain = HebbianPCA(count, missing="mean").fit(X), HebbianPCA(count).fit(filled)
+    assert_allclose(model.transform(X), plain.transform(filled), atol=1e-9)
+    assert_allclose(model.impute(X), filled)
+    assert np.isfinite(model.score(X))
+    with pytest.raises(ValueError, match="needs complete rows"):
+        HebbianPCA(count, missing="model").fit(X)
+
+
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_no_components_leave_a_mean_and_noise(container):
     X, hold = decaying(50, 4), CONTAINERS[container]

@@ -41,8 +41,8 @@ class _Solved:
 class IncrementalPCA(DropIn):
     """PCA a batch at a time, in place of `sklearn.decomposition.IncrementalPCA`.
 
-    It keeps more than scikit-learn's does between batches (see `StreamingPCA`), so it is nearer
-    to `PCA`, and does not depend on where the batches are cut.
+    It keeps more than scikit-learn's does between batches (see `StreamingPCA`), so it is
+    usually nearer to `PCA`, and for up to 256 columns it is the same.
 
     Parameters
     ----------
