@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_breast_cancer
+from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca.decomposition import PCA, IncrementalPCA, TruncatedSVD
 from oracles import B, assert_orthonormal, decaying, gaussian, graded_values, reference
@@ -77,6 +78,13 @@ def test_hard_numbers(make, hold, X, k, accuracy):
 )
 def test_each_variance_is_right_whatever_the_columns_units(make, X):
     assert_allclose(make(X.shape[1]).fit(X).explained_variance_, graded_values(X), rtol=1e-4)
+
+
+def test_an_svd_warns_when_the_mean_drowns_its_other_values():
+    with pytest.warns(ConvergenceWarning, match="Subtract an offset"):
+        assert not TruncatedSVD(2).fit(B + 1e8).converged_
+    X = B + np.array([1e8, 0, 0])  # a lone column is taken out exactly
+    assert_allclose(TruncatedSVD(3).fit(X).singular_values_, np.linalg.svd(X, False)[1], rtol=1e-6)
 
 
 @each_model

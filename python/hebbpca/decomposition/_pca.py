@@ -90,7 +90,9 @@ class PCA(DropIn):
                 count = max(most - is_arpack, 1)
             method.check_count(count, most)
             solved = method.solve(rows, moments, count)
-            self.__dict__.update(as_in_scikit_learn(solved.attributes, moments.rows), **solved.quality)
+            self.__dict__.update(
+                as_in_scikit_learn(solved.attributes, moments.rows), **solved.quality
+            )
             self.n_samples_ = moments.rows
         return self
 
