@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(hebbpca LANGUAGES CXX)
 
-option(HEBBPCA_SYSTEM_BLAS "Link the system's sequential CBLAS and LAPACKE; bundle nothing" OFF)
+option(HEBBPCA_SYSTEM_BLAS "Link the system's thread-safe CBLAS and LAPACKE; bundle nothing" OFF)
 option(HEBBPCA_WERROR "Treat compiler warnings as errors" OFF)
 set(HEBBPCA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

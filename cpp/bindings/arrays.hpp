@@ -67,8 +67,17 @@ py::array_t<T> to_numpy(const std::vector<T>& values) {
   return py::array_t<T>(std::ssize(values), values.data());
 }
 
+// Counts the calls that have let the GIL go, so that Python's exit can wait for them: see exit.cpp.
+struct CallInFlight {
+  CallInFlight();
+  CallInFlight(const CallInFlight&) = delete;
+  CallInFlight& operator=(const CallInFlight&) = delete;
+  ~CallInFlight();
+};
+
 template <class Work>
 auto without_gil(Work&& work) {
+  const CallInFlight counted;
   const py::gil_scoped_release released;
   return work();
 }

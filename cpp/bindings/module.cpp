@@ -1,13 +1,14 @@
 // hebbpca._core: each topic's file adds its own names.
 #include <pybind11/pybind11.h>
 
+#include "linalg/blas_check.hpp"
 #include "platform/isa.hpp"
-#include "platform/workers.hpp"
 
 namespace py = pybind11;
 
 namespace hebbpca::bindings {
 
+void install_ways_out();
 void bind_rules(py::module_& module);
 void bind_statistics(py::module_& module);
 void bind_rows(py::module_& module);
@@ -21,10 +22,8 @@ void bind_network(py::module_ module);
 
 PYBIND11_MODULE(_core, module) {
   using namespace hebbpca;
-  set_interrupt_check([] {
-    const py::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  });
+  require_concurrent_blas();
+  bindings::install_ways_out();
 
   py::enum_<Isa>(module, "Isa")
       .value("portable", Isa::portable)
