@@ -2,8 +2,11 @@
 
 import os
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 from hebbpca._common.parameters import check_integer
 
@@ -11,14 +14,34 @@ _MAX_THREADS = 1024
 
 
 def thread_count(n_threads: int | None) -> int:
-    """Resolve `n_threads`: None follows affinity, container quotas and OMP_NUM_THREADS."""
+    """Resolve `n_threads`. None is the usable cores, or any lower limit that NumPy would obey."""
     if n_threads is not None:
         return check_integer("n_threads", n_threads, 1, _MAX_THREADS)
-    usable = _usable_cores(frozenset(os.sched_getaffinity(0)))
-    requested = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(usable, int(requested) or usable) if requested.isdecimal() else usable
+    affinity = frozenset(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    limits = [_usable_cores(affinity), *(blas.num_threads for blas in _others_blas())]
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        if (requested := os.environ.get(name, "").partition(",")[0].strip()).isdecimal():
+            limits.append(int(requested))
+    return min(limit for limit in limits if limit)
 
 
-@cache  # reading the quota takes longer than a small fit
-def _usable_cores(affinity: frozenset[int]) -> int:
-    return min(len(affinity), int(cpu_count()))
+@cache  # reading a container's quota takes longer than a small fit
+def _usable_cores(affinity: frozenset[int] | None) -> int:
+    return min(len(affinity or ()) or _MAX_THREADS, int(cpu_count()))
+
+
+@cache
+def _others_blas() -> list[Any]:
+    """The libraries that `threadpool_limits` limits, less those that always have one thread."""
+    return [
+        blas
+        for blas in ThreadpoolController().select(user_api="blas").lib_controllers
+        if blas.threading_layer not in ("disabled", "sequential") and not _is_ours(blas)
+    ]
+
+
+def _is_ours(blas: Any) -> bool:
+    """It lies in the installed package, or for a developer in the build requirement."""
+    folders = Path(blas.filepath).parts[-3:-1]
+    is_in_our_folder = any(name.startswith(("hebbpca", "scipy_openblas32")) for name in folders)
+    return is_in_our_folder and blas.prefix == "libscipy_openblas"

@@ -1,0 +1,68 @@
+"""The threads and the memory that a call may use."""
+
+import math
+import os
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+from hebbpca import HebbianPCA
+from hebbpca._common import memory, threads
+from oracles import B, gaussian
+
+
+@pytest.fixture
+def four_cores(monkeypatch):
+    monkeypatch.setattr(threads, "_usable_cores", lambda _: 4)
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    with threadpool_limits(6):
+        HebbianPCA(2).fit(B)  # this puts our own BLAS back to one thread, which must not count
+        yield
+
+
+@pytest.mark.parametrize("name", ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"])
+@pytest.mark.parametrize(("value", "count"), [("1", 1), ("2,1", 2), ("9", 4), ("0", 4), ("", 4)])
+def test_the_environment_limits_the_default_threads(four_cores, monkeypatch, name, value, count):
+    monkeypatch.setenv(name, value)
+    assert (threads.thread_count(None), threads.thread_count(3)) == (count, 3)
+
+
+@pytest.mark.skipif(not threads._others_blas(), reason="threadpoolctl cannot limit NumPy's BLAS")
+def test_threadpoolctl_limits_the_default_threads(four_cores):
+    with threadpool_limits(1):
+        assert (threads.thread_count(None), threads.thread_count(3)) == (1, 3)
+    assert threads.thread_count(None) == 4
+
+
+def test_affinity_limits_the_default_threads(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
+    with threadpool_limits(6):
+        assert threads.thread_count(None) == 1
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "limit"),
+    [
+        ("0::/\n", {"memory.max": "5000\n"}, 5000),
+        ("0::/\n", {"memory.max": "max\n"}, math.inf),
+        ("0::/job/step\n", {"job/memory.max": "70\n", "job/step/memory.max": "90\n"}, 70),
+        ("5:cpu:/a\n4:memory:/a\n0::/\n", {"memory/a/memory.limit_in_bytes": "300\n"}, 300),
+        ("4:memory:/docker/1f\n", {"memory/memory.limit_in_bytes": "400\n"}, 400),
+        (None, {}, math.inf),
+    ],
+)
+def test_a_containers_limit_is_found(tmp_path, groups, files, limit):
+    texts = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (texts | {"proc/self/cgroup": groups} if groups else {}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    assert memory.container_limit(tmp_path) == limit
+
+
+def test_work_past_a_containers_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(memory, "container_limit", lambda: 1e6)
+    uncached = memory._machine_or_container_limit.__wrapped__
+    monkeypatch.setattr(memory, "_machine_or_container_limit", uncached)
+    with pytest.raises(MemoryError):
+        HebbianPCA(solver="exact").fit(gaussian(500, 400))
