@@ -15,11 +15,13 @@ Examples
 array([4.228, 0.243])
 """
 
+import warnings
 from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca import _core
 from hebbpca._common.history import History
@@ -28,6 +30,9 @@ from hebbpca._common.parameters import check_integer, check_real
 from hebbpca._common.types import Array
 
 __all__ = ["Hebb", "Oja", "Perceptron", "Sanger"]
+
+# Past this cosine, a column takes a quarter of an earlier one's variance for its own.
+_LARGEST_COSINE = 0.5
 
 
 class Perceptron:
@@ -56,7 +61,7 @@ class Perceptron:
 
     def forward(self, X: ArrayLike) -> Array:
         """O = XW"""
-        return self._neurons.forward(self._samples(X))  # type: ignore[no-any-return]
+        return _finite(self._neurons.forward(self._samples(X)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.weights,)
@@ -81,7 +86,7 @@ class Perceptron:
 class _Rule(Perceptron):
     def gradient(self, X: ArrayLike) -> Array:
         """The rule's direction G at the current weights, n×k."""
-        return self._neurons.gradient(self._samples(X))  # type: ignore[no-any-return]
+        return _finite(self._neurons.gradient(self._samples(X)))
 
     def update(self, X: ArrayLike, learning_rate: float = 0.01) -> None:
         """Take one normalized step: w_i += learning_rate · g_i / ‖g_i‖."""
@@ -99,7 +104,8 @@ class _Rule(Perceptron):
         """Each neuron's Rayleigh quotient, ‖Xw‖² / ((N − 1)‖w‖²)."""
         rows = self._samples(X, least_rows=2)
         values: Array = self._neurons.rayleigh_quotients(rows) / (len(rows) - 1)
-        return values.astype(self._dtype)
+        with np.errstate(over="ignore"):
+            return _finite(values.astype(self._dtype))
 
 
 class Hebb(_Rule):
@@ -118,6 +124,30 @@ class Sanger(_Rule):
     """Sanger's rule, G = XᵀO − W triu(OᵀO). Column i goes to the i-th component."""
 
     _classes = (_core.Sanger32, _core.Sanger64)
+
+    def train(self, X: ArrayLike, n_steps: int, learning_rate: float = 0.01) -> History:
+        """As for the other rules, with a warning if the columns end far from orthogonal."""
+        history = super().train(X, n_steps, learning_rate)
+        W = self.weights.astype(np.float64)
+        W /= np.maximum(np.linalg.norm(W, axis=0), np.finfo(np.float64).tiny)
+        cosines = np.triu(np.abs(W.T @ W), 1)
+        if n_steps and cosines.max() > _LARGEST_COSINE:
+            i, j = np.unravel_index(cosines.argmax(), cosines.shape)
+            warnings.warn(
+                f"Columns {i} and {j} of the weights end far from orthogonal, with a cosine of "
+                f"{cosines[i, j]:.2f}, so they are not yet two components. Steps of one length "
+                "cannot part variances of very different sizes: standardize X, or take more "
+                "steps at a lower learning_rate, or use HebbianPCA(solver='sanger').",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return history
+
+
+def _finite(result: Array) -> Array:
+    if not np.isfinite(result).all():
+        raise OverflowError("The products overflow. Scale X down, or use float64 weights.")
+    return result
 
 
 def _check_rate(learning_rate: float) -> float:

@@ -7,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 
 from hebbpca import HebbianPCA, StreamingPCA, compare, plot
 from hebbpca.rules import Sanger
-from oracles import B, decaying
+from oracles import B, assert_matches, decaying, reference
 
 X = decaying(100, 12, 0.5)
 AWKWARD = r"_cost $\bad{ in $"
@@ -31,6 +31,16 @@ def test_compare_measures_each_solver():
     assert [line.split()[0] for line in str(result).splitlines()] == ["solver", *result]
     with pytest.raises(ValueError, match="'power'"):
         compare(X, 3, solvers=["power"])
+
+
+def test_compare_passes_its_options_to_every_solver():
+    weights, start = 1 + np.arange(100) % 3, np.eye(2, 12) + 0.1
+    result = compare(X, 2, scale=True, tol=1e-5, init=start, sample_weight=weights)
+    assert_matches(result.exact, reference(X, weights, scale=True))
+    assert all(outcome.model.tol == 1e-5 for outcome in result.values())
+    assert max(outcome.eigenvalue_error.max() for outcome in result.values()) < 1e-5
+    with pytest.raises(TypeError, match="solvers"):
+        compare(X, 2, solver="oja")
 
 
 def test_convergence_draws_the_history():

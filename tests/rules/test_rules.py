@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca import HebbianPCA
@@ -87,6 +87,22 @@ def test_the_normalized_step_is_caught_when_it_fails():
     with pytest.warns(ConvergenceWarning, match="Lower learning_rate.*step='adaptive'"):
         model = HebbianPCA(4, solver="sanger", step="normalized").fit(load_iris().data)
     assert not model.converged_
+
+
+def test_columns_that_end_on_one_component_warn():
+    wine = load_wine().data - load_wine().data.mean(axis=0)
+    with pytest.warns(ConvergenceWarning, match="Columns 0 and 1.*far from orthogonal"):
+        history = Sanger(np.eye(13, 2)).train(wine, 1000)
+    assert_allclose(history.eigenvalues[-1], 99202, rtol=0.02)
+    Sanger(np.eye(13, 2)).train(wine / wine.std(axis=0), 1000)
+
+
+@pytest.mark.parametrize("name", RULES)
+@pytest.mark.parametrize("method", ["forward", "gradient", "eigenvalues", "update"])
+def test_overflow_in_float32_is_an_error(name, method):
+    rule = RULES[name]((W * 1e10).astype("f4"))
+    with pytest.raises(OverflowError, match="float64 weights"):
+        getattr(rule, method)(X * 1e30)
 
 
 def test_divergence_names_the_remedy():

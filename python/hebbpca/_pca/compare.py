@@ -15,6 +15,8 @@ from hebbpca._core import Solver
 from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._storage import stored_as
 
+_STEERING = ("tol", "max_iter", "step", "learning_rate", "init")
+
 
 @stored_as("Outcome")
 @dataclass(frozen=True)
@@ -73,11 +75,21 @@ def compare(
     n_components: int | float | None,
     *,
     solvers: Iterable[str] = ("hebb", "oja", "sanger", "lanczos", "exact"),
+    sample_weight: Any = None,
+    **options: Any,
 ) -> Comparison:
     """Fit each solver, and measure it against the exact answer.
 
     Hebb's and Oja's rules are asked for one component, which is all that they find.
     Where eigenvalues tie, any basis of their space is right, and the angles mean nothing.
+
+    Parameters
+    ----------
+    X, sample_weight
+        As in `HebbianPCA.fit`.
+    options
+        Other parameters of `HebbianPCA`, such as `scale` or `tol`. Those that steer the
+        iterations do not apply to the exact answer.
 
     Returns
     -------
@@ -94,15 +106,24 @@ def compare(
     """
     solvers = [solvers] if isinstance(solvers, str) else solvers
     names = [check_choice("solver", name, Solver.__members__) for name in solvers]
-    exact = HebbianPCA(n_components, solver="exact", tol=1e-10).fit(X)
-    return Comparison({name: _outcome(X, name, exact) for name in names}, exact)
+    if "solver" in options:
+        raise TypeError("compare takes `solvers`, a list of names, and not `solver`.")
+    shared = {name: value for name, value in options.items() if name not in _STEERING}
+    exact = HebbianPCA(n_components, solver="exact", tol=1e-10, **shared)
+    exact.fit(X, sample_weight=sample_weight)
+    outcomes = {name: _outcome(X, sample_weight, name, options, exact) for name in names}
+    return Comparison(outcomes, exact)
 
 
-def _outcome(X: Any, solver: str, exact: HebbianPCA) -> Outcome:
+def _outcome(
+    X: Any, sample_weight: Any, solver: str, options: dict[str, Any], exact: HebbianPCA
+) -> Outcome:
     k = 1 if solver in ("hebb", "oja") else exact.n_components_
+    if solver in ("hebb", "oja") and options.get("init") is not None:
+        options = options | {"init": options["init"][:1]}
     start = time.perf_counter()
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # in the table
-        model = HebbianPCA(k, solver=solver).fit(X)
+        model = HebbianPCA(k, solver=solver, **options).fit(X, sample_weight=sample_weight)
     seconds = time.perf_counter() - start
 
     truth = exact.explained_variance_[:k].astype(np.float64)
