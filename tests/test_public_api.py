@@ -40,8 +40,10 @@ SIGNATURES = [
     (hebbpca.load, "(path)"),
     (
         hebbpca.compare,
-        "(X, n_components, *, solvers=('hebb', 'oja', 'sanger', 'lanczos', 'exact'))",
+        "(X, n_components, *, solvers=('hebb', 'oja', 'sanger', 'lanczos', 'exact'), "
+        "sample_weight=None, **options)",
     ),
+    (hebbpca.Weighted, "(X, weights)"),
     (rules.Perceptron, "(weights)"),
     (rules.Sanger.forward, "(self, X)"),
     (rules.Sanger.gradient, "(self, X)"),
@@ -72,7 +74,7 @@ def test_signatures(function, expected):
 
 
 def test_names():
-    assert hebbpca.__all__ == ["HebbianPCA", "StreamingPCA", "compare", "load", "save"]
+    assert hebbpca.__all__ == ["HebbianPCA", "StreamingPCA", "Weighted", "compare", "load", "save"]
     assert rules.__all__ == ["Hebb", "Oja", "Perceptron", "Sanger"]
     assert decomposition.__all__ == ["PCA", "IncrementalPCA", "TruncatedSVD"]
     assert analysis.__all__ == ["loadings", "outliers", "parallel_analysis", "varimax"]

@@ -48,8 +48,9 @@ void install_ways_out() {
     leave_if_python_exits();
   });
   py::module_::import("atexit").attr("register")(py::cpp_function(send_other_threads_out));
-  py::module_::import("os").attr("register_at_fork")(
-      py::arg("after_in_child") = py::cpp_function([] { calls_in_flight = 0; }));
+  if (const py::module_ os = py::module_::import("os"); py::hasattr(os, "register_at_fork"))
+    os.attr("register_at_fork")(py::arg("after_in_child") =
+                                    py::cpp_function([] { calls_in_flight = 0; }));
 }
 
 }  // namespace hebbpca::bindings

@@ -2,6 +2,8 @@
 #include "bindings/rows.hpp"
 
 #include "operators/moments.hpp"
+#include "rows/column_rows.hpp"
+#include "rows/fingerprint.hpp"
 
 namespace hebbpca::bindings {
 namespace {
@@ -82,6 +84,24 @@ void bind_rows(py::module_& module) {
              return std::make_shared<ArrayRows>(array);
            }),
            py::arg().noconvert(), py::keep_alive<1, 2>());
+
+  module.def(
+      "column_rows",
+      [](const std::vector<std::vector<py::array>>& arrays) {
+        std::vector<ColumnGroup> groups(arrays.size());
+        for (std::size_t i = 0; i < arrays.size(); ++i)
+          for (const py::array& chunk : arrays[i]) groups[i].push_back(stored_array(chunk));
+        return column_rows(std::move(groups));
+      },
+      py::arg().noconvert(), py::keep_alive<0, 1>());
+
+  module.def("fingerprint", [](const py::array& array, int n_threads) {
+    if ((array.flags() & (py::array::c_style | py::array::f_style)) == 0)
+      throw py::value_error("expected a contiguous array");
+    const std::span bytes(static_cast<const std::byte*>(array.data()), array.nbytes());
+    Workers workers(n_threads);
+    return without_gil([&] { return fingerprint(bytes, workers); });
+  });
 
   py::class_<SparseRows, std::shared_ptr<SparseRows>>(module, "SparseRows")
       .def(py::init([](Index rows, Index cols, const py::array& starts, const py::array& columns,

@@ -5,11 +5,12 @@ from importlib.metadata import version
 from hebbpca._common.stored_names import _new as _new  # pickles call it
 from hebbpca._pca.compare import compare
 from hebbpca._pca.estimator import HebbianPCA
+from hebbpca._rows import Weighted
 from hebbpca._storage import load, save
 from hebbpca._storage.old_modules import keep_old_modules_importable as _keep_old_modules
 from hebbpca._streaming.estimator import StreamingPCA
 
-__all__ = ["HebbianPCA", "StreamingPCA", "compare", "load", "save"]
+__all__ = ["HebbianPCA", "StreamingPCA", "Weighted", "compare", "load", "save"]
 __version__ = version("hebbpca")
 
 _keep_old_modules()

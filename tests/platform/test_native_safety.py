@@ -9,6 +9,7 @@ import textwrap
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +18,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 from hebbpca import HebbianPCA, StreamingPCA
-from hebbpca._common.threads import thread_count
 from oracles import B, decaying, gaussian
 from routes import in_batches
 
@@ -70,6 +70,13 @@ def test_a_grid_search_in_two_processes():
     assert_allclose(one["mean_test_score"], two["mean_test_score"])
 
 
+def unhindered_time():
+    """The wall clock, less what the main thread spent waiting for a core, if Linux tells that."""
+    statistics = Path("/proc/self/schedstat")
+    waited = int(statistics.read_text().split()[1]) / 1e9 if statistics.exists() else 0
+    return time.monotonic() - waited
+
+
 ENDLESS = {"tol": 0, "max_iter": 10**9, "n_threads": 2}
 
 
@@ -89,11 +96,8 @@ ENDLESS = {"tol": 0, "max_iter": 10**9, "n_threads": 2}
 def test_ctrl_c_is_answered_within_a_second(model, rows):
     X, before, sent = rows(), pickle.dumps(model), []
 
-    # This thread's own clock, which a busy machine does not run down
-    clock = time.pthread_getcpuclockid(threading.get_ident())
-
     def interrupt():
-        sent.append(time.clock_gettime(clock))
+        sent.append(unhindered_time())
         os.kill(os.getpid(), signal.SIGINT)
 
     # A shell's background job inherits SIGINT as ignored, and these fits would never end.
@@ -106,7 +110,7 @@ def test_ctrl_c_is_answered_within_a_second(model, rows):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, inherited)
-    assert time.clock_gettime(clock) - sent[0] < 1
+    assert unhindered_time() - sent[0] < 1
     assert pickle.dumps(model) == before
 
 
@@ -137,12 +141,29 @@ def test_a_failed_allocation_in_a_worker():
     assert output == "True True\n"
 
 
-def test_the_default_thread_count(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert (thread_count(None), thread_count(3)) == (1, 3)
-    monkeypatch.delenv("OMP_NUM_THREADS")
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
-    assert thread_count(None) == 1
+@pytest.mark.parametrize("rows", ["X", "lambda: [X]"])
+def test_python_exits_while_daemon_threads_are_in_the_core(rows):
+    output = run_python(f"""
+        import threading, time, numpy as np
+        from hebbpca import HebbianPCA, StreamingPCA
+        X = np.random.default_rng(0).random((2000, 100))
+        def one_long_call():
+            HebbianPCA(2, solver="sanger", tol=0, max_iter=10**9, n_threads=2).fit({rows})
+        def many_short_calls():
+            while True:
+                StreamingPCA(2).fit(X)
+        class SlowToGo:  # holds the exit open, so that the threads do ask for the GIL
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        time.last = SlowToGo()
+        works = one_long_call, many_short_calls
+        threads = [threading.Thread(target=work, daemon=True) for work in works]
+        for thread in threads:
+            thread.start()
+        time.sleep(0.2)
+        print(all(thread.is_alive() for thread in threads))
+    """)
+    assert output == "True\n"
 
 
 def test_optional_libraries_are_not_imported_and_missing_extras_are_named():
@@ -153,9 +174,9 @@ def test_optional_libraries_are_not_imported_and_missing_extras_are_named():
         HebbianPCA(1).fit([[0, 1], [1, 3]])
         assert not {"torch", "cupy", "dask", "scipy_openblas32"} & set(sys.modules)
         import array_api_strict, dask.array
+        assert HebbianPCA().fit(dask.array.eye(3)).converged_  # it needs no cluster
         for attempt in (
             lambda: __import__("hebbpca.plot"),
-            lambda: HebbianPCA().fit(dask.array.eye(3)),
             lambda: HebbianPCA().fit(array_api_strict.eye(3)),
         ):
             try:
@@ -163,4 +184,4 @@ def test_optional_libraries_are_not_imported_and_missing_extras_are_named():
             except ImportError as error:
                 print(str(error).split()[5])
     """)
-    assert output.split() == ["hebbpca[plot]", "hebbpca[dask]", "hebbpca[gpu]"]
+    assert output.split() == ["hebbpca[plot]", "hebbpca[gpu]"]

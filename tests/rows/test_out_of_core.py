@@ -1,4 +1,5 @@
 import sqlite3
+import sys
 import threading
 
 import anndata
@@ -12,8 +13,8 @@ import scipy.sparse
 import zarr
 from numpy.testing import assert_allclose
 
-from hebbpca import HebbianPCA, StreamingPCA
-from hebbpca._rows import base, host, readers
+from hebbpca import HebbianPCA, StreamingPCA, Weighted
+from hebbpca._rows import host, readers
 from oracles import B, assert_matches, decaying, reference
 from routes import CONTAINERS, Sliceable, in_batches
 
@@ -23,8 +24,9 @@ TRUTH = reference(X)
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    for module in (base, readers):
-        monkeypatch.setattr(module, "BATCH_ELEMENTS", 2000)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("hebbpca.") and "BATCH_ELEMENTS" in vars(module):
+            monkeypatch.setattr(module, "BATCH_ELEMENTS", 2000)
 
 
 @pytest.fixture(params=["h5py", "zarr", "anndata dense", "anndata csr", "parquet"])
@@ -105,6 +107,17 @@ def test_out_cannot_be_the_dataset_itself(tmp_path):
             HebbianPCA().fit(X).transform(file["X"], out=file["X"])
 
 
+@pytest.mark.parametrize("hold", [np.asarray, scipy.sparse.csr_array])
+def test_rows_in_memory_are_scored_and_checked_in_parts(hold):
+    model = HebbianPCA(3).fit(X)
+    errors = np.square(X - model.inverse_transform(TRUTH.scores(3))).sum(axis=1)
+    assert_allclose(model.reconstruction_error(hold(np.tile(X, (3, 1)))), np.tile(errors, 3))
+    holed = X.copy()
+    holed[590, 3] = np.nan
+    with pytest.raises(ValueError, match="row 590, column 3"):
+        model.transform(hold(holed))
+
+
 def test_transform_batches_is_lazy():
     rows = Sliceable(X)
     scores = HebbianPCA(3).fit(X).transform_batches(rows)
@@ -131,7 +144,8 @@ def test_batches_may_be_shuffled_mixed_empty_and_weighted():
     def read():
         yield X[:0]
         for i, rows in enumerate(np.array_split(rng.permutation(600), rng.integers(2, 6))):
-            yield scipy.sparse.csc_array(X[rows]) if i % 2 else X[rows].tolist(), weights[rows]
+            batch = scipy.sparse.csc_array(X[rows]) if i % 2 else X[rows].tolist()
+            yield Weighted(batch, weights[rows])
 
     assert_matches(HebbianPCA(3, solver="lanczos").fit(read), reference(X, weights))
 

@@ -7,6 +7,8 @@ import scipy.sparse
 from sklearn.utils import check_array
 
 from hebbpca import _core
+from hebbpca._common.columns import Columns
+from hebbpca._common.dataframes import is_dataframe, values_of
 from hebbpca._common.types import AnyArray, Array
 
 # Squares of values up to this, times weights up to that, add up without overflow in float64.
@@ -21,7 +23,13 @@ FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 def result_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return FLOAT32 if dtype.itemsize <= (4 if dtype.kind == "f" else 1) else FLOAT64
+    is_float = dtype.kind in "fV"  # bfloat16 is of kind V
+    return FLOAT32 if dtype.itemsize <= (4 if is_float else 1) else FLOAT64
+
+
+def is_foreign_number(dtype: np.dtype[Any]) -> bool:
+    """Whether it is one of the small types of `ml_dtypes` that the core cannot read, as float8."""
+    return dtype.isbuiltin == 2 and dtype.name != "bfloat16" and np.can_cast(dtype, FLOAT32)
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
@@ -44,6 +52,21 @@ def check_rows(
 
     A null becomes NaN. So does a masked value with `gaps`; without, it is refused.
     """
+    if type(X) is not np.ndarray or X.dtype.kind == "O":
+        X = _as_array(X, first_row, gaps, remedy)
+    check_shape(X.shape)
+    if is_foreign_number(X.dtype):
+        X = X.astype(FLOAT32)
+    if X.dtype.kind not in "biuf" and X.dtype.name != "bfloat16":
+        lead = "Complex data not supported. " if X.dtype.kind == "c" else ""
+        raise ValueError(f"{lead}X must hold real numbers; got dtype {X.dtype}.")
+    return X if isinstance(X, np.ndarray) else _as_csr(X)
+
+
+def _as_array(X: Any, first_row: int, gaps: bool, remedy: str) -> AnyArray:
+    """A NumPy array or a SciPy sparse matrix, of any shape and type."""
+    if is_dataframe(X):
+        return values.to_array() if isinstance(values := values_of(X), Columns) else values
     if hasattr(X, "to_scipy_sparse"):  # pydata's sparse arrays
         X = X.to_scipy_sparse()
     if hasattr(X, "sparse") and any(dtype.fill_value != 0 for dtype in np.ravel(X.dtypes)):
@@ -70,11 +93,7 @@ def check_rows(
         )
         if X.dtype.kind == "O":
             X = X.astype(np.float64)
-    check_shape(X.shape)
-    if X.dtype.kind not in "biuf":
-        lead = "Complex data not supported. " if X.dtype.kind == "c" else ""
-        raise ValueError(f"{lead}X must hold real numbers; got dtype {X.dtype}.")
-    return X if isinstance(X, np.ndarray) else _as_csr(X)
+    return X
 
 
 def has_masked_values(X: Any) -> bool:
@@ -82,7 +101,7 @@ def has_masked_values(X: Any) -> bool:
 
 
 def _with_nan(X: Any) -> Array:
-    if X.dtype.kind not in "biufO":
+    if X.dtype.kind not in "biufO" and X.dtype.isbuiltin != 2:
         return np.asarray(X)  # to be refused for its type
     gap = np.array(np.nan, result_dtype(X.dtype))
     return np.where(X.mask, gap, np.asarray(X))

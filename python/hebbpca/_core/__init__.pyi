@@ -157,6 +157,9 @@ class DenseRows:
 class ArrayRows(DenseRows):
     def __init__(self, X: _Array, /) -> None: ...
 
+def column_rows(groups: list[list[_Array]], /) -> DenseRows: ...
+def fingerprint(array: _Array, n_threads: int, /) -> int: ...
+
 class SparseRows:
     def __init__(
         self,

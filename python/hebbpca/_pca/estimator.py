@@ -64,7 +64,8 @@ class HebbianPCA(Projection):
         them, which shrinks the variances. "model" fits probabilistic PCA to the observed entries
         alone; `solver` then finds its start, and `solver_` is "em". See `impute`.
     n_threads : int, optional
-        By default, the cores that the process may use, or OMP_NUM_THREADS if that is lower.
+        By default, the cores that the process may use, or fewer if `threadpool_limits`,
+        OMP_NUM_THREADS or OPENBLAS_NUM_THREADS says so.
     random_state : int, RandomState, Generator or None
         Seeds the starting vectors.
     verbose : bool
@@ -150,7 +151,7 @@ class HebbianPCA(Projection):
         X : rows of real numbers
             An array, a DataFrame, a sparse matrix, a Dask or GPU array, anything with a shape
             and row slices, or a function that returns a fresh iterator of batches. A batch may
-            be a pair `(X, weights)`.
+            be `Weighted(X, weights)`.
         y : ignored
         sample_weight : array of shape (n_samples,), optional
             How many times each row counts.

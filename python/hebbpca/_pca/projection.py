@@ -19,7 +19,7 @@ from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame
 from hebbpca._pca.gaps import tables
 from hebbpca._pca.gaps.inference import GapReader
-from hebbpca._pca.out import write_results
+from hebbpca._pca.out import for_set_output, write_results
 from hebbpca._pca.row_functions import Affine, Quadratic
 from hebbpca._rows import Rows, open_rows
 from hebbpca._rows.base import RowFunction
@@ -58,7 +58,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
                 "it again. Pass a function that returns a fresh iterator, or use StreamingPCA.fit."
             )
         with self._all_or_nothing():
-            return self.fit(X, **weights)._scores(X)
+            return for_set_output(self, self.fit(X, **weights)._scores(X))
 
     def transform(self, X: Any, *, out: Any = None) -> AnyArray:
         """The rows' scores on the components.
@@ -75,9 +75,9 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         device for a tensor or a GPU array, and a NumPy array for all else.
         """
         if out is None:
-            return self._scores(X)
+            return for_set_output(self, self._scores(X))
         write_results(out, X, self._open(X), self._scoring(), len(self.components_))
-        return out
+        return for_set_output(self, out)
 
     def transform_batches(self, X: Any) -> Iterator[AnyArray]:
         """The scores a batch at a time, each computed when it is asked for."""
@@ -181,14 +181,20 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
     def _open(self, X: Any) -> Rows:
         check_is_fitted(self)
         rows = open_rows(
-            X, n_threads=thread_count(self.n_threads), single_pass=True, gaps=self._takes_gaps
+            X,
+            n_threads=thread_count(self.n_threads),
+            single_pass=True,
+            gaps=self._takes_gaps,
+            weighted=False,
         )
         self._check_columns(rows, reset=False)
         return rows
 
     def _open_scores(self, X: Any) -> Rows:
         check_is_fitted(self)
-        return open_rows(X, n_threads=thread_count(self.n_threads), single_pass=True)
+        return open_rows(
+            X, n_threads=thread_count(self.n_threads), single_pass=True, weighted=False
+        )
 
     def _check_columns(self, rows: Rows, *, reset: bool) -> None:
         """Record the width and the column names, or compare them with those recorded."""

@@ -154,6 +154,10 @@ class Batch(Rows):
     def host_copy(self) -> AnyArray:
         """The rows in `dtype`, checked, as a NumPy array or CSR matrix that nobody else holds."""
 
+    def fingerprint(self) -> int | None:
+        """A hash of the stored values and the weights, if that is quicker than the moments."""
+        return None
+
     def detached(self) -> Self:
         """The batch, safe to use while its reader goes on to the next."""
         return self

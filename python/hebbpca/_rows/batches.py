@@ -13,6 +13,8 @@ import numpy as np
 from hebbpca._common.types import AnyArray
 from hebbpca._core import DISK_BYTES_PER_SECOND, SECONDS_PER_BATCH, SECONDS_PER_SUMMED_VALUE, Cost
 from hebbpca._rows.base import Batch, RowFunction, Shards, State
+from hebbpca._rows.gathering import gathered
+from hebbpca._rows.items import is_bare_pair, rows_and_weights, warn_if_labels
 from hebbpca._rows.opening import open_batch, open_weights
 from hebbpca._rows.partitioned import Partitioned, Survey
 
@@ -24,17 +26,20 @@ class BatchRows(Partitioned):
 
     @abstractmethod
     def read(self) -> Iterable[Any]:
-        """Start a pass. Yield arrays, or pairs of an array and its rows' weights."""
+        """Start a pass. Yield arrays, or `Weighted` ones."""
 
-    def opened(self, sample_weight: Any, n_threads: int, *, gaps: bool = False) -> Self:
+    def opened(
+        self, sample_weight: Any, n_threads: int, *, gaps: bool = False, weighted: bool = True
+    ) -> Self:
         """The rows, ready for one call of an estimator. Their first batch is read."""
         rows = copy.copy(self)
-        rows._open(sample_weight, n_threads, gaps)
+        rows._open(sample_weight, n_threads, gaps, weighted)
         return rows
 
-    def _open(self, sample_weight: Any, n_threads: int, gaps: bool) -> None:
+    def _open(self, sample_weight: Any, n_threads: int, gaps: bool, weighted: bool) -> None:
         self._weights = open_weights(sample_weight, self.known_length)
-        self._n_threads, self._gaps = n_threads, gaps
+        self._n_threads, self._gaps, self._weighted = n_threads, gaps, weighted
+        self._has_seen_a_pair = False
         batches = self._open_all()
         if (first := next(batches, None)) is None:
             raise ValueError(
@@ -57,13 +62,13 @@ class BatchRows(Partitioned):
 
     def total(self, function: Callable[[Batch], Any]) -> Any:
         total = None
-        for part in _overlapped(function, (batch for batch in self._pass() if batch.n_rows)):
+        for part in _overlapped(function, (batch for batch in self._joined() if batch.n_rows)):
             total = part if total is None else total + part
             del part  # an n×n sum should not outlive its batch
         return total
 
     def map(self, function: RowFunction) -> AnyArray:
-        parts = list(_overlapped(function, self._pass()))
+        parts = list(_overlapped(function, self._joined()))
         if not parts:
             raise ValueError("The batches changed between passes: a later one gave no rows.")
         are_numpy = all(isinstance(part, np.ndarray) for part in parts)
@@ -72,7 +77,7 @@ class BatchRows(Partitioned):
         return self._no_rows.deliver(self._no_rows.concatenate(parts))
 
     def map_batches(self, function: RowFunction) -> Iterator[AnyArray]:
-        return _overlapped(lambda batch: batch.map(function), self._pass())
+        return _overlapped(lambda batch: batch.map(function), self._as_given())
 
     def fold(
         self, step: Callable[[State, Batch], State], start: State, shards: Shards[State] | None
@@ -83,8 +88,16 @@ class BatchRows(Partitioned):
             nonlocal state
             state = step(state, batch)
 
-        deque(_overlapped(advance, self._pass()), maxlen=0)
+        deque(_overlapped(advance, self._as_given()), maxlen=0)
         return state
+
+    def _as_given(self) -> Iterator[Batch]:
+        # The next read may refill the same buffer while we compute on this one.
+        return (batch.detached() if self.reuses_memory else batch for batch in self._pass())
+
+    def _joined(self) -> Iterator[Batch]:
+        """For work that does not depend on the cuts. Where batches are copied, they are joined."""
+        return gathered(self._pass()) if self.reuses_memory else self._pass()
 
     def _pass(self) -> Iterator[Batch]:
         batches, self._begun = self._begun or self._open_all(), None
@@ -105,17 +118,18 @@ class BatchRows(Partitioned):
     def _open_all(self) -> Iterator[Batch]:
         weights, row = self._weights, 0
         for item in self.read():
-            is_pair = isinstance(item, tuple) and len(item) == 2 and len(np.shape(item[0])) == 2
-            X, own_weights = item if is_pair else (item, None)
+            X, own_weights = rows_and_weights(item)
+            if not self._weighted:
+                own_weights = None
+            elif not self._has_seen_a_pair and is_bare_pair(item):
+                self._has_seen_a_pair = True
+                warn_if_labels(own_weights)
             batch = open_batch(X, own_weights, self._n_threads, row, gaps=self._gaps)
             if weights is not None:
                 if own_weights is not None:
                     raise ValueError("Give weights in sample_weight or in the batches, not both.")
                 part = weights[row : row + batch.n_rows] if weights.ndim else weights
                 batch.weights = open_weights(part, batch.n_rows)
-            if self.reuses_memory:
-                # The next read may refill the same buffer while we compute on this one.
-                batch = batch.detached()
             row += batch.n_rows
             yield batch
         if weights is not None and weights.ndim and row:
@@ -123,6 +137,8 @@ class BatchRows(Partitioned):
 
 
 def _names(header: Any) -> list[Any] | None:
+    if isinstance(header, np.ndarray):
+        return None
     names = getattr(header, "column_names", None) or getattr(header, "columns", None)
     return None if names is None else list(names)
 

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import Any
@@ -10,8 +11,8 @@ import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import delayed
-from distributed import futures_of, get_client
 
+from hebbpca._common.dataframes import width_of
 from hebbpca._common.inputs import check_shape
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray
@@ -34,7 +35,7 @@ class DaskRows(Partitioned):
 
     def __init__(self, X: Any, sample_weight: Any, *, gaps: bool = False) -> None:
         self._gaps = gaps
-        self.may_change = not futures_of(X)
+        self.may_change = not _is_persisted(X)
         if hasattr(X, "columns"):
             import pandas as pd
 
@@ -137,6 +138,8 @@ def _by_name(partition: Any, names: list[Any]) -> Any:
     """Partitions that were read from different files may order their columns differently."""
     if len(partition.columns) != len(names) or set(partition.columns) != set(names):
         raise ValueError(f"A partition has the columns {list(partition.columns)}, not {names}.")
+    if (partition.dtypes == "object").any() and width_of(partition) != len(names):
+        raise ValueError("A Dask DataFrame cannot hold lists. Stack them into a Dask array.")
     return partition if list(partition.columns) == names else partition[names]
 
 
@@ -158,13 +161,23 @@ def _tree(operation: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
 
 
 def _compute(tasks: Any) -> Any:
+    if "distributed" not in sys.modules:  # its settings must not be made before it is imported
+        return dask.base.compute(tasks)[0]
     # W travels in the graph on purpose: unlike scattered data, it outlives a lost worker.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         return dask.base.compute(tasks)[0]
 
 
+def _is_persisted(X: Any) -> bool:
+    """Whether a cluster holds X. There is none unless `distributed` has been imported."""
+    distributed = sys.modules.get("distributed")
+    return distributed is not None and bool(distributed.futures_of(X))
+
+
 def _cluster_threads() -> int:
+    if (distributed := sys.modules.get("distributed")) is None:
+        return thread_count(None)
     try:
-        return max(sum(get_client().nthreads().values()), 1)
+        return max(int(sum(distributed.get_client().nthreads().values())), 1)
     except ValueError:  # there is no client, so Dask uses this machine's threads
         return thread_count(None)

@@ -37,6 +37,10 @@ class HostBatch(Batch):
         self.is_sparse = not isinstance(X, np.ndarray)
 
     @cached_property
+    def dense_rows(self) -> _core.DenseRows:
+        return _core.ArrayRows(self.X)
+
+    @cached_property
     def _sparse_rows(self) -> _core.SparseRows:
         require_memory(
             128.0 * self.n_features, f"A width of {self.n_features}", "Drop the empty columns."
@@ -60,7 +64,7 @@ class HostBatch(Batch):
         if self.is_sparse:
             moments = self._sparse_rows.moments(decoding, self.n_threads)
         else:
-            moments = _core.ArrayRows(self.X).moments(self.weights, decoding, self.n_threads)
+            moments = self.dense_rows.moments(self.weights, decoding, self.n_threads)
         if not (np.isfinite(moments.mean).all() and moments.magnitude.max() <= LARGEST_VALUE):
             self._reject_values(decoding)
         return moments
@@ -70,9 +74,7 @@ class HostBatch(Batch):
         if self.is_sparse:
             operator = _core.SparseOperator(self._sparse_rows, frame, self.n_threads)
         else:
-            operator = _core.DenseOperator(
-                _core.ArrayRows(self.X), self.weights, frame, self.n_threads
-            )
+            operator = _core.DenseOperator(self.dense_rows, self.weights, frame, self.n_threads)
         if self.n_bytes > memory_limit() / 2:
             operator.expect_disk(self.n_bytes)
         return operator
@@ -115,9 +117,21 @@ class HostBatch(Batch):
             return scipy.sparse.csr_array(self.X, dtype=self.dtype, copy=True)
         return self.X.astype(self.dtype, order="C")
 
+    def fingerprint(self) -> int | None:
+        return self._fingerprint_of(list(compressed_arrays(self.X)) if self.is_sparse else [self.X])
+
+    def _fingerprint_of(self, arrays: list[Array]) -> int | None:
+        arrays = arrays if self.weights is None else [*arrays, self.weights]
+        if not all(array.flags.forc for array in arrays):
+            return None
+        # Of integers only, since the hash of a string differs from one process to the next.
+        layouts = [(array.dtype.num, *array.shape, *array.strides) for array in arrays]
+        return hash((*layouts, *(_core.fingerprint(array, self.n_threads) for array in arrays)))
+
     def detached(self) -> Self:
         weights = None if self.weights is None else self.weights.copy()
-        own = type(self)(self.X.copy(), weights, self.n_threads, self.first_row)
+        X = self.X.copy() if self.is_sparse else self.X.copy(order="K")
+        own = type(self)(X, weights, self.n_threads, self.first_row)
         own.header = self.header
         return own
 

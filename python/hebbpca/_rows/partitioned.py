@@ -1,16 +1,31 @@
 """Rows that come in many batches: every statistic is the sum of the batches' own."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
+from hebbpca._common.memory import memory_limit
 from hebbpca._common.types import Array
-from hebbpca._core import Arithmetic, Capabilities, Cost, Decoding, Frame, Moments, Precision
-from hebbpca._rows.base import AS_STORED, Batch, Operator, Rows
+from hebbpca._core import (
+    Arithmetic,
+    Capabilities,
+    Cost,
+    Decoding,
+    Frame,
+    Gram,
+    LocalOperator,
+    Moments,
+    Precision,
+)
+from hebbpca._rows.base import AS_STORED, BATCH_ELEMENTS, Batch, Operator, Rows
+from hebbpca._rows.gathering import stacked
+from hebbpca._rows.host import HostBatch
+from hebbpca._rows.witness import Witnessed
 
 
 @dataclass(frozen=True)
@@ -24,13 +39,17 @@ class Survey:
     dtype: np.dtype[Any]
     is_sparse: bool
     n_bytes: int
+    gram_cost: float  # of each row of the Gram matrix; infinite if the host cannot form one
+    fingerprints: tuple[int, ...]  # of the batches that have one
     n_batches: int = 1
 
     @classmethod
-    def of(cls, decoding: Decoding, batch: Batch) -> Self:
+    def of(cls, decoding: Decoding, may_change: bool, batch: Batch) -> Self:
         moments = batch.moments(decoding)
         frame = Frame(moments.mean, np.ones(len(moments.mean)), 0, decoding)
         offered = batch.operator(frame).capabilities()
+        gram = offered.gram if isinstance(batch, HostBatch) else None
+        fingerprint = batch.fingerprint() if may_change else None
         return cls(
             moments,
             decoding,
@@ -39,6 +58,8 @@ class Survey:
             batch.dtype,
             batch.is_sparse,
             batch.n_bytes,
+            gram.cost / gram.side if gram else math.inf,
+            () if fingerprint is None else (fingerprint,),
         )
 
     def __add__(self, other: "Survey") -> "Survey":
@@ -56,28 +77,16 @@ class Survey:
             np.promote_types(self.dtype, other.dtype),
             self.is_sparse and other.is_sparse,
             self.n_bytes + other.n_bytes,
+            self.gram_cost + other.gram_cost,
+            self.fingerprints + other.fingerprints,
             self.n_batches + other.n_batches,
         )
-
-
-@dataclass(frozen=True)
-class _Witnessed:
-    """A result, with the moments of the rows that it was taken over."""
-
-    result: Any
-    moments: Moments
-
-    @classmethod
-    def of(cls, function: Callable[[Batch], Any], decoding: Decoding, batch: Batch) -> Self:
-        return cls(function(batch), batch.moments(decoding))
-
-    def __add__(self, other: "_Witnessed") -> "_Witnessed":
-        return _Witnessed(self.result + other.result, self.moments + other.moments)
 
 
 class Partitioned(Rows):
     may_change = True  # whether each pass reads or computes the rows anew
     survey: Survey | None = None
+    _trusts_fingerprints = True
 
     @abstractmethod
     def cost(self, survey: Survey) -> Cost:
@@ -87,7 +96,7 @@ class Partitioned(Rows):
         if self.survey is not None:
             moments: Moments = self.total_of_same_rows(partial(_moments, decoding))
             return moments
-        survey: Survey | None = self.total(partial(Survey.of, decoding))
+        survey: Survey | None = self.total(partial(Survey.of, decoding, self.may_change))
         if survey is None:
             raise ValueError("X has 0 samples: all of its batches are empty.")
         self.survey, self.dtype, self.is_sparse = survey, survey.dtype, survey.is_sparse
@@ -95,24 +104,45 @@ class Partitioned(Rows):
 
     def operator(self, frame: Frame) -> Operator:
         assert self.survey is not None
-        return _SumOfOperators(
-            self, frame, Capabilities(self.cost(self.survey), self.survey.float32)
-        )
+        cost = self.cost(self.survey)
+        gram = _gram_of(self.survey, cost, len(frame.centre))
+        return _SumOfOperators(self, frame, Capabilities(cost, self.survey.float32, gram))
 
     def total_of_same_rows(self, function: Callable[[Batch], Any]) -> Any:
         assert self.survey is not None
         if not self.may_change:
             return self.total(function)
-        seen: _Witnessed | None = self.total(partial(_Witnessed.of, function, self.survey.decoding))
-        first = self.survey.moments
-        if seen is None or not _agree(first, seen.moments):
-            n_rows = seen.moments.rows if seen else 0
+        first, fingerprints = self.survey.moments, self.survey.fingerprints
+        known = frozenset(fingerprints if self._trusts_fingerprints else ())
+        seen: Witnessed | None = self.total(
+            partial(Witnessed.of, function, self.survey.decoding, known)
+        )
+        if seen is None or not seen.shows(fingerprints, first):
+            n_rows = seen.n_rows if seen else 0
+            if seen and seen.recognized and n_rows == first.rows:
+                # The other batches may hold the same rows in other cuts, which only moments tell.
+                self._trusts_fingerprints = False
+                return self.total_of_same_rows(function)
             how = "other values" if n_rows == first.rows else f"{n_rows} rows, not {first.rows}"
             raise ValueError(
                 f"The batches changed between passes: a later one gave {how}. Every pass must "
                 "give the same rows. For data that can be read only once, use StreamingPCA."
             )
         return seen.result
+
+
+def _gram_of(survey: Survey, cost: Cost, width: int) -> Gram | None:
+    """Wide rows have a Gram matrix, for which they are brought together in memory.
+
+    That always takes less than their scatter would. But if they are large, it is priced as the
+    scatter, so that "auto" does not load them only to save time.
+    """
+    n_rows = survey.moments.rows
+    if n_rows >= width or survey.gram_cost == math.inf or survey.n_bytes > memory_limit() / 4:
+        return None
+    seconds = survey.gram_cost * n_rows
+    is_small = survey.n_bytes <= 16 * BATCH_ELEMENTS
+    return Gram(n_rows, seconds if is_small else max(seconds, cost.scatter))
 
 
 @dataclass(frozen=True)
@@ -134,6 +164,17 @@ class _SumOfOperators:
     def scatter(self, precision: Precision) -> Array:
         return np.asarray(self.rows.total_of_same_rows(partial(_scatter, self.frame, precision)))
 
+    def gram(self, precision: Precision) -> Array:
+        return self._in_memory.gram(precision)
+
+    def combine(self, outputs: Array) -> Array:
+        return self._in_memory.combine(outputs)
+
+    @cached_property
+    def _in_memory(self) -> LocalOperator:
+        """All the rows from one pass, since the next may order them otherwise."""
+        return stacked(self.rows.total_of_same_rows(_own_copy)).operator(self.frame)
+
 
 # Functions of a batch stand at the top level, so that they pickle to reach Dask's workers.
 
@@ -150,13 +191,7 @@ def _scatter(frame: Frame, precision: Precision, batch: Batch) -> Array:
     return batch.operator(frame).scatter(precision)
 
 
-def _agree(a: Moments, b: Moments) -> bool:
-    """Whether these can be the same rows, in another order or cut in other places."""
-    deviation = np.sqrt(a.scatter / a.weight)
-    slack = 1e-10 * deviation + 1e-13 * a.magnitude
-    return bool(
-        a.rows == b.rows
-        and abs(a.weight - b.weight) <= 1e-10 * a.weight
-        and (np.abs(a.mean - b.mean) <= slack).all()
-        and (np.abs(np.sqrt(b.scatter / a.weight) - deviation) <= slack).all()
-    )
+def _own_copy(batch: Batch) -> list[HostBatch]:
+    assert isinstance(batch, HostBatch)
+    own = batch.detached()
+    return [HostBatch(own.X, own.weights, own.n_threads, own.first_row)]

@@ -14,21 +14,23 @@ def imputed_like(X: Any, rows: Rows, imputed: RowFunction) -> Any:
     """`rows` are those of X."""
     if scipy.sparse.issparse(X):
         return _sparse_like(X, rows, imputed)
-    return _labelled_like(X, rows.map(imputed))
+    return _labelled_like(X, rows.header, rows.map(imputed))
 
 
-def _labelled_like(X: Any, values: AnyArray) -> Any:
+def _labelled_like(X: Any, header: Any, values: AnyArray) -> Any:
     """The values with X's labels, if it is of a kind that has any."""
     if np.ma.isMaskedArray(X):
         return np.ma.masked_array(values, np.isnan(values))
-    if _is_a(X, "pandas", "DataFrame"):
-        return sys.modules["pandas"].DataFrame(values, X.index, X.columns, copy=False)
-    if _is_a(X, "polars", "DataFrame"):
-        return sys.modules["polars"].from_numpy(values, X.columns, orient="row").fill_nan(None)
-    if _is_a(X, "pyarrow", "Table") or _is_a(X, "pyarrow", "RecordBatch"):
+    # The header leaves out a stored index, and has a name for each entry of a list.
+    header = header if hasattr(X, "columns") else None
+    if _is_a(header, "pandas", "DataFrame"):
+        return sys.modules["pandas"].DataFrame(values, X.index, header.columns, copy=False)
+    if _is_a(header, "polars", "DataFrame"):
+        return sys.modules["polars"].from_numpy(values, header.columns, orient="row").fill_nan(None)
+    if _is_a(header, "pyarrow", "Table"):
         return type(X).from_arrays(
             [sys.modules["pyarrow"].array(column, from_pandas=True) for column in values.T],
-            X.column_names,
+            header.column_names,
         )
     if _is_a(X, "xarray", "DataArray"):
         return X.copy(deep=False, data=values)
