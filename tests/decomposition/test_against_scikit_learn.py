@@ -109,6 +109,15 @@ def test_types(name, fit_type):
             assert results[0].dtype == results[1].dtype
 
 
+@pytest.mark.parametrize("types", [("f4", "f4"), ("f4", "u1"), ("u1", "?"), ("f4", "i8")], ids=str)
+def test_a_tables_types(types):
+    X = pd.DataFrame(np.random.default_rng(0).integers(0, 5, (70, 2)))
+    X = X.astype(dict(enumerate(types)))
+    mine, reference = (model.fit_transform(X) for model in pair("PCA", 1))
+    assert mine.dtype == reference.dtype
+    assert_allclose(mine, reference, atol=1e3 * np.finfo(mine.dtype).eps)
+
+
 @pytest.mark.parametrize("dtype", ["u1", "f2"])
 def test_narrow_rows_give_float64_in_full(dtype):
     X = np.random.default_rng(0).integers(0, 256, (70, 8)).astype(dtype)

@@ -6,7 +6,7 @@ import scipy.stats
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
 
-from hebbpca import HebbianPCA
+from hebbpca import HebbianPCA, compare
 from oracles import B, decaying, gaussian
 from routes import CONTAINERS, to_numpy
 
@@ -83,3 +83,8 @@ def test_no_components_leave_a_mean_and_noise(container):
     assert_allclose(to_numpy(model.score_samples(hold(X))), expected)
     with pytest.raises(ValueError, match="NaN"):
         to_numpy(model.transform(hold(X * np.nan)))
+
+
+def test_no_components_cannot_be_compared():
+    with pytest.raises(ValueError, match="anything to compare"):
+        compare(B, 0)

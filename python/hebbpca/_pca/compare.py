@@ -106,6 +106,8 @@ def compare(
     """
     solvers = [solvers] if isinstance(solvers, str) else solvers
     names = [check_choice("solver", name, Solver.__members__) for name in solvers]
+    if n_components == 0:
+        raise ValueError("n_components must be above 0 for there to be anything to compare; got 0.")
     if "solver" in options:
         raise TypeError("compare takes `solvers`, a list of names, and not `solver`.")
     shared = {name: value for name, value in options.items() if name not in _STEERING}
