@@ -3,21 +3,6 @@
 #include <numeric>
 
 namespace hebbpca::network {
-namespace {
-
-// C = start + AB
-template <class T>
-void affine(In<T> A, In<T> B, In<T> start, View<T> C) {
-  with_active_isa([&](auto isa) { DenseLayerKernels<isa.value, T>::affine(A, B, start, C); });
-}
-
-// sum += 1ᵀB
-template <class T>
-void add_rows(In<T> B, T* sum) {
-  with_active_isa([&](auto isa) { SparseLayerKernels<isa.value, T>::add_rows(B, sum); });
-}
-
-}  // namespace
 
 template <class T>
 PaddedMatrix<T>::PaddedMatrix(const Network<T>& network, Index capacity, Index width)
@@ -59,89 +44,99 @@ View<T> Propagation<T>::forward(RowList rows) {
     inputs_.csr().gather_entries(rows, sparse_rows_.data());
   else
     inputs_.gather(rows, inputs_of(0));
+  with_active_isa([this](auto isa) { this->template forward_layers<isa.value>(); });
+  return signals_.back().outputs.first(n_rows_);
+}
 
+template <class T>
+template <Isa isa>
+void Propagation<T>::forward_layers() {
   for (Index l = 0; l < network_.depth(); ++l) {
     const In<T> W = network_.weights(parameters_, l);
     const View<T> Z = signals_[l].outputs.first(n_rows_);
     if (l == 0 && reads_sparse_) {
-      forward_sparse(Z);
+      forward_sparse<isa>(Z);
     } else if (network_[l].unit == Unit::dot) {
-      affine(inputs_of(l), W, network_.bias(parameters_, l, n_rows_), Z);
+      DenseLayerKernels<isa, T>::affine(inputs_of(l), W, network_.bias(parameters_, l, n_rows_), Z);
     } else {
-      const In<T> S = inputs_of(l);
-      with_active_isa([&](auto isa) { DenseLayerKernels<isa.value, T>::distances(S, W, Z); });
+      DenseLayerKernels<isa, T>::distances(inputs_of(l), W, Z);
       std::copy_n(Z.data(), n_rows_ * Z.row_stride(), signals_[l].distances.first(n_rows_).data());
     }
-    const Activation g = network_[l].activation;
-    with_active_isa([&](auto isa) { ActivationKernels<isa.value, T>::apply(g, Z); });
+    ActivationKernels<isa, T>::apply(network_[l].activation, Z);
   }
-  return signals_.back().outputs.first(n_rows_);
 }
 
 // With a background m: Z = SW + (mW + b)
 template <class T>
+template <Isa isa>
 void Propagation<T>::forward_sparse(View<T> Z) {
   const In<T> W = network_.weights(parameters_, 0);
   In<T> bias = network_.bias(parameters_, 0);
   if (const auto& m = inputs_.csr().background()) {
-    affine(*m, W, bias, first_layer_row_.first(1));
+    DenseLayerKernels<isa, T>::affine(*m, W, bias, first_layer_row_.first(1));
     bias = first_layer_row_.first(1);
   }
-  with_active_isa(
-      [&](auto isa) { SparseLayerKernels<isa.value, T>::affine(sparse_rows_, W, bias.data(), Z); });
+  SparseLayerKernels<isa, T>::affine(sparse_rows_, W, bias.data(), Z);
 }
 
 template <class T>
 void Propagation<T>::backward(T* gradient) {
+  with_active_isa([&](auto isa) { this->template backward_layers<isa.value>(gradient); });
+}
+
+template <class T>
+template <Isa isa>
+void Propagation<T>::backward_layers(T* gradient) {
   for (Index l = network_.depth() - 1; l >= 0; --l) {
     const View<T> D = signals_[l].deltas.first(n_rows_);
     const In<T> outputs = signals_[l].outputs.first(n_rows_);
-    const Activation g = network_[l].activation;
-    with_active_isa(
-        [&](auto isa) { ActivationKernels<isa.value, T>::scale_by_slope(g, outputs, D); });
+    ActivationKernels<isa, T>::scale_by_slope(network_[l].activation, outputs, D);
     if (l == 0 && reads_sparse_)
-      backward_sparse(D, gradient);
+      backward_sparse<isa>(D, gradient);
     else if (network_[l].unit == Unit::dot)
-      backward_dot(l, D, gradient);
+      backward_dot<isa>(l, D, gradient);
     else
-      backward_distance(l, D, gradient);
+      backward_distance<isa>(l, D, gradient);
   }
 }
 
 // ∂W = SᵀD + mᵀ(1ᵀD), ∂b = 1ᵀD
 template <class T>
+template <Isa isa>
 void Propagation<T>::backward_sparse(In<T> D, T* gradient) {
   const View<T> G = network_.weights(gradient, 0), sum = first_layer_row_.first(1);
   std::fill_n(sum.data(), sum.row_stride(), T{0});
-  add_rows(D, sum.data());
-  add_rows(sum, network_.bias(gradient, 0).data());
-  with_active_isa(
-      [&](auto isa) { SparseLayerKernels<isa.value, T>::add_transposed(sparse_rows_, D, G); });
-  if (const auto& m = inputs_.csr().background()) affine(m->t(), sum, G, G);
+  SparseLayerKernels<isa, T>::add_rows(D, sum.data());
+  SparseLayerKernels<isa, T>::add_rows(sum, network_.bias(gradient, 0).data());
+  SparseLayerKernels<isa, T>::add_transposed(sparse_rows_, D, G);
+  if (const auto& m = inputs_.csr().background())
+    DenseLayerKernels<isa, T>::affine(m->t(), sum, G, G);
 }
 
 // ∂W = SᵀD, ∂b = 1ᵀD, ∂S = DWᵀ
 template <class T>
+template <Isa isa>
 void Propagation<T>::backward_dot(Index l, In<T> D, T* gradient) {
   const View<T> G = network_.weights(gradient, l);
-  affine(inputs_of(l).t(), D, G, G);
-  add_rows(D, network_.bias(gradient, l).data());
+  DenseLayerKernels<isa, T>::affine(inputs_of(l).t(), D, G, G);
+  SparseLayerKernels<isa, T>::add_rows(D, network_.bias(gradient, l).data());
   if (l == 0) return;
   const In<T> W = network_.weights(parameters_, l);
   const View<T> below = signals_[l - 1].deltas.first(n_rows_);
-  with_active_isa([&](auto isa) { DenseLayerKernels<isa.value, T>::product(D, W.t(), below); });
+  DenseLayerKernels<isa, T>::product(D, W.t(), below);
 }
 
 // With Q = −D/distance: ∂w_j = Σ_i Q_ij (s_i − w_j) and ∂s_i = Σ_j Q_ij (w_j − s_i). That is a dot
 // layer's gradient less two corrections. On the tip of the cone, the slope is taken as 0.
 template <class T>
+template <Isa isa>
 void Propagation<T>::backward_distance(Index l, View<T> D, T* gradient) {
   const In<T> distances = signals_[l].distances.first(n_rows_), S = inputs_of(l);
   const In<T> W = network_.weights(parameters_, l);
   for (Index i = 0; i < D.rows(); ++i)
     for (Index j = 0; j < D.cols(); ++j)
       D(i, j) = distances(i, j) > 0 ? -D(i, j) / distances(i, j) : 0;
-  backward_dot(l, D, gradient);
+  backward_dot<isa>(l, D, gradient);
 
   const View<T> G = network_.weights(gradient, l);
   T* column_sums = network_.bias(gradient, l).data();

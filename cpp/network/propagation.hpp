@@ -42,9 +42,19 @@ class Propagation {
   };
 
   View<T> inputs_of(Index l);
+
+  // The instruction set is chosen once for all the layers, since a small one takes nanoseconds.
+  template <Isa isa>
+  void forward_layers();
+  template <Isa isa>
   void forward_sparse(View<T> Z);
+  template <Isa isa>
+  void backward_layers(T* gradient);
+  template <Isa isa>
   void backward_sparse(In<T> D, T* gradient);
+  template <Isa isa>
   void backward_dot(Index l, In<T> D, T* gradient);
+  template <Isa isa>
   void backward_distance(Index l, View<T> D, T* gradient);
 
   const Network<T>& network_;
