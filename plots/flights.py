@@ -128,7 +128,7 @@ def main() -> None:
         f"The {inside.sum():,} inside the fences {fences}\n\n"
         f"{table({name: e[inside] for name, e in errors.items()})}\n"
     )
-    (OUTPUT / "flights.md").write_text(report)
+    (OUTPUT / "flights.md").write_text(report, encoding="utf-8")
     print(report)
 
 

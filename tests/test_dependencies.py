@@ -49,7 +49,7 @@ def test_cpp_includes():
     uses = {
         (path.name, cpp_part(path.relative_to(ROOT / "cpp")), cpp_part(Path(header)))
         for path in ROOT.glob("cpp/**/*.[ch]pp")
-        for header in re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)
+        for header in re.findall(r'^#include "(.+)"', path.read_text("utf-8"), re.MULTILINE)
     }
     assert ("module.cpp", "bindings", "platform") in uses
     assert upward(uses, CPP_LAYERS) == []
@@ -60,7 +60,7 @@ def test_python_imports():
     uses = {
         (path.name, Path(path.relative_to(package).parts[0]).stem, part)
         for path in package.rglob("*.py")
-        for part in re.findall(IMPORT, path.read_text(), re.MULTILINE)
+        for part in re.findall(IMPORT, path.read_text("utf-8"), re.MULTILINE)
     }
     assert ("__init__.py", "__init__", "_pca") in uses
     assert [use for use in upward(uses, PYTHON_LAYERS) if use[1:] not in PYTHON_EXCEPTIONS] == []

@@ -20,12 +20,12 @@ MODULES = [
     module
     for found in pkgutil.walk_packages(hebbpca.__path__, "hebbpca.")
     if not found.name.startswith("hebbpca._core")
-    and ">>>" in Path((module := importlib.import_module(found.name)).__file__).read_text()
+    and ">>>" in Path((module := importlib.import_module(found.name)).__file__).read_text("utf-8")
 ]
 
 
 def blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def broken_promises(code, name):
@@ -63,7 +63,7 @@ def test_a_promise_is_held_to_the_whole_output_of_its_own_line(code):
 
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
 def test_docstrings(module):
-    source = Path(module.__file__).read_text().replace('"""', "\n")
+    source = Path(module.__file__).read_text("utf-8").replace('"""', "\n")
     example = doctest.DocTestParser().get_doctest(
         source, dict(vars(module)), module.__name__, None, 0
     )
@@ -72,5 +72,5 @@ def test_docstrings(module):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

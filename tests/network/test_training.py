@@ -3,6 +3,7 @@
 import multiprocessing
 import pickle
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -202,6 +203,7 @@ def test_an_outlier_is_not_divergence(rng):
 
 
 @pytest.mark.parametrize("n_threads", [1, 2])
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="this system has no timer signal")
 def test_an_interrupt_lands_inside_an_epoch_and_changes_nothing(n_threads, rng):
     X = rng.standard_normal((200_000, 2))
     model = Autoencoder((1000, 1000), n_threads=n_threads).partial_fit(X[:2])
@@ -233,6 +235,7 @@ def test_only_verbose_shows_a_bar(Xy, capsys):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.skipif(sys.platform != "linux", reason="a forked pool is safe on Linux alone")
 def test_fit_fork_fit(rng):
     X, model = rng.standard_normal((400, 40)), Autoencoder((64, 16), max_iter=2, n_threads=2)
     expected = weights_of(model.fit(X))

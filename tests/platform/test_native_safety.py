@@ -50,6 +50,7 @@ def test_fits_in_several_threads_at_once():
             assert_array_equal(together, alone)
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_fit_fork_fit():
     output = run_python("""
         import os, numpy as np
@@ -98,7 +99,7 @@ def test_ctrl_c_is_answered_within_a_second(model, rows):
 
     def interrupt():
         sent.append(unhindered_time())
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     # A shell's background job inherits SIGINT as ignored, and these fits would never end.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -117,6 +118,7 @@ def test_ctrl_c_is_answered_within_a_second(model, rows):
 @pytest.mark.skipif(
     "san" in os.environ.get("LD_PRELOAD", ""), reason="sanitizers own the allocator"
 )
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps private memory")
 def test_a_failed_allocation_in_a_worker():
     # As the cap rises in small steps, each allocation and thread start in turn is the one to fail.
     output = run_python("""

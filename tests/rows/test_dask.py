@@ -1,12 +1,12 @@
 """On a real cluster of two worker processes."""
 
 import os
-import signal
 
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import scipy.sparse
 from distributed import Client, LocalCluster, wait
@@ -103,7 +103,7 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, monkeypatch):
 
         def fatal(batch):
             if os.getpid() == victim:
-                os.kill(victim, signal.SIGKILL)
+                psutil.Process(victim).kill()
             return function(batch)
 
         return total(source, fatal if len(calls) == 2 else function)

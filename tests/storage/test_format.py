@@ -6,6 +6,7 @@ import json
 import pickle
 import pickletools
 import stat
+import sys
 import zipfile
 from pathlib import Path
 from typing import NamedTuple
@@ -139,6 +140,7 @@ def test_a_record_needs_a_key_for_every_field():
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o664, 0o400])
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
 def test_save_keeps_a_files_permissions(tmp_path, mode):
     path = tmp_path / "model"
     path.touch()
