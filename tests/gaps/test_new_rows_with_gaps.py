@@ -89,3 +89,12 @@ def test_held_out_likelihood_finds_the_rank():
     rows = with_gaps(factor_rows(150, 16, 3))
     search = GridSearchCV(HebbianPCA(missing="model", tol=1e-3), {"n_components": [2, 3, 5]}, cv=3)
     assert search.fit(rows).best_params_ == {"n_components": 3}
+
+
+def test_mean_filling_with_no_components_is_a_mean_and_noise():
+    model = HebbianPCA(0, missing="mean").fit(X)
+    assert model.transform(NEW).shape == (30, 0)
+    assert_allclose(model.impute(NEW), filled_by(model))
+    expected = log_likelihoods(NEW, model.mean_, model.noise_variance_ * np.eye(9))
+    assert_allclose(model.score_samples(NEW), expected, atol=1e-9)
+    assert_allclose(model.reconstruction_error(NEW), np.nansum((NEW - model.mean_) ** 2, axis=1))

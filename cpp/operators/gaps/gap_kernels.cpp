@@ -79,7 +79,10 @@ Index GapKernels<isa, T>::list_marked(std::span<const std::uint8_t> marks, std::
     std::memcpy(&bytes, &marks[j], 8);
     // The product gathers the lowest bit of each byte in its top byte.
     const auto& places = places_of_ones[(bytes * 0x0102040810204080 >> 56) ^ (mark != 0 ? 0 : 255)];
-    for (int i = 0; i < 8; ++i) list[count + i] = j + places[i];
+    Pack<std::int32_t, 8> columns;
+    std::memcpy(&columns, places.data(), sizeof columns);
+    columns += j;
+    std::memcpy(list + count, &columns, sizeof columns);
     count += places[8];
   }
   for (; j < std::ssize(marks); ++j)

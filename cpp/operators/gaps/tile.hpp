@@ -96,11 +96,15 @@ class Tile {
 
   void read(Range rows, RowWeights weights) {
     count_ = rows.count;
-    const View<double> Z = room_for_rows(framed_, count_, n_);
-    Z_.read(rows.first, 0, Z);
-    for (Index i = 0; i < count_; ++i)
-      Kernels::mark_gaps({Z.row(i), Z.row(i) + n_}, weights.root(i), model_.mean.data(),
-                         values_.col(i), marks(i).data());
+    // A few rows at a time, so that their float64 copy does not push the tile out of the cache.
+    const Index strip = std::max<Index>(24, (128 << 10) / (8 * n_));
+    for (Index first = 0; first < count_; first += strip) {
+      const View<double> Z = room_for_rows(framed_, std::min(strip, count_ - first), n_);
+      Z_.read(rows.first + first, 0, Z);
+      for (Index i = first; i < first + Z.rows(); ++i)
+        Kernels::mark_gaps({Z.row(i - first), Z.row(i - first) + n_}, weights.root(i),
+                           model_.mean.data(), values_.col(i), marks(i).data());
+    }
   }
 
   std::vector<Index> rows_by_pattern() {

@@ -171,9 +171,10 @@ class HebbianPCA(Projection):
             request = options.request(moments.rows, seen, rows.dtype)
             with _progress_bar(request, shown=bool(self.verbose)):
                 if self._missing == "model" and gap_checks.need_a_model(seen):
-                    fit = ModelFit(rows, moments.rows, seen, framing.center, options, n_threads)
-                    seen, report = fit.run(request)
-                    why_not = fit.why_not
+                    fit = ModelFit(
+                        rows, moments.rows, seen, framing.center, options, request, n_threads
+                    )
+                    seen, report, why_not = fit.run()
                 else:
                     report, why_not = solve(rows, seen, options, request, n_threads), None
 

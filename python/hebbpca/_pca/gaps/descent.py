@@ -3,6 +3,7 @@
 Each try reads the rows once, and a step is kept only if the likelihood does not fall.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,7 +12,10 @@ import numpy as np
 
 from hebbpca._common.types import Array
 from hebbpca._core import Precision
-from hebbpca._pca.gaps.likelihood import Point, Problem
+from hebbpca._pca.gaps.gaussian import Gaussian
+from hebbpca._pca.gaps.likelihood import Point, Problem, pack
+from hebbpca._pca.gaps.start import Start
+from hebbpca._pca.gaps.steps import em_step, stride
 
 MEMORY = 8  # steps
 _LONGEST_STRIDE = 2.0
@@ -25,25 +29,31 @@ class _Secant(NamedTuple):
     curvature: float  # their product
 
 
-def descend(problem: Problem, start: Array, tol: float) -> Iterator[Point]:
+def descend(problem: Problem, start: Start, tol: float) -> Iterator[Point]:
     """The best point so far, after each read of the rows. It never ends."""
-    point = Point(problem, start, Precision.float64)
+    model = start.model
+    first = pack(model.V * np.sqrt(model.signal), np.zeros(len(model.V)), math.log(model.noise))
+    point = Point(problem, first, _precision_for(model, math.inf, tol))
     yield point
     secants: deque[_Secant] = deque(maxlen=MEMORY)
     while True:
-        step = -_corrected_step(point, secants)
-        step *= _LONGEST_STRIDE / max(point.stride(step), _LONGEST_STRIDE)
-        while True:
-            trial = Point(problem, point.parameters + step, _precision_for(point, tol))
-            rise = _rise(point, trial)
-            if rise <= 0:
-                break
+        step = _bounded_step(point, start, secants)
+        precision = _precision_for(point.model, point.miss, tol)
+        trial = Point(problem, point.parameters + step, precision)
+        failures = 0
+        while not (rise := _rise(point, trial)) <= 0:
             yield point
-            slope = -float(point.gradient @ step)
-            step *= np.clip(slope / (2 * (rise + slope)), 0.1, 0.5)  # to a parabola's lowest point
+            failures += 1
+            if secants and failures > 1:  # they mislead, so EM's own step is tried next
+                secants.clear()
+                step = _bounded_step(point, start, secants)
+            else:  # back to the lowest point of a parabola
+                slope = -float(point.gradient @ step)
+                step *= min(0.5, max(0.1, slope / (2 * (rise + slope))))
+            trial = Point(problem, point.parameters + step, precision)
 
         step, change = trial.parameters - point.parameters, trial.gradient - point.gradient
-        if point.stride(step) > _FRESH_STRIDE:
+        if stride(point, step) > _FRESH_STRIDE or trial.has_no_noise != point.has_no_noise:
             secants.clear()
         elif (curvature := float(step @ change)) > 0:
             secants.append(_Secant(step, change, curvature))
@@ -51,15 +61,20 @@ def descend(problem: Problem, start: Array, tol: float) -> Iterator[Point]:
         yield point
 
 
-def _corrected_step(point: Point, secants: deque[_Secant]) -> Array:
+def _bounded_step(point: Point, start: Start, secants: deque[_Secant]) -> Array:
+    step = -_corrected_step(point, start, secants)
+    return step * (_LONGEST_STRIDE / max(stride(point, step), _LONGEST_STRIDE))
+
+
+def _corrected_step(point: Point, start: Start, secants: deque[_Secant]) -> Array:
     gradient, shares = point.gradient.copy(), []
     for secant in reversed(secants):
         shares.append(secant.step @ gradient / secant.curvature)
         gradient -= shares[-1] * secant.change
-    step = point.em_step(gradient)
+    step = em_step(point, start, gradient)
     if secants:
         last = secants[-1]
-        step *= last.curvature / (last.change @ point.em_step(last.change))
+        step *= last.curvature / (last.change @ em_step(point, start, last.change))
     for secant in secants:
         step += (shares.pop() - secant.change @ step / secant.curvature) * secant.step
     return step
@@ -73,9 +88,9 @@ def _rise(point: Point, trial: Point) -> float:
     return rise
 
 
-def _precision_for(point: Point, tol: float) -> Precision:
-    """Float32 is twice as fast, and serves while its rounding is far below what is left to do."""
-    model = point.model
+def _precision_for(model: Gaussian, miss: float, tol: float) -> Precision:
+    """Float32 is faster, and serves while its rounding is far below what is left to do."""
     rounding = 2**-24 * model.variances[0] / min(model.noise, model.signal[-1])
-    is_far = point.miss > max(3 * tol, 1e-5, rounding) and rounding < 0.01
-    return Precision.float32 if is_far else Precision.float64
+    may_be_last = miss <= 5 * tol  # a good step gains about this much
+    is_enough = miss > max(1e-5, rounding) and rounding < 0.01
+    return Precision.float32 if is_enough and not may_be_last else Precision.float64

@@ -40,6 +40,10 @@ class Gaussian:
     def U(self) -> Array:
         return np.ascontiguousarray(self.V * self.shrinkage)
 
+    def off_components(self, A: Array) -> Array:
+        """(I − VVᵀ)A"""
+        return np.asarray(A - self.V @ (self.V.T @ A))
+
 
 def noise_floor(column_variances: Array) -> float:
     """The least noise that the model works with. Exactly low-rank data have none at all.

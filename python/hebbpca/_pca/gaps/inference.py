@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,6 +19,16 @@ from hebbpca._rows.opening import to_host
 
 # A component with no more variance than the noise still needs a code to read its score from.
 _FAINTEST_SIGNAL = 1e-30
+
+_TILE_ELEMENTS = BATCH_ELEMENTS // 8  # a few float64 arrays of this size are made for each tile
+
+
+class _Inferred(NamedTuple):
+    """Each row's s, ‖e‖² and log |A|, as cpp/operators/gaps/gaps.hpp defines them."""
+
+    codes: Array
+    squared_errors: Array
+    log_determinants: Array
 
 
 @dataclass(frozen=True)
@@ -79,28 +89,24 @@ class GapReader:
         factors = 1 / (self.model.shrinkage * divisors)
 
         def of_tile(tile: Batch) -> Array:
-            return np.asarray(self._infer(self._framed(tile), tile)[0] * factors)
+            return np.asarray(self._infer(tile).codes * factors)
 
-        def in_place(part: Batch) -> Array:
-            codes = self._infer_in_frame(part, self._frame_of_columns)[0]
-            if not np.isfinite(codes).all():  # an unusable value always reaches them
-                _by_tiles(of_tile, part, len(factors))  # framing the rows says where it is
-            return np.asarray(codes * factors)
-
-        if not batch.is_on_host:
-            return _by_tiles(of_tile, batch, len(factors))
-        return _by_tiles(in_place, batch, len(factors), BATCH_ELEMENTS // 4 // (len(factors) + 2))
+        row_size = len(factors) + 2 if batch.is_on_host else batch.n_features
+        return _by_tiles(of_tile, batch, (len(factors),), row_size)
 
     def squared_errors(self, units: Array, batch: Batch) -> AnyArray:
         """The squared distance of the observed entries from their reconstruction."""
         V, squared_units = self.model.V, units[self.columns] ** 2
 
         def of_tile(tile: Batch) -> Array:
-            Z = self._framed(tile)
-            errors = Z - np.where(np.isnan(Z), self._fills(Z, tile), Z) @ V @ V.T
-            return np.asarray(np.nan_to_num(errors, copy=False) ** 2 @ squared_units)
+            if self.fills_by_model:
+                scores = self._infer(tile).codes / self.model.shrinkage
+            else:
+                scores = self._framed(tile, self.mean_filling) @ V
+            squares = np.square(self._framed(tile, self.frame) - scores @ V.T)
+            return np.asarray(np.fmax(squares, 0, out=squares) @ squared_units)  # 0 for a NaN
 
-        return _by_tiles(of_tile, batch)
+        return _by_tiles(of_tile, batch, (), batch.n_features)
 
     def log_likelihoods(self, batch: Batch) -> AnyArray:
         """Those of the observed entries, in the input's units."""
@@ -108,64 +114,64 @@ class GapReader:
         for_each_value = math.log(2 * math.pi * model.noise) - 2 * np.log(gain)
 
         def of_tile(tile: Batch) -> Array:
-            Z = self._framed(tile)
-            codes, squared_errors, log_determinants = self._infer(Z, tile)
-            log_determinants += ~np.isnan(Z) @ for_each_value - np.log(model.noise_shares).sum()
+            codes, squared_errors, log_determinants = self._infer(tile)
+            is_observed = ~np.isnan(self._framed(tile, self.frame))
+            log_determinants += is_observed @ for_each_value - np.log(model.noise_shares).sum()
             distances = squared_errors / model.noise + codes**2 @ (1 / model.variances)
             return np.asarray(-0.5 * (log_determinants + distances))
 
-        return _by_tiles(of_tile, batch)
+        return _by_tiles(of_tile, batch, (), batch.n_features)
 
     def imputed(self, batch: Batch) -> AnyArray:
         """The rows as they are stored, with each gap filled."""
-        n, columns = batch.n_features, self.columns
-        as_stored = Frame(np.zeros(n), np.ones(n), 0, Decoding(has_gaps=True))
+        n, frame = batch.n_features, self.frame
+        decoder = np.full((len(self.model.signal), n), np.nan)  # from a code to the input's units
+        decoder[:, self.columns] = self.model.U.T / frame.gain[self.columns]
 
         def of_tile(tile: Batch) -> Array:
-            X, fills = np.asarray(to_host(tile.framed(as_stored))), self.fill
+            X = np.require(to_host(tile.framed(_as_stored(n))), requirements=["C", "W"])
+            gaps = np.flatnonzero(np.isnan(X))
             if self.fills_by_model:
-                fills = np.full(X.shape, np.nan)
-                fills[:, columns] = (
-                    self._fills(self._framed(tile), tile) / self.frame.gain[columns]
-                    + self.frame.centre[columns]
-                )
-            return np.where(np.isnan(X), fills, X)
+                fills = self._infer(tile).codes @ decoder
+                fills += frame.centre
+                X.put(gaps, fills.take(gaps))
+            else:
+                X.put(gaps, self.fill[gaps % n])
+            return X
 
-        return _by_tiles(of_tile, batch, n)
+        return _by_tiles(of_tile, batch, (n,), n)
 
-    def _framed(self, tile: Batch) -> Array:
-        return np.asarray(to_host(tile.framed(self.frame)))[:, self.columns]
+    def _framed(self, tile: Batch, frame: Frame) -> Array:
+        return np.asarray(to_host(tile.framed(frame)))[:, self.columns]
 
-    def _fills(self, Z: Array, tile: Batch) -> Array:
-        """What would stand in each place of Z, if it were a gap."""
-        if self.fills_by_model:
-            return self._infer(Z, tile)[0] @ self.model.U.T
-        return ((self.fill - self.frame.centre) * self.frame.gain)[self.columns]
+    def _infer(self, tile: Batch) -> _Inferred:
+        if isinstance(tile, HostBatch):
+            Z = tile.unweighted().operator(self._frame_of_columns)
+        else:
+            values = self._framed(tile, self.frame)
+            Z = HostBatch(values, None, tile.n_threads).operator(_as_stored(values.shape[1]))
+        model = self.model
+        inferred = _Inferred(*_core.infer_gaps(Z, model.U, model.noise_shares, tile.n_threads))
+        # An unusable value shows in these, and framing the rows says where it is.
+        if not (np.isfinite(inferred.codes).all() and np.isfinite(inferred.squared_errors).all()):
+            for part in tile.split(max(_TILE_ELEMENTS // tile.n_features, 1)):
+                part.framed(self.frame)
+        return inferred
 
     @cached_property
     def _frame_of_columns(self) -> Frame:
         frame, columns = self.frame, self.columns
         if isinstance(columns, slice):
             return frame
-        bounds = {
-            name: bound[columns]
-            for name in ("lowest", "highest")
-            if len(bound := getattr(frame.decoding, name))
-        }
-        return Frame(
-            frame.centre[columns], frame.gain[columns], 0, Decoding(columns, True, **bounds)
-        )
+        lowest, highest = frame.decoding.lowest, frame.decoding.highest
+        if len(lowest):
+            lowest, highest = lowest[columns], highest[columns]
+        decoding = Decoding(columns, True, lowest=lowest, highest=highest)
+        return Frame(frame.centre[columns], frame.gain[columns], 0, decoding)
 
-    def _infer(self, Z: Array, tile: Batch) -> tuple[Array, Array, Array]:
-        n = Z.shape[1]
-        as_framed = Frame(np.zeros(n), np.ones(n), 0, Decoding(has_gaps=True))
-        return self._infer_in_frame(HostBatch(Z, None, tile.n_threads), as_framed)
 
-    def _infer_in_frame(self, batch: Batch, frame: Frame) -> tuple[Array, Array, Array]:
-        """Each row's code s, ‖e‖² and log |A|, as cpp/operators/gaps/gaps.hpp defines them."""
-        assert isinstance(batch, HostBatch)
-        Z = batch.unweighted().operator(frame)
-        return _core.infer_gaps(Z, self.model.U, self.model.noise_shares, batch.n_threads)
+def _as_stored(n: int) -> Frame:
+    return Frame(np.zeros(n), np.ones(n), 0, Decoding(has_gaps=True))
 
 
 def _choose(of_complete: RowFunction, with_gaps: RowFunction, batch: Batch) -> AnyArray:
@@ -175,15 +181,15 @@ def _choose(of_complete: RowFunction, with_gaps: RowFunction, batch: Batch) -> A
 
 
 def _by_tiles(
-    function: Callable[[Batch], Array], batch: Batch, width: int | None = None, most_rows: int = 0
+    function: Callable[[Batch], Array], batch: Batch, width: tuple[int, ...], row_size: int
 ) -> AnyArray:
-    """The function's results for a few rows at a time: `width` for each row, or a single one."""
-    shape = (batch.n_rows,) if width is None else (batch.n_rows, width)
+    """The function's results, a few rows at a time. It works with `row_size` numbers a row."""
+    shape = (batch.n_rows, *width)
     require_memory(
         math.prod(shape) * batch.dtype.itemsize, "The result", "Write it to disk with out=."
     )
     results, row = np.empty(shape, batch.dtype), 0
-    for tile in batch.split(max(most_rows or BATCH_ELEMENTS // 8 // batch.n_features, 1)):
+    for tile in batch.split(max(_TILE_ELEMENTS // row_size, 1)):
         if tile.n_rows:
             results[row : row + tile.n_rows] = function(tile)
         row += tile.n_rows

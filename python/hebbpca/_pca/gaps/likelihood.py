@@ -13,16 +13,13 @@ import numpy as np
 
 from hebbpca import _core
 from hebbpca._common.types import Array
-from hebbpca._core import Frame, Precision
-from hebbpca._pca.gaps.gaussian import LEAST_SIGNAL, Gaussian
+from hebbpca._core import Decoding, Frame, Precision
+from hebbpca._pca.gaps.gaussian import LEAST_SIGNAL, Gaussian, noise_floor
+from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import Batch, Rows
 
 # A variance under this many times the noise floor is no variance.
 _NULL_VARIANCE = 4
-
-# Shares of the noise that keep the steps of a faint component finite. They change the number of
-# steps, and not the answer.
-_SHIFT, _DAMPING = 0.8, 0.1
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,19 @@ class Problem:
     observed: Array  # Σw over each column's values
     center: bool
     noise_floor: float
+
+    @classmethod
+    def of(cls, rows: Rows, seen: Standardization, *, center: bool) -> Self:
+        """`seen` is of the mean-filled rows."""
+        filled, observed = seen.decoding, seen.chosen(seen.observed)
+        decoding = Decoding(filled.columns, True, lowest=filled.lowest, highest=filled.highest)
+        frame = Frame(seen.frame.centre, seen.frame.gain, 0, decoding)
+        floor = noise_floor(seen.chosen(seen.diagonal) / observed)
+        return cls(rows, frame, seen.weight, observed, center, floor)
+
+    @property
+    def observed_shares(self) -> Array:
+        return self.observed / self.weight
 
 
 @dataclass(frozen=True)
@@ -97,9 +107,8 @@ class Point:
         self.parameters = pack(W, self.mean, math.log(noise))
         V, lengths, self.rotation = np.linalg.svd(W, full_matrices=False)
         self.model = model = Gaussian(V, np.maximum(lengths**2, LEAST_SIGNAL * noise), noise)
-        sums: Expectations = problem.rows.total_of_same_rows(
-            partial(Expectations.of, problem.frame, model, self.mean, precision)
-        )
+        of_batch = partial(Expectations.of, problem.frame, model, self.mean, precision)
+        sums: Expectations = problem.rows.total_of_same_rows(of_batch)
 
         (n, k), weight, freedom = V.shape, problem.weight, problem.weight - 1
         c, shares, n_values = model.shrinkage, model.noise_shares, problem.observed.sum()
@@ -107,12 +116,11 @@ class Point:
         doubt = sums.inverses - weight * np.eye(k)  # Σ(A⁻¹ − I), which complete rows add 0 to
 
         # ĈV − VΛ = V·inside + outside, and likewise the mean of the filled rows
-        self.inside = (sums.code_products + noise * doubt) / np.outer(c, c) / freedom - np.diag(
-            model.variances
-        )
-        self.outside = self._off_components(sums.pull) / (c * freedom)
+        projected = (sums.code_products + noise * doubt) / np.outer(c, c) / freedom  # VᵀĈV
+        self.inside = projected - np.diag(model.variances)
+        self.outside = model.off_components(sums.pull) / (c * freedom)
         self.mean_inside = sums.codes / c / weight * problem.center
-        self.mean_outside = self._off_components(sums.errors) / weight * problem.center
+        self.mean_outside = model.off_components(sums.errors) / weight * problem.center
 
         # tr Ĉ − tr VᵀĈV − (n − k)σ²
         along = shares / c**2 @ (shares * code_squares + noise * doubt.diagonal())
@@ -121,11 +129,15 @@ class Point:
         self.has_no_noise = noise < 1.001 * problem.noise_floor and self.noise_excess < 0
 
         # −log L − ½ log |covariance|, over N − 1. The second term makes the divisor of Ĉ N − 1.
-        determinants = (
-            (n_values - n) * math.log(noise) + sums.log_determinant - freedom * np.log(shares).sum()
-        )
+        determinants = sums.log_determinant + (n_values - n) * math.log(noise)
+        determinants -= freedom * np.log(shares).sum()
         distances = sums.squared_error / noise + (code_squares / model.variances).sum()
         self.loss = float(determinants + distances) / (2 * freedom)
+
+    @property
+    def noise(self) -> float:
+        """σ², or 0 if only its floor holds it up."""
+        return 0 if self.has_no_noise else self.model.noise
 
     @cached_property
     def is_null(self) -> Array:
@@ -138,17 +150,19 @@ class Point:
         errors = np.sqrt(np.square(self.inside).sum(axis=0) + np.square(self.outside).sum(axis=0))
         return np.where(self.is_null, 0, errors / self.model.variances)
 
+    def spectrum(self, count: int) -> tuple[Array, Array]:
+        """The variances and their residuals. Of n components, the last is the noise."""
+        variances = np.append(np.where(self.is_null, 0, self.model.variances), self.noise)
+        return variances[:count], np.append(self.residuals, self.miss)[:count]
+
     @cached_property
     def misses(self) -> dict[str, float]:
         """How far a step of EM would move each thing, relatively. At the answer all are 0."""
-        (n, k), model = self.model.V.shape, self.model
-        variances = np.maximum(
-            model.variances, model.variances[~self.is_null].min(initial=model.variances[0])
-        )
-        mean = (self.mean_inside**2 / variances).sum() + np.square(
-            self.mean_outside
-        ).sum() / variances[-1]
-        noise = 0 if self.has_no_noise else abs(self.noise_excess) / (n - k) / model.noise
+        (n, k), variances = self.model.V.shape, self.model.variances
+        least = variances[~self.is_null].min(initial=variances[0])
+        mean = (self.mean_inside**2 / np.maximum(variances, least)).sum()
+        mean += np.square(self.mean_outside).sum() / least
+        noise = 0 if self.has_no_noise else abs(self.noise_excess) / (n - k) / self.noise
         worst = int(self.residuals.argmax())
         return {
             f"component {worst}": float(self.residuals[worst]),
@@ -160,58 +174,17 @@ class Point:
     def miss(self) -> float:
         return max(self.misses.values())
 
+    def meets(self, tol: float) -> bool:
+        return self.miss <= tol and self.precision == Precision.float64
+
     @cached_property
     def gradient(self) -> Array:
         """That of the loss. With Σ the covariance, it is −Σ⁻¹(Ĉ − Σ)Σ⁻¹W for W."""
         V, variances, noise = self.model.V, self.model.variances, self.model.noise
+        weight = self.problem.weight
         whitened = self.outside / noise + V @ (self.inside / variances[:, None])
         for_w = whitened @ ((np.sqrt(self.model.signal) / variances)[:, None] * self.rotation)
         for_mean = self.mean_outside / noise + V @ (self.mean_inside / variances)
-        for_noise = (
-            self.noise_excess / noise + noise * (self.inside.diagonal() / variances**2).sum()
-        )
-        weight = self.problem.weight
-        return -pack(
-            for_w, for_mean * weight / (weight - 1), 0 if self.has_no_noise else for_noise / 2
-        )
-
-    def em_step(self, gradient: Array) -> Array:
-        """The gradient over the curvature that complete rows would give: to first order, the step
-        that EM takes. A column's part is lengthened by the share of it that is missing."""
-        problem, model = self.problem, self.model
-        (n, k), V, variances = model.V.shape, model.V, model.variances
-        for_w, for_mean, for_noise = unpack(gradient, n)
-        both = np.column_stack([for_w @ self.rotation.T, for_mean])
-        inside = V.T @ both
-
-        # Out of their span, components turn as in a power iteration, shifted by most of the noise.
-        seen = problem.observed / problem.weight
-        outside = self._off_components((both - V @ inside) / seen[:, None])
-        outside *= model.noise * np.append(variances / (variances - _SHIFT * model.noise), 1)
-
-        # Within it, this is the shortest change of W that gives the wanted change of covariance.
-        lengths, signal = np.sqrt(model.signal), model.signal + _DAMPING * model.noise
-        pairs = inside[:, :k] * lengths
-        turn = (
-            (pairs + pairs.T)
-            * lengths
-            * np.outer(variances, variances)
-            / np.add.outer(signal, signal) ** 2
-        )
-        step = outside + V @ np.column_stack([turn, inside[:, k] * variances])
-
-        noise_curvature = max(seen.sum() - k, 0.1 * (n - k)) / 2
-        return pack(
-            step[:, :k] @ self.rotation,
-            step[:, k] * problem.center,
-            0 if self.has_no_noise else for_noise / noise_curvature,
-        )
-
-    def stride(self, step: Array) -> float:
-        """The largest relative change that a step makes in σ², or in a column of W."""
-        for_w, _, for_noise = unpack(step, len(self.mean))
-        lengths = np.square(for_w @ self.rotation.T).sum(axis=0)
-        return max(abs(for_noise), math.sqrt((lengths / self.model.variances).max()))
-
-    def _off_components(self, A: Array) -> Array:
-        return np.asarray(A - self.model.V @ (self.model.V.T @ A))
+        along = noise * (self.inside.diagonal() / variances**2).sum()
+        for_noise = 0 if self.has_no_noise else (self.noise_excess / noise + along) / 2
+        return -pack(for_w, for_mean * weight / (weight - 1), for_noise)
