@@ -4,6 +4,7 @@ from importlib import import_module
 
 STUDIES = (
     "faces",
+    "gaps",
     "wines",
     "image_coding",
     "streams",

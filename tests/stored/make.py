@@ -15,6 +15,7 @@ def models():
     """Each fitted model by its file's name, with ten rows that it can take."""
     of_a_table = {
         "pca": HebbianPCA(2, scale=True, whiten=True).fit(X),
+        "pca_with_gaps": HebbianPCA(2, missing="model").fit(np.where(X % 1 < 0.2, np.nan, X)),
         "linear_autoencoder": linear.LinearAutoencoder(2).fit(X),
         "reduced_rank": linear.ReducedRankRegression(1).fit(X, X[:, :2]),
         "autoencoder": network.Autoencoder((2,), tol=1).fit(X),
