@@ -12,7 +12,7 @@ from hebbpca._streaming.landmark import Landmark
 from hebbpca._streaming.plan import Plan
 from hebbpca._streaming.stream import Stream
 from hebbpca._streaming.summaries import Covariance, Factor, Neurons
-from hebbpca._streaming.tally import Tally
+from hebbpca._streaming.totals import Totals
 
 _PLAN = Record(
     Plan,
@@ -37,9 +37,9 @@ _SUMMARIES: dict[str, Record[Any]] = {
 def export_stream(stream: Stream) -> dict[str, Any]:
     return {
         "plan": _PLAN.export(stream.plan),
-        "moments": _export_moments(stream.tally.moments),
-        "doubly_faded": stream.tally.doubly_faded,
-        "summary": _SUMMARIES[stream.plan.solver].export(stream.tally.summary),
+        "moments": _export_moments(stream.totals.moments),
+        "doubly_faded": stream.totals.doubly_faded,
+        "summary": _SUMMARIES[stream.plan.solver].export(stream.totals.summary),
         "buffer": _export_buffer(stream.buffer),
         "landmark": _LANDMARK.export(stream.landmark),
         "dtype": stream.dtype.name,
@@ -50,7 +50,7 @@ def restore_stream(stored: dict[str, Any]) -> Stream:
     plan = _PLAN.restore(stored["plan"])
     summary = _SUMMARIES[plan.solver].restore(stored["summary"])
     return Stream(
-        Tally(plan, _restore_moments(stored["moments"]), stored["doubly_faded"], summary),
+        Totals(plan, _restore_moments(stored["moments"]), stored["doubly_faded"], summary),
         _restore_buffer(stored["buffer"]),
         _LANDMARK.restore(stored["landmark"]),
         np.dtype(stored["dtype"]),

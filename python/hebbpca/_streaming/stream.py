@@ -15,7 +15,7 @@ from hebbpca._rows import Batch
 from hebbpca._streaming.buffer import Buffer
 from hebbpca._streaming.landmark import Landmark
 from hebbpca._streaming.plan import Plan
-from hebbpca._streaming.tally import Tally
+from hebbpca._streaming.totals import Totals
 
 
 class Answer(NamedTuple):
@@ -27,7 +27,7 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Stream:
-    tally: Tally
+    totals: Totals
     buffer: Buffer
     landmark: Landmark
     dtype: np.dtype[Any]
@@ -36,20 +36,20 @@ class Stream:
     @classmethod
     def empty(cls, plan: Plan, n_threads: int) -> Self:
         landmark = Landmark(np.zeros((plan.n_features, 0)))
-        return cls(Tally.empty(plan, n_threads), Buffer(), landmark, FLOAT32)
+        return cls(Totals.empty(plan, n_threads), Buffer(), landmark, FLOAT32)
 
     @property
     def plan(self) -> Plan:
-        return self.tally.plan
+        return self.totals.plan
 
     @property
     def n_rows(self) -> int:
-        return self.tally.moments.rows + self.buffer.n_rows
+        return self.totals.moments.rows + self.buffer.n_rows
 
     def with_batch(self, batch: Batch, report: Callable[[int], object] | None = None) -> Self:
         if batch.n_rows == 0:
             return self
-        plan, tally, buffer = self.plan, self.tally, self.buffer
+        plan, totals, buffer = self.plan, self.totals, self.buffer
         n_threads = batch.n_threads
         if plan.solver == "sanger" and not batch.is_on_host:
             raise ValueError(
@@ -60,30 +60,30 @@ class Stream:
         rows_to_pay = (
             plan.n_features * plan.width * batch.n_rows // (batch.n_entries + batch.n_rows)
         )
-        for part in batch.split(max(tally.summary.rows_per_update, 4 * plan.width, rows_to_pay)):
+        for part in batch.split(max(totals.summary.rows_per_update, 4 * plan.width, rows_to_pay)):
             if report is not None:
                 report(part.n_rows)
-            seen = tally.moments.rows
+            seen = totals.moments.rows
             if buffer.blocks or not plan.is_enough_for_update(part.n_rows, part.n_entries, seen):
                 buffer = buffer.with_batch(part)
                 if not plan.is_enough_for_update(buffer.n_rows, buffer.n_entries, seen):
                     continue
                 part, buffer = buffer.as_batch(n_threads), Buffer()
-            tally = tally.with_batch(part, n_threads, is_float32=dtype == FLOAT32)
-        return type(self)(tally, buffer, self.landmark, dtype)
+            totals = totals.with_batch(part, n_threads, is_float32=dtype == FLOAT32)
+        return type(self)(totals, buffer, self.landmark, dtype)
 
     def joined(self, other: Self, n_threads: int) -> Self:
         if not (self.n_rows and other.n_rows):
             return self if self.n_rows else other
-        tally = self._flushed(n_threads).joined(other._flushed(n_threads), n_threads)
-        return type(self)(tally, Buffer(), self.landmark, np.promote_types(self.dtype, other.dtype))
+        totals = self._flushed(n_threads).joined(other._flushed(n_threads), n_threads)
+        return type(self)(totals, Buffer(), self.landmark, np.promote_types(self.dtype, other.dtype))
 
     def under(self, plan: Plan) -> Self:
-        return replace(self, tally=replace(self.tally, plan=plan))
+        return replace(self, totals=replace(self.totals, plan=plan))
 
     def settled(self, rows_before: int, n_threads: int) -> Self:
         """The stream with its landmark renewed, if that is cheap or the components may be far."""
-        mark, moments, plan = self.landmark, self.tally.moments, self.plan
+        mark, moments, plan = self.landmark, self.totals.moments, self.plan
         n, fresh_rows = plan.n_features, self.n_rows - mark.rows
         memory = min(mark.rows, plan.half_life or math.inf)
         is_small = n * plan.width <= 2**16
@@ -105,21 +105,21 @@ class Stream:
             return self
         if is_overdue or not can_follow or mark.is_outgrown(moments, 2):
             return self._renewed(n_threads)
-        vectors = mark.aligned(self.tally.eigenvectors_near(mark.vectors, n_threads), n_threads)
+        vectors = mark.aligned(self.totals.eigenvectors_near(mark.vectors, n_threads), n_threads)
         return self._marked(vectors, moments)
 
     def answer(self, n_threads: int) -> Answer:
         if "answer" not in self.cache:
-            tally = self._flushed(n_threads)
-            values, vectors = tally.eigenpairs(n_threads)
+            totals = self._flushed(n_threads)
+            values, vectors = totals.eigenpairs(n_threads)
             vectors = self.landmark.aligned(vectors, n_threads)
-            self.cache["answer"] = Answer(values, vectors, tally.standardization, tally.moments)
+            self.cache["answer"] = Answer(values, vectors, totals.standardization, totals.moments)
         return self.cache["answer"]  # type: ignore[no-any-return]
 
-    def _flushed(self, n_threads: int) -> Tally:
+    def _flushed(self, n_threads: int) -> Totals:
         if not self.buffer.blocks:
-            return self.tally
-        return self.tally.with_batch(self.buffer.as_batch(n_threads), n_threads, is_float32=False)
+            return self.totals
+        return self.totals.with_batch(self.buffer.as_batch(n_threads), n_threads, is_float32=False)
 
     def _renewed(self, n_threads: int) -> Self:
         answer = self.answer(n_threads)

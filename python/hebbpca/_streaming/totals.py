@@ -16,7 +16,7 @@ from hebbpca._streaming.summaries import SUMMARIES, Arrival, Context, Covariance
 
 
 @dataclass(frozen=True)
-class Tally:
+class Totals:
     """Moments, and a summary of the scatter in the frame that they give.
 
     A row of weight w that has faded by d counts as w·d.
@@ -114,7 +114,7 @@ class Tally:
     def _context(self, n_threads: int) -> Context:
         return Context(self.plan.count, (self.plan.seed << 32 ^ self.moments.rows), n_threads)
 
-    def _summary_for(self, after: "Tally", kept: float, context: Context) -> Summary:
+    def _summary_for(self, after: "Totals", kept: float, context: Context) -> Summary:
         """The summary, faded by `kept` and moved to the frame of `after`."""
         before = self.standardization
         factors = math.sqrt(kept) * after.standardization.gain / before.gain
