@@ -1,4 +1,4 @@
-"""One pass in batches of 1,000 rows, and single rows, against IncrementalPCA."""
+"""One pass in batches of 1,000 rows, and in small ones, against IncrementalPCA."""
 
 from functools import partial
 from typing import Any
@@ -39,6 +39,14 @@ def main() -> None:
             missed = [f"{1 - judge.variance_kept(r.value) / most:.1e}" for r in (ours, theirs)]
             speed_up = f"{theirs.seconds / ours.seconds:.0f}×"
             print_row([name, how, ours.seconds, theirs.seconds, speed_up, *missed])
+
+    print_header("Small batches of 256 columns, k = 8", "rows", *columns[:3])
+    X = workloads.decaying(4096, 256, 1, np.float64)
+    for size in (1, 8, 64, 512):
+        batches = [X[:8], *np.split(X[8:], range(size, len(X) - 8, size))]
+        runs = {who: partial(one_pass, each, 8, batches) for who, each in ESTIMATORS.items()}
+        ours, theirs = (result.seconds for result in race(runs).values())
+        print_row([str(size), ours, theirs, f"{theirs / ours:.1f}×"])
 
     X = workloads.decaying(2010, 100, 1, np.float64)
     rows = [X[:10], *X[10:, None]]  # IncrementalPCA's first batch must have k rows

@@ -9,7 +9,8 @@ IMPORT = r"^ *(?:from|import) hebbpca(?:\.| import )(\w+)"
 # From the top down. The parts of one layer do not use each other.
 CPP_LAYERS = [
     ["bindings"],
-    ["solvers", "streaming", "network"],
+    ["streaming", "network"],
+    ["solvers"],
     ["operators"],
     ["rules"],  # the files that lie in cpp/ itself
     ["rows"],

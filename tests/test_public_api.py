@@ -7,7 +7,6 @@ import pytest
 import hebbpca
 from hebbpca import HebbianPCA, StreamingPCA, analysis, decomposition, plot, rules
 
-SHARED = "whiten=False, center=True, scale=False, n_threads=None, random_state=0, verbose=False"
 FITTING = "(self, X, y=None, sample_weight=None)"
 SIGNATURES = [
     (
@@ -17,7 +16,11 @@ SIGNATURES = [
         "missing='raise', n_threads=None, random_state=0, verbose=False)",
     ),
     (HebbianPCA.impute, "(self, X, *, out=None)"),
-    (StreamingPCA, f"(n_components, *, solver='auto', half_life=None, {SHARED})"),
+    (
+        StreamingPCA,
+        "(n_components, *, solver='auto', half_life=None, whiten=False, center=True, scale=False, "
+        "missing='raise', n_threads=None, random_state=0, verbose=False)",
+    ),
     (StreamingPCA.partial_fit, FITTING),
     (StreamingPCA.merge, "(self, other)"),
     *(

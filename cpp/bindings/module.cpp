@@ -15,6 +15,7 @@ void bind_rows(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_solvers(py::module_& module);
 void bind_gaps(py::module_& module);
+void bind_stream_moments(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_network(py::module_ module);
 
@@ -38,6 +39,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_operators(module);
   bindings::bind_solvers(module);
   bindings::bind_gaps(module);
+  bindings::bind_stream_moments(module);
   bindings::bind_streams(module);
   bindings::bind_network(module.def_submodule("network"));
 }

@@ -1,5 +1,10 @@
+#include <pybind11/stl.h>
+
 #include "bindings/python_operator.hpp"
-#include "streaming/stream_updates.hpp"
+#include "streaming/covariance.hpp"
+#include "streaming/findings.hpp"
+#include "streaming/host_factor.hpp"
+#include "streaming/signs.hpp"
 
 namespace hebbpca::bindings {
 namespace {
@@ -7,61 +12,224 @@ namespace {
 using Columns = const ColumnMajor<double>&;
 using Values = const RowMajor<double>&;
 
-py::array update_block(const py::object& batch, double batch_trace, Columns factor, Index k,
-                       Index width, Precision precision, std::uint64_t seed, int n_threads) {
-  const View<const double> F = view_of(factor, batch.attr("n_features").cast<Index>());
-  if (k < 1 || F.cols() > width || width > F.rows()) throw py::value_error("the widths disagree");
-  return to_numpy(with_operator(batch, [&](Operator& rows) {
+template <class Work>
+auto with_workers(int n_threads, Work work) {
+  return without_gil([&] {
     Workers workers(n_threads);
-    Random random(seed);
-    return block_update(workers, rows, batch_trace, F, k, width, precision, random);
-  }));
+    return work(workers);
+  });
 }
 
-py::tuple update_sanger(LocalOperator& rows, Columns W, Values energies, Values scatters,
-                        Values retention, std::uint64_t seed, int n_threads) {
-  if (retention.size() != rows.n_rows() || scatters.size() != energies.size())
-    throw py::value_error("the sizes disagree");
-  const SangerState state{Matrix<double>(view_of(W, rows.n_features(), energies.size())),
-                          vector_of(energies), vector_of(scatters)};
-  SangerState next = without_gil([&, kept = vector_of(retention)] {
-    Workers workers(n_threads);
-    Random random(seed);
-    return sanger_update(workers, rows, state, kept, random);
+View<const double> square_of(Columns S, Index n) { return view_of(S, n, n); }
+
+py::array array_copy(In<double> view) { return to_numpy(Matrix<double>(view)); }
+
+// A result of Python's, which must have this shape.
+Matrix<double> returned_matrix(const py::object& result, Index rows, Index cols) {
+  return Matrix<double>(view_of(ColumnMajor<double>(result), rows, cols));
+}
+
+// An adapter for `DeviceSketch` of _streaming/on_device.py. It is used with the GIL held.
+class PythonSketch : public Sketch {
+ public:
+  explicit PythonSketch(py::object object) : object_(std::move(object)) {}
+
+  Matrix<double> multiply(Index n_columns, Precision precision) override {
+    width_ = n_columns;
+    return returned_matrix(object_.attr("multiply")(n_columns, precision), width_, width_);
+  }
+  void recombine(In<double> C) override {
+    width_ = C.cols();
+    object_.attr("recombine")(array_copy(C));
+  }
+  Matrix<double> gram() override { return returned_matrix(object_.attr("gram")(), width_, width_); }
+
+ private:
+  py::object object_;
+  Index width_ = 0;
+};
+
+void check_widths(const BlockRequest& request, Index known) {
+  const auto [n, k, width] = std::tuple(request.n_features, request.count, request.width);
+  if (k < 1 || k > width || known > width || width > n)
+    throw py::value_error("the widths disagree");
+}
+
+void check_wanted(const Request& request, Index n) {
+  if (request.count < 1 || request.count > n || std::ssize(request.diagonal) != n)
+    throw py::value_error("the request does not suit the summary");
+}
+
+py::tuple tuple_of(Findings found) {
+  return py::make_tuple(to_numpy(found.values), to_numpy(std::move(found.vectors)),
+                        found.unexplained, found.shortfall, found.may_miss_components,
+                        found.blurring_column);
+}
+
+void bind_covariance(py::module_& module) {
+  module.def("scatter_update", [](Operator& batch, Columns scatter, int n_threads) {
+    return to_numpy(
+        with_workers(n_threads, [&, S = square_of(scatter, batch.n_features())](auto& team) {
+          return add_scatters(team, S, batch.scatter(Precision::float64));
+        }));
   });
-  return py::make_tuple(to_numpy(std::move(next.W)), to_numpy(next.energies),
-                        to_numpy(next.scatters));
+
+  module.def("rescale_scatter", [](Columns scatter, Values factors, int n_threads) {
+    const View<const double> S = square_of(scatter, factors.size());
+    return to_numpy(with_workers(n_threads, [&, f = vector_of(factors)](Workers& workers) {
+      return rescale_scatter(workers, S, f);
+    }));
+  });
+
+  module.def("join_scatters", [](Columns A, Columns B, Values z) {
+    return to_numpy(join_scatters(square_of(A, z.size()), square_of(B, z.size()), vector_of(z)));
+  });
+
+  module.def("follow_eigenvectors", [](const py::function& times_scatter, Columns earlier,
+                                       Index count, std::uint64_t seed, int n_threads) {
+    const View<const double> V = view_of(earlier);
+    if (count < 1 || count > V.rows()) throw py::value_error("the count is out of range");
+    const auto product = [&](In<double> W) {
+      const py::gil_scoped_acquire held;
+      return returned_matrix(times_scatter(array_copy(W)), W.rows(), W.cols());
+    };
+    Random random(seed);
+    return to_numpy(with_workers(n_threads, [&](Workers& workers) {
+      return follow_eigenvectors(workers, product, V, count, random);
+    }));
+  });
+
+  module.def("scatter_findings", [](Columns scatter, const Request& request, int n_threads) {
+    const View<const double> S = square_of(scatter, std::ssize(request.diagonal));
+    check_wanted(request, S.rows());
+    return tuple_of(without_gil([&] { return scatter_findings(S, request, n_threads); }));
+  });
+}
+
+void bind_factor(py::module_& module) {
+  py::class_<BlockRequest>(module, "BlockRequest")
+      .def(py::init<Index, Index, Index, double, double, bool>());
+
+  module.def("block_update", [](const py::object& batch, Columns factor, Values diagonal,
+                                const BlockRequest& request, std::uint64_t seed, int n_threads) {
+    const View<const double> F = view_of(factor, batch.attr("n_features").cast<Index>());
+    if (F.rows() != request.n_features || F.rows() != diagonal.size())
+      throw py::value_error("the widths disagree");
+    check_widths(request, F.cols());
+    Factor found = with_operator(batch, [&, sizes = vector_of(diagonal)](Operator& rows) {
+      Workers workers(n_threads);
+      Random random(seed);
+      return block_update(workers, rows, F, sizes, request, random);
+    });
+    return py::make_tuple(to_numpy(std::move(found.F)), found.discarded);
+  });
+
+  module.def("update_sketch", [](py::object object, Values values, const BlockRequest& request) {
+    check_widths(request, values.size());
+    PythonSketch sketch(std::move(object));
+    const Truncation kept = update_factor(sketch, vector_of(values), request);
+    return py::make_tuple(to_numpy(kept.values), kept.discarded);
+  });
+
+  module.def("leading_rotation", [](Columns gram) {
+    const View<const double> G = square_of(gram, view_of(gram).rows());
+    auto [U, kept] = leading_rotation(Matrix<double>(G), G.cols(), 0);
+    return py::make_tuple(to_numpy(std::move(U)), to_numpy(kept.values));
+  });
+
+  module.def("count_giants", [](Values diagonal, std::size_t width) {
+    return GiantColumns(vector_of(diagonal), width).count();
+  });
+
+  module.def("factor_values", [](Columns F) { return to_numpy(factor_values(view_of(F))); });
+
+  module.def(
+      "compress_factor", [](Columns factor, Values diagonal, std::size_t width, int n_threads) {
+        const View<const double> B = view_of(factor, diagonal.size());
+        Factor found = with_workers(n_threads, [&, sizes = vector_of(diagonal)](Workers& workers) {
+          return compress_factor(workers, B, sizes, width);
+        });
+        return py::make_tuple(to_numpy(std::move(found.F)), found.discarded);
+      });
+
+  module.def("rescale_factor",
+             [](Columns factor, Values factors, Values diagonal, std::size_t width, int n_threads) {
+               const View<const double> F = view_of(factor, diagonal.size());
+               const Vector f = vector_of(factors), sizes = vector_of(diagonal);
+               if (f.empty() || f.size() != sizes.size())
+                 throw py::value_error("the widths disagree");
+               return to_numpy(with_workers(n_threads, [&](Workers& workers) {
+                 return rescale_factor(workers, F, f, sizes, width);
+               }));
+             });
+
+  module.def("factor_findings", [](Columns factor, std::size_t width, double discarded,
+                                   const Request& request, int n_threads) {
+    const View<const double> F = view_of(factor);
+    check_wanted(request, F.rows());
+    return tuple_of(with_workers(n_threads, [&](Workers& workers) {
+      return factor_findings(workers, F, width, discarded, request);
+    }));
+  });
+}
+
+void bind_neurons(py::module_& module) {
+  module.def("sanger_update", [](LocalOperator& rows, Columns W, Values energies, Values scatters,
+                                 Index rows_before, std::uint64_t seed, int n_threads) {
+    if (scatters.size() != energies.size()) throw py::value_error("the sizes disagree");
+    const Neurons state{Matrix<double>(view_of(W, rows.n_features(), energies.size())),
+                        vector_of(energies), vector_of(scatters)};
+    Random random(seed);
+    Neurons next = with_workers(n_threads, [&](Workers& workers) {
+      return sanger_update(workers, rows, state, rows_before, random);
+    });
+    return py::make_tuple(to_numpy(std::move(next.W)), to_numpy(next.energies),
+                          to_numpy(next.scatters));
+  });
+
+  module.def("neuron_findings", [](Columns W, Values scatters, const Request& request) {
+    if (scatters.size() == 0) throw py::value_error("there are no neurons");
+    const View<const double> weights = view_of(W, std::ssize(request.diagonal), scatters.size());
+    return tuple_of(neuron_findings(weights, vector_of(scatters), request));
+  });
+}
+
+void bind_vectors(py::module_& module) {
+  module.def("inner_products", [](Columns left, Columns right, int n_threads) {
+    const View<const double> V = view_of(left), W = view_of(right, V.rows());
+    return to_numpy(
+        with_workers(n_threads, [&](Workers& team) { return inner_products(team, V, W); }));
+  });
+
+  module.def("normalized", [](Columns vectors) {
+    Matrix<double> W(view_of(vectors));
+    normalize_columns(W);
+    return to_numpy(std::move(W));
+  });
+
+  module.def("orthonormalized", [](Columns vectors, std::uint64_t seed, int n_threads) {
+    Matrix<double> W(view_of(vectors));
+    Random random(seed);
+    with_workers(n_threads, [&](Workers& workers) { orthonormalize(workers, W, random); });
+    return to_numpy(std::move(W));
+  });
+
+  module.def("with_aligned_signs", [](Columns vectors, Columns earlier, int n_threads) {
+    Matrix<double> V(view_of(vectors));
+    with_workers(n_threads, [&, cues = view_of(earlier, V.rows())](Workers& workers) {
+      align_signs(workers, cues, V);
+    });
+    return to_numpy(std::move(V));
+  });
 }
 
 }  // namespace
 
 void bind_streams(py::module_& module) {
-  module.def("block_update", update_block);
-  module.def("sanger_update", update_sanger);
-
-  module.def("compress_factor", [](Columns factor, Index width, int n_threads) {
-    return to_numpy(without_gil([&, F = view_of(factor)] {
-      Workers workers(n_threads);
-      return compress_factor(workers, F, width);
-    }));
-  });
-
-  module.def("inner_products", [](Columns left, Columns right, int n_threads) {
-    return to_numpy(without_gil([&, V = view_of(left), W = view_of(right, left.shape(0))] {
-      Workers workers(n_threads);
-      return inner_products(workers, V, W);
-    }));
-  });
-
-  module.def("orthonormalized", [](Columns vectors, std::uint64_t seed, int n_threads) {
-    Matrix<double> W(view_of(vectors));
-    without_gil([&] {
-      Workers workers(n_threads);
-      Random random(seed);
-      orthonormalize(workers, W, random);
-    });
-    return to_numpy(std::move(W));
-  });
+  bind_covariance(module);
+  bind_factor(module);
+  bind_neurons(module);
+  bind_vectors(module);
 }
 
 }  // namespace hebbpca::bindings

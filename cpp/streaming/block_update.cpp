@@ -1,72 +1,92 @@
 // The Hebbian block update. With A = FFᵀ + ZᵀZ and weights W along F's columns, one product
 // Y = AW gives the Nyström approximation A ≈ Y(WᵀY)⁺Yᵀ, which never overstates a variance.
-#include <cmath>
+#include "streaming/block_update.hpp"
 
-#include "linalg/blas.hpp"
-#include "streaming/stream_updates.hpp"
+#include <cmath>
+#include <numeric>
 
 namespace hebbpca {
 namespace {
 
 constexpr Index scouts = 4;  // random columns, which look outside the weights' span
 constexpr int most_products = 8;
+constexpr double rounding = 0x1p-50;  // of a small matrix's eigenvalues, as a share of the largest
 
-// The eigenvectors of G that stand above `noise`, at most `limit` of them.
-Eigenpairs significant_pairs(Matrix<double> G, double noise, Index limit) {
-  Eigenpairs pairs = symmetric_eigenpairs(std::move(G));
-  noise += pairs.values.empty() ? 0 : 0x1p-50 * pairs.values[0];
-  const auto is_significant = [&](double value) { return value > noise; };
-  pairs.vectors.keep_columns(std::min(limit, std::ranges::count_if(pairs.values, is_significant)));
-  return pairs;
+Index count_above(const Vector& values, double level) {
+  return std::ranges::count_if(values, [&](double value) { return value > level; });
 }
 
-// B with BBᵀ = Y(WᵀY)⁺Yᵀ
-Matrix<double> nystrom_factor(Workers& workers, In<double> W, In<double> Y, double noise) {
-  Eigenpairs pairs = significant_pairs(inner_products(workers, W, Y), noise, W.cols());
-  for (Index j = 0; j < pairs.vectors.cols(); ++j)
-    for (Index i = 0; i < W.cols(); ++i) pairs.vectors(i, j) /= std::sqrt(pairs.values[j]);
-  return combinations(workers, Y, pairs.vectors);
+// C with CCᵀ = (WᵀY)⁺, so that YC is a factor of the approximation
+Matrix<double> inverse_root(Matrix<double> WtY, double noise) {
+  auto [values, C] = symmetric_eigenpairs(std::move(WtY));
+  C.keep_columns(count_above(values, noise + rounding * std::abs(values[0])));
+  for (Index j = 0; j < C.cols(); ++j)
+    for (Index i = 0; i < C.rows(); ++i) C(i, j) /= std::sqrt(values[j]);
+  return std::move(C);
+}
+
+Matrix<double> product_of(In<double> A, In<double> B) {
+  Matrix<double> product(A.rows(), B.cols());
+  multiply(A, B, product);
+  return product;
+}
+
+// Float32 products blur an eigenvalue by about 2⁻²²·λ1, and rows never lower λk.
+Precision precision_for(const Vector& values, const BlockRequest& request, Index n_giants) {
+  const double kth_value = std::ssize(values) >= request.count ? values[request.count - 1] : 0;
+  const bool is_safe = request.is_float32 && n_giants == 0 && request.total_trace < 1e4 * kth_value;
+  return is_safe ? Precision::float32 : Precision::float64;
+}
+
+// Turns Y into the leading part of the factor YC.
+Truncation truncate(Sketch& sketch, In<double> C, Index width, Precision precision) {
+  if (precision == Precision::float32 && C.cols() > 0) {
+    // Going by YᵀY squares the spread of the values, which is small here, and saves forming YC.
+    auto [U, kept] = leading_rotation(product_of(C.t(), product_of(sketch.gram(), C)), width, 0);
+    sketch.recombine(product_of(C, U));
+    return std::move(kept);
+  }
+  sketch.recombine(C);
+  sketch.separate_giants();
+  auto [U, kept] = leading_rotation(sketch.gram(), width, sketch.n_giants());
+  sketch.recombine(U);
+  return std::move(kept);
 }
 
 }  // namespace
 
-Matrix<double> compress_factor(Workers& workers, In<double> F, Index width) {
-  return combinations(workers, F,
-                      significant_pairs(inner_products(workers, F, F), 0, width).vectors);
+std::pair<Matrix<double>, Truncation> leading_rotation(Matrix<double> gram, Index width,
+                                                       Index n_giants) {
+  if (gram.cols() == 0) return {std::move(gram), Truncation()};
+  auto [values, U] =
+      n_giants > 0 ? graded_eigenpairs(std::move(gram)) : symmetric_eigenpairs(std::move(gram));
+  const double largest_ordinary = n_giants < std::ssize(values) ? values[n_giants] : 0;
+  const Index significant = count_above(values, rounding * std::abs(largest_ordinary));
+  const double discarded = significant > width ? values[width] : 0;
+  U.keep_columns(std::min(significant, width));
+  values.resize(U.cols());
+  return {std::move(U), Truncation{std::move(values), discarded}};
 }
 
-Matrix<double> block_update(Workers& workers, Operator& batch, double batch_trace, In<double> F,
-                            Index k, Index width, Precision precision, Random& random) {
-  const Index n = F.rows(), p = std::min(width + scouts, n);
-  const double noise = precision == Precision::float32 ? 0x1p-21 * batch_trace : 0;
-  auto W = Matrix<double>::uninitialized(n, p);
-  Matrix<double> best;
-  double kept_before = 0;
-  for (int product = 0; product < most_products; ++product) {
-    // W = [the directions so far, fresh ones orthogonal to them]
-    const View<const double> directions = product == 0 ? F : best;
-    const Index known = directions.cols();
-    copy(directions, W.col_range(0, known));
-    normalize_columns(W.col_range(0, known));
-    randomize(W.col_range(known, p - known), random);
-    if (known < p)
-      orthonormalize(workers, W.col_range(known, p - known), random, W.col_range(0, known));
+Truncation update_factor(Sketch& sketch, const Vector& values, const BlockRequest& request) {
+  const Index p = std::min(request.width + scouts, request.n_features), giants = sketch.n_giants();
+  const Precision precision = precision_for(values, request, giants);
+  const double noise = precision == Precision::float32 ? 0x1p-21 * request.batch_trace : 0;
 
-    // Y = F(FᵀW) + Zᵀ(ZW)
-    Matrix<double> Y = batch.hebbian(W, precision);
-    if (product > 0) add_combinations(workers, F, inner_products(workers, F, W), Y, 1);
-    for (Index j = 0; j < known && product == 0; ++j) {  // FᵀW is diagonal
-      const double length = dot(F.col(j), W.col(j), n);
-      for (Index i = 0; i < n; ++i) Y.col(j)[i] += length * F.col(j)[i];
-      kept_before += dot(W.col(j), Y.col(j), n);
-    }
-    best = compress_factor(workers, nystrom_factor(workers, W, Y, noise), width);
+  Truncation best;
+  double kept_before = 0;  // of the scatter, besides the giants'
+  for (int product = 0; product < most_products; ++product) {
+    Matrix<double> WtY = sketch.multiply(p, precision);
+    for (Index j = giants; j < std::ssize(values) && product == 0; ++j) kept_before += WtY(j, j);
+    best = truncate(sketch, inverse_root(std::move(WtY), noise), request.width, precision);
 
     // If the weights moved far enough to keep much more of the scatter, they have more to find.
-    const Vector lengths = column_norms(best);
-    const double kept = dot(lengths.data(), lengths.data(), best.cols());
-    const double kth_value = best.cols() >= k ? std::pow(lengths[k - 1], 2) : 0;
-    if (p == n || kept - kept_before <= std::max(kth_value / 2, 1e-12 * kept + noise)) break;
+    const Index found = std::ssize(best.values);
+    const double kept =
+        std::reduce(best.values.begin() + std::min(giants, found), best.values.end());
+    const double kth_value = found >= request.count ? best.values[request.count - 1] : 0;
+    const double gain = kept - kept_before;
+    if (p == request.n_features || gain <= std::max(kth_value / 2, 1e-12 * kept + noise)) break;
     kept_before = kept;
   }
   return best;

@@ -4,16 +4,20 @@
 //
 // where e_i is a fading sum of o_i². The step is thus about 1/(λ_i × the rows remembered),
 // whatever the data's scale, and no row moves a weight by more than η.
+#include "streaming/sanger_update.hpp"
+
 #include <cmath>
 
 #include "linalg/blas.hpp"
-#include "streaming/stream_updates.hpp"
 
 namespace hebbpca {
 namespace {
 
 constexpr double longest_move = 0.3;  // η
 constexpr double jitter = 1e-3;
+
+// Old outputs fade so that step t is about 6/(λt), which has Ση = ∞ and Ση² < ∞.
+double retention_at(Index t) { return 1 - 5.0 / (t + 20); }
 
 // Turns z into what the neurons leave unexplained.
 void learn_row(double* z, View<double> W, Vector& energies, double retention, Vector& outputs) {
@@ -46,10 +50,10 @@ double inherited_scatter(const double* cosines, const Vector& scatters) {
 
 }  // namespace
 
-SangerState sanger_update(Workers& workers, LocalOperator& batch, const SangerState& state,
-                          const Vector& retention, Random& random) {
+Neurons sanger_update(Workers& workers, LocalOperator& batch, const Neurons& state,
+                      Index rows_before, Random& random) {
   const Index n = state.W.rows(), k = state.W.cols(), n_rows = batch.n_rows();
-  SangerState next{Matrix<double>(n, k), state.energies, Vector(k)};
+  Neurons next{Matrix<double>(n, k), state.energies, Vector(k)};
 
   // A neuron that is exactly orthogonal to the new rows would never hear of them.
   randomize(next.W, random);
@@ -65,7 +69,8 @@ SangerState sanger_update(Workers& workers, LocalOperator& batch, const SangerSt
     const View<double> Z = tile.t().row_range(0, std::min(strip, n_rows - first));
     batch.read(first, 0, Z);
     for (Index i = 0; i < Z.rows(); ++i)
-      learn_row(Z.row(i), next.W, next.energies, retention[first + i], outputs);
+      learn_row(Z.row(i), next.W, next.energies, retention_at(rows_before + first + i + 1),
+                outputs);
   }
   orthonormalize(workers, next.W, random);
 

@@ -11,7 +11,6 @@ from hebbpca import HebbianPCA
 from oracles import assert_matches, assert_orthonormal, decaying, gaussian, graded_values, reference
 from routes import ROUTES
 
-TO_TOLERANCE = [route for route in ROUTES if not route.is_stream]
 MONTH = 30 * 86_400
 
 
@@ -19,7 +18,7 @@ def times(n_rows, per_second, seed=0):
     return np.round((1.7e9 + MONTH * np.random.default_rng(seed).random(n_rows)) * per_second)
 
 
-@pytest.mark.parametrize("route", TO_TOLERANCE, ids=str)
+@pytest.mark.parametrize("route", ROUTES, ids=str)
 @pytest.mark.parametrize(("per_second", "place"), [(1, 4), (1e3, 0), (1e9, 2)])
 @pytest.mark.parametrize("k", [1, 3, 5])
 def test_a_column_of_times_leaves_the_other_variances(route, per_second, place, k):
@@ -64,7 +63,7 @@ def test_giants_that_repeat_each_other_are_named(solver):
     assert (errors <= model.residuals_ + 1e-14).all()
 
 
-@pytest.mark.parametrize("route", TO_TOLERANCE, ids=str)
+@pytest.mark.parametrize("route", ROUTES, ids=str)
 @pytest.mark.parametrize(("dtype", "unit"), [("f8", 1), ("f8", 1e20), ("f4", 1)])
 def test_a_column_that_is_constant_but_for_rounding(route, dtype, unit):
     shares = np.random.default_rng(0).dirichlet([1, 2, 3], 400).astype(dtype) * np.array(

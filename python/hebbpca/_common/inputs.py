@@ -17,7 +17,10 @@ LARGEST_WEIGHT = 1e30
 
 # What to do about a NaN, a masked value or a null. Only the PCA estimators have an option for it.
 DROP_OR_IMPUTE = "Drop or impute such values."
-_DROP_OR_SET_MISSING = "Drop such values, or pass missing='mean' or missing='model' to HebbianPCA."
+_DROP_OR_SET_MISSING = (
+    "Drop such values, or pass missing='mean' or missing='model' to HebbianPCA, or "
+    "missing='mean' to StreamingPCA."
+)
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 

@@ -26,9 +26,9 @@ class ArrayBatch(DeviceBatch):
         return ArrayOperator(self, frame)
 
     @on_its_device
-    def host_copy(self) -> AnyArray:
+    def host_copy(self, *, gaps: bool = False) -> AnyArray:
         X = self.device.download(self.X).astype(self.dtype, order="C")
-        reject_unusable_value(X, self.first_row)
+        reject_unusable_value(X, self.first_row, gaps=gaps)
         return X
 
     def tiles(self, dtype: np.dtype[Any]) -> list[slice]:

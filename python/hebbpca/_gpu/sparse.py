@@ -30,9 +30,9 @@ class SparseBatch(DeviceBatch):
     def operator(self, frame: Frame) -> "SparseOperator":
         return SparseOperator(self, frame)
 
-    def host_copy(self) -> AnyArray:
+    def host_copy(self, *, gaps: bool = False) -> AnyArray:
         X = self._on_host()
-        reject_unusable_value(X, self.first_row)
+        reject_unusable_value(X, self.first_row, gaps=gaps)
         return X
 
     def chosen(self, decoder: Decoder) -> SparseRows:

@@ -13,13 +13,13 @@ from hebbpca._core import Decoding, Frame, Moments
 from hebbpca._rows.base import AS_STORED
 
 # Squares of smaller values, or of their differences, underflow in float64.
-_SMALLEST_VALUE = 1e-130
+SMALLEST_VALUE = 1e-130
 _SMALLEST_SCATTER = 1e-295
 _LARGEST_SCATTER = 1e305
 
 # A column whose deviation is within this share of its mean is constant. In float64 that covers the
 # rounding of a total of thousands of terms. Float32 has no digits to spare, and covers a hundred.
-_ROUNDING = {FLOAT64: 32 * 2.0**-52, FLOAT32: 2 * 2.0**-23}
+ROUNDING = {FLOAT64: 32 * 2.0**-52, FLOAT32: 2 * 2.0**-23}
 
 # A mean this many deviations out is subtracted before a product, however large other columns are.
 _FAR_MEAN = 1e3
@@ -53,14 +53,18 @@ class Standardization:
         center: bool,
         scale: bool | Array,
         dtype: np.dtype[Any] = FLOAT64,
+        is_constant: Array | None = None,
     ) -> Self:
         """`scale` is the divisors, or whether to divide by the deviations.
 
-        `dtype` is that of the results, which tells how coarsely X is rounded.
+        `dtype` is that of the results, which tells how coarsely X is rounded. A stream knows
+        more of its columns' past than their moments do, and gives `is_constant` instead.
         """
         n = len(moments.mean)
         scatter = np.where(moments.scatter > _SMALLEST_SCATTER, moments.scatter, 0)
-        is_constant = scatter <= moments.observed * np.square(_ROUNDING[dtype] * moments.mean)
+        if is_constant is None:
+            is_constant = scatter <= moments.observed * np.square(ROUNDING[dtype] * moments.mean)
+        is_constant = is_constant | (scatter == 0)
         divisors = np.ones(n) if isinstance(scale, bool) else scale
         if scale is True and degrees_of_freedom > 0:
             # A column with gaps has its own share of the rows.
@@ -77,7 +81,7 @@ class Standardization:
             raise ValueError(
                 f"Column {diagonal.argmax()} of X overflows when it is divided by scale. Rescale X."
             )
-        if scale is not False or total < _SMALLEST_VALUE**2:
+        if scale is not False or total < SMALLEST_VALUE**2:
             _reject_tiny_columns(moments.magnitude)
         exponent = math.frexp(total)[1] // 2
         mean = np.array(moments.mean) if center else np.zeros(n)
@@ -153,9 +157,9 @@ class Standardization:
 
 
 def _reject_tiny_columns(magnitude: Array) -> None:
-    if (tiny := (magnitude > 0) & (magnitude < _SMALLEST_VALUE)).any():
+    if (tiny := (magnitude > 0) & (magnitude < SMALLEST_VALUE)).any():
         column = tiny.argmax()
         raise ValueError(
             f"Column {column} of X is at most {magnitude[column]:g} in size, below the limit of "
-            f"{_SMALLEST_VALUE:g}. Rescale X."
+            f"{SMALLEST_VALUE:g}. Rescale X."
         )

@@ -151,7 +151,7 @@ class Batch(Rows):
         """Join arrays of the rows' kind."""
 
     @abstractmethod
-    def host_copy(self) -> AnyArray:
+    def host_copy(self, *, gaps: bool = False) -> AnyArray:
         """The rows in `dtype`, checked, as a NumPy array or CSR matrix that nobody else holds."""
 
     def fingerprint(self) -> int | None:

@@ -111,8 +111,8 @@ class HostBatch(Batch):
     def concatenate(self, parts: list[AnyArray]) -> AnyArray:
         return self.nearby(np.concatenate(parts), self.dtype)
 
-    def host_copy(self) -> AnyArray:
-        reject_unusable_value(self.X, self.first_row)
+    def host_copy(self, *, gaps: bool = False) -> AnyArray:
+        reject_unusable_value(self.X, self.first_row, gaps=gaps)
         if self.is_sparse:
             return scipy.sparse.csr_array(self.X, dtype=self.dtype, copy=True)
         return self.X.astype(self.dtype, order="C")

@@ -67,10 +67,17 @@ def _from_version_1(stored: Plain, class_name: str) -> Plain:
 
 
 def _stream_from_version_1(stream: Plain) -> Plain:
-    """The parameters that a stream began with were known by their order."""
+    """A stream's parameters were known by their order, and any variance at all was scaled."""
     names = ("n_components", "solver", "half_life", "center", "scale")
     parameters = dict(zip(names, stream["plan"]["parameters"], strict=True))
-    return stream | {"plan": stream["plan"] | {"parameters": parameters}}
+    moments, landmark = stream["moments"], stream["landmark"]
+    return stream | {
+        "plan": stream["plan"] | {"parameters": parameters | {"missing": "raise"}},
+        "moments": moments | {"observed": None},
+        "mean_remainder": 0 * moments["mean"],
+        "is_constant": moments["scatter"] == 0,
+        "landmark": {"vectors": landmark["vectors"], "rows": landmark["rows"]},
+    }
 
 
 def _loss_from_version_1(attributes: Plain) -> Plain:

@@ -1,28 +1,27 @@
 """The estimator around a stream."""
 
-import warnings
+import copy
 from functools import partial
 from typing import Any, Self
 
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from hebbpca._common.parameters import check_flag
 from hebbpca._common.threads import thread_count
-from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.projection import Projection
 from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._rows import Rows, open_rows
 from hebbpca._storage import Stored, stored_as
+from hebbpca._streaming.attributes import stream_attributes
 from hebbpca._streaming.plan import Plan
 from hebbpca._streaming.stored import export_stream, restore_stream
 from hebbpca._streaming.stream import Stream
 
 
 def _solved(name: str) -> Any:
-    """A fitted attribute that is computed when it is first read."""
-    return property(lambda model: model._attributes()[name])
+    """A fitted attribute that is computed when it is first read. Each reader gets a copy."""
+    return property(lambda model: copy.copy(model._attributes()[name]))
 
 
 @stored_as("StreamingPCA")
@@ -39,6 +38,9 @@ class StreamingPCA(Projection):
         classic rule, a row at a time (Oja's, for one component), and is for study.
     half_life : float, optional
         The number of rows after which a row's weight has halved. By default nothing fades.
+    missing : {"raise", "mean"}
+        What to do with gaps: NaN, masked entries and nulls. With "mean", a gap counts as its
+        column's running mean. See `impute`.
     whiten, center, scale, n_threads, random_state, verbose
         As in `HebbianPCA`. The means and deviations are running ones.
 
@@ -46,9 +48,13 @@ class StreamingPCA(Projection):
     ----------
     components_, explained_variance_, explained_variance_ratio_, singular_values_, noise_variance_
         As in `HebbianPCA`, but each sign follows the component's earlier one. Until enough rows
-        are in, the missing components have variance 0.
+        are in, the missing components have variance 0. Each reading gives a copy.
     mean_, scale_, n_components_, n_features_in_, feature_names_in_, solver_
         As in `HebbianPCA`.
+    shortfall_ : float
+        No true variance is more than this above its entry of `explained_variance_`. It is 0 for
+        "exact". For "block" it is all the variance that was discarded, which is seldom near the
+        true error; reading the model warns if the discards may have hidden a component.
     n_samples_seen_ : int
         The rows so far, whatever their weights and ages.
 
@@ -71,7 +77,9 @@ class StreamingPCA(Projection):
     mean_ = _solved("mean_")
     scale_ = _solved("scale_")
     n_components_ = _solved("n_components_")
+    shortfall_ = _solved("shortfall_")
     _mean_remainder = _solved("_mean_remainder")
+    _fill = _solved("_fill")
 
     _stored_fields = (Stored("stream", "_stream", export_stream, restore_stream),)
 
@@ -84,6 +92,7 @@ class StreamingPCA(Projection):
         whiten: bool = False,
         center: bool = True,
         scale: bool = False,
+        missing: str = "raise",
         n_threads: int | None = None,
         random_state: Any = 0,
         verbose: bool = False,
@@ -94,6 +103,7 @@ class StreamingPCA(Projection):
         self.whiten = whiten
         self.center = center
         self.scale = scale
+        self.missing = missing
         self.n_threads = n_threads
         self.random_state = random_state
         self.verbose = verbose
@@ -104,10 +114,10 @@ class StreamingPCA(Projection):
             n_threads = thread_count(self.n_threads)
             stream = self._take_in(X, sample_weight, None, n_threads, verbose=bool(self.verbose))
             check_sample_size(stream.n_rows, 2, stream.plan.n_features)
-            self._adopt(stream, n_threads)
-            if stream.plan.half_life is None:
-                weight = stream.answer(n_threads).moments.weight
-                check_sample_size(stream.n_rows, weight, stream.plan.n_features)
+            self._adopt(stream)
+            seen = stream.answer(n_threads).standardization
+            if stream.plan.half_life is None and seen.degrees_of_freedom == 0:
+                check_sample_size(stream.n_rows, seen.weight, stream.plan.n_features)
             self._attributes()
         return self
 
@@ -115,10 +125,11 @@ class StreamingPCA(Projection):
         """Go on with more rows, as few or as many as there are."""
         with self._all_or_nothing():
             so_far, n_threads = self._stream_so_far(), thread_count(self.n_threads)
-            stream = self._take_in(X, sample_weight, so_far, n_threads, verbose=False)
-            if stream.n_rows:
-                self._adopt(stream, n_threads)
-            else:
+            start = so_far and so_far.settled(n_threads)
+            stream = self._take_in(X, sample_weight, start, n_threads, verbose=False)
+            if stream is not start and stream.n_rows:
+                self._adopt(stream)
+            elif so_far is None:
                 for name in ("n_features_in_", "feature_names_in_"):
                     self.__dict__.pop(name, None)
         return self
@@ -144,15 +155,16 @@ class StreamingPCA(Projection):
             if mine is None:
                 columns = {"n_features_in_", "feature_names_in_"} & set(vars(other))
                 self.__dict__.update({name: getattr(other, name) for name in columns})
-                self._adopt(theirs.under(plan), n_threads)
+                self._adopt(theirs.under(plan))
             else:
-                self._adopt(mine.joined(theirs, n_threads), n_threads)
+                self._adopt(mine.settled(n_threads).joined(theirs, n_threads))
         return self
 
     def _take_in(
         self, X: Any, sample_weight: Any, stream: Stream | None, n_threads: int, *, verbose: bool
     ) -> Stream:
-        rows = open_rows(X, sample_weight, n_threads=n_threads, single_pass=True)
+        gaps = stream.plan.takes_gaps if stream else self._takes_gaps
+        rows = open_rows(X, sample_weight, n_threads=n_threads, single_pass=True, gaps=gaps)
         self._check_columns(rows, reset=stream is None)
         if stream is None:
             check_flag("whiten", self.whiten)
@@ -172,9 +184,8 @@ class StreamingPCA(Projection):
                 )
         return stream
 
-    def _adopt(self, stream: Stream, n_threads: int) -> None:
-        rows_before = vars(self).get("n_samples_seen_", 0)
-        self._stream = stream.settled(rows_before, n_threads)
+    def _adopt(self, stream: Stream) -> None:
+        self._stream = stream
         self.n_samples_seen_ = stream.n_rows
         self.solver_ = stream.plan.solver
 
@@ -183,22 +194,8 @@ class StreamingPCA(Projection):
             check_is_fitted(self)
         stream = self._stream
         if "attributes" not in stream.cache:
-            values, vectors, seen, moments = stream.answer(thread_count(self.n_threads))
-            if seen.degrees_of_freedom == 0 and moments.scatter.any():
-                faded = ", faded by half_life," if stream.plan.half_life else ""
-                raise NotFittedError(
-                    f"So far sample_weight{faded} sums to {moments.weight:g}, too little for a "
-                    "variance. Weights count rows: multiply them up, or add more rows."
-                )
-            if len(values) < len(vectors) and 0 < values.sum() <= stream.plan.share * seen.trace:
-                warnings.warn(
-                    f"The {len(values)} components that are tracked explain "
-                    f"{values.sum() / seen.trace:.3g} of the variance, short of "
-                    f"{stream.plan.share}. Give n_components as a count, or use solver='exact'.",
-                    ConvergenceWarning,
-                    stacklevel=3,
-                )
-            stream.cache["attributes"] = fitted_attributes(values, vectors, seen, stream.dtype)
+            names, n_threads = vars(self).get("feature_names_in_"), thread_count(self.n_threads)
+            stream.cache["attributes"] = stream_attributes(stream, names, n_threads)
         return stream.cache["attributes"]  # type: ignore[no-any-return]
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -212,6 +209,7 @@ def _merge_terms(model: StreamingPCA, plan: Plan) -> dict[str, Any]:
         "solver": plan.solver,
         "center": plan.center,
         "scale": plan.scale,
+        "missing": "mean" if plan.takes_gaps else "raise",
         "feature names": list(getattr(model, "feature_names_in_", [])),
     }
 

@@ -1,5 +1,6 @@
 """The settings that stay fixed for the life of a stream."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ from hebbpca._streaming.summaries import SUMMARIES
 COUNT_FOR_A_SHARE = 128
 
 # The parameters that a plan is made from, which cannot change in mid-stream.
-PARAMETERS = ("n_components", "solver", "half_life", "center", "scale")
+PARAMETERS = ("n_components", "solver", "half_life", "center", "scale", "missing")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Plan:
     center: bool
     scale: bool
     seed: int
+    takes_gaps: bool = False
 
     @classmethod
     def of(cls, model: Any, n: int) -> Self:
@@ -48,7 +50,10 @@ class Plan:
             f"solver={solver!r} on {n} features",
             "Ask for fewer components (n_components), with solver='block'.",
         )
-        half_life = model.half_life
+        half_life, center = model.half_life, check_flag("center", model.center)
+        takes_gaps = _check_missing(model.missing) == "mean"
+        if takes_gaps and solver == "sanger" and not center:
+            raise ValueError("solver='sanger' fills gaps only with center=True. Use 'block'.")
         return cls(
             {name: getattr(model, name) for name in PARAMETERS},
             solver,
@@ -56,9 +61,10 @@ class Plan:
             count,
             share,
             None if half_life is None else check_real("half_life", half_life, 1, include_low=True),
-            check_flag("center", model.center),
+            center,
             check_flag("scale", model.scale),
             draw_seed(model.random_state),
+            takes_gaps,
         )
 
     @property
@@ -66,15 +72,29 @@ class Plan:
         return self.solver != "sanger" and self.half_life is None
 
     @property
+    def is_kept_centred(self) -> bool:
+        """Whether the summary is about the mean. Only there can a gap count for nothing."""
+        return self.center or self.takes_gaps
+
+    @property
     def width(self) -> int:
         return SUMMARIES[self.solver].width(self.n_features, self.count)
 
-    def retention(self, n_rows: Any) -> Any:
+    def retention(self, n_rows: int) -> float:
         """What is left of a row's weight after this many more rows."""
-        return 1.0 if self.half_life is None else 0.5 ** (n_rows / self.half_life)
+        return 1.0 if self.half_life is None else math.pow(0.5, n_rows / self.half_life)
 
     def is_enough_for_update(self, n_rows: int, n_entries: int, rows_before: int) -> bool:
         """Fewer rows could not outweigh the summary, and fewer entries not pay for rewriting it."""
         enough_rows = n_rows >= max(256, 2 * self.width if self.solver == "block" else 0)
         pays = 8 * (n_entries + n_rows) >= self.n_features * self.width
         return enough_rows and (pays or 2 * n_rows >= rows_before)
+
+
+def _check_missing(missing: Any) -> str:
+    if isinstance(missing, str) and missing == "model":
+        raise ValueError(
+            "missing='model' reads the rows many times, so it needs HebbianPCA. A stream takes "
+            "missing='mean'."
+        )
+    return check_choice("missing", missing, ("raise", "mean"))

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from hebbpca._core import Moments
+from hebbpca._core import Moments, RunningMoments
 from hebbpca._storage import Record
 from hebbpca._streaming.buffer import Buffer
+from hebbpca._streaming.columns import Columns
 from hebbpca._streaming.landmark import Landmark
 from hebbpca._streaming.plan import Plan
 from hebbpca._streaming.stream import Stream
@@ -25,23 +26,27 @@ _PLAN = Record(
     "center",
     "scale",
     "seed",
+    "takes_gaps",
 )
-_LANDMARK = Record(Landmark, "vectors", "rows", "weight", "variance")
+_LANDMARK = Record(Landmark, "vectors", "rows")
 _SUMMARIES: dict[str, Record[Any]] = {
     "exact": Record(Covariance, "scatter"),
-    "block": Record(Factor, "factor"),
+    "block": Record(Factor, "factor", "discarded"),
     "sanger": Record(Neurons, "weights", "energies", "scatters"),
 }
 
 
 def export_stream(stream: Stream) -> dict[str, Any]:
+    running = stream.totals.columns.running
     return {
         "plan": _PLAN.export(stream.plan),
-        "moments": _export_moments(stream.totals.moments),
-        "doubly_faded": stream.totals.doubly_faded,
-        "summary": _SUMMARIES[stream.plan.solver].export(stream.totals.summary),
+        "moments": _export_moments(running.moments),
+        "mean_remainder": running.mean_remainder,
+        "doubly_faded": running.doubly_faded,
+        "is_constant": running.is_constant,
+        "summary": _SUMMARIES[stream.plan.solver].export(stream.totals.summary.on_host()),
         "buffer": _export_buffer(stream.buffer),
-        "landmark": _LANDMARK.export(stream.landmark),
+        "landmark": _LANDMARK.export(stream.as_read().landmark),
         "dtype": stream.dtype.name,
     }
 
@@ -49,8 +54,14 @@ def export_stream(stream: Stream) -> dict[str, Any]:
 def restore_stream(stored: dict[str, Any]) -> Stream:
     plan = _PLAN.restore(stored["plan"])
     summary = _SUMMARIES[plan.solver].restore(stored["summary"])
+    running = RunningMoments(
+        _restore_moments(stored["moments"]),
+        stored["mean_remainder"],
+        stored["doubly_faded"],
+        stored["is_constant"],
+    )
     return Stream(
-        Totals(plan, _restore_moments(stored["moments"]), stored["doubly_faded"], summary),
+        Totals(Columns.of(plan, running), summary),
         _restore_buffer(stored["buffer"]),
         _LANDMARK.restore(stored["landmark"]),
         np.dtype(stored["dtype"]),
@@ -64,13 +75,13 @@ def _export_moments(moments: Moments) -> dict[str, Any]:
         "mean": moments.mean,
         "scatter": moments.scatter,
         "magnitude": moments.magnitude,
+        "observed": moments.observed,
     }
 
 
 def _restore_moments(stored: dict[str, Any]) -> Moments:
-    return Moments(
-        stored["rows"], stored["weight"], stored["mean"], stored["scatter"], stored["magnitude"]
-    )
+    keys = ("rows", "weight", "mean", "scatter", "magnitude", "observed")
+    return Moments(*(stored[key] for key in keys))
 
 
 def _export_buffer(buffer: Buffer) -> dict[str, Any] | None:

@@ -1,6 +1,5 @@
 """The whole state of a stream. Every operation returns a new one, so none can fail halfway."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
@@ -13,16 +12,25 @@ from hebbpca._core import Moments
 from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import Batch
 from hebbpca._streaming.buffer import Buffer
+from hebbpca._streaming.columns import measure
 from hebbpca._streaming.landmark import Landmark
 from hebbpca._streaming.plan import Plan
+from hebbpca._streaming.summaries import SUMMARIES, Findings
 from hebbpca._streaming.totals import Totals
 
 
 class Answer(NamedTuple):
-    values: Array
-    vectors: Array
+    findings: Findings
     standardization: Standardization
     moments: Moments
+
+    @property
+    def values(self) -> Array:
+        return self.findings.values
+
+    @property
+    def vectors(self) -> Array:
+        return self.findings.vectors
 
 
 @dataclass(frozen=True)
@@ -44,90 +52,95 @@ class Stream:
 
     @property
     def n_rows(self) -> int:
-        return self.totals.moments.rows + self.buffer.n_rows
+        return self.totals.n_rows + self.buffer.n_rows
 
     def with_batch(self, batch: Batch, report: Callable[[int], object] | None = None) -> Self:
         if batch.n_rows == 0:
             return self
-        plan, totals, buffer = self.plan, self.totals, self.buffer
-        n_threads = batch.n_threads
-        if plan.solver == "sanger" and not batch.is_on_host:
+        if self.plan.solver == "sanger" and not batch.is_on_host:
             raise ValueError(
                 "solver='sanger' learns a row at a time on the CPU. Use solver='block' on a "
                 "device, or pass a NumPy array."
             )
-        dtype = np.promote_types(self.dtype, batch.dtype)
-        rows_to_pay = (
-            plan.n_features * plan.width * batch.n_rows // (batch.n_entries + batch.n_rows)
-        )
-        for part in batch.split(max(totals.summary.rows_per_update, 4 * plan.width, rows_to_pay)):
+        stream, dtype = self, np.promote_types(self.dtype, batch.dtype)
+        for part in batch.split(self._rows_per_update(batch)):
             if report is not None:
                 report(part.n_rows)
-            seen = totals.moments.rows
-            if buffer.blocks or not plan.is_enough_for_update(part.n_rows, part.n_entries, seen):
-                buffer = buffer.with_batch(part)
-                if not plan.is_enough_for_update(buffer.n_rows, buffer.n_entries, seen):
-                    continue
-                part, buffer = buffer.as_batch(n_threads), Buffer()
-            totals = totals.with_batch(part, n_threads, is_float32=dtype == FLOAT32)
-        return type(self)(totals, buffer, self.landmark, dtype)
+            stream = type(self)(*stream._take(part, dtype), self.landmark, dtype)
+        return stream
 
     def joined(self, other: Self, n_threads: int) -> Self:
         if not (self.n_rows and other.n_rows):
             return self if self.n_rows else other
-        totals = self._flushed(n_threads).joined(other._flushed(n_threads), n_threads)
-        return type(self)(totals, Buffer(), self.landmark, np.promote_types(self.dtype, other.dtype))
+        dtype = np.promote_types(self.dtype, other.dtype)
+        totals = self._flushed(n_threads).joined(other._flushed(n_threads), dtype, n_threads)
+        return type(self)(totals, Buffer(), self.landmark, dtype)
 
     def under(self, plan: Plan) -> Self:
-        return replace(self, totals=replace(self.totals, plan=plan))
-
-    def settled(self, rows_before: int, n_threads: int) -> Self:
-        """The stream with its landmark renewed, if that is cheap or the components may be far."""
-        mark, moments, plan = self.landmark, self.totals.moments, self.plan
-        n, fresh_rows = plan.n_features, self.n_rows - mark.rows
-        memory = min(mark.rows, plan.half_life or math.inf)
-        is_small = n * plan.width <= 2**16
-        if not fresh_rows:
-            return self
-        if is_small and self.n_rows - rows_before >= 8:
-            return self._renewed(n_threads)
-        if self.buffer.blocks:
-            return self._renewed(n_threads) if 4 * fresh_rows >= memory else self
-        if plan.solver != "exact":
-            return self._renewed(n_threads)
-
-        # Solving the covariance costs as much as taking in about 4n rows. Following a few of its
-        # eigenvectors is far cheaper, but can miss a new one, so it does not replace every solve.
-        is_overdue = self.n_rows // (40 * n) > mark.rows // (40 * n)
-        can_follow = not is_small and mark.vectors.shape[1] == plan.count <= n // 8
-        step = 1 / 8 if can_follow else 1 / 4
-        if not (is_overdue or fresh_rows >= step * memory or mark.is_outgrown(moments, 1 + step)):
-            return self
-        if is_overdue or not can_follow or mark.is_outgrown(moments, 2):
-            return self._renewed(n_threads)
-        vectors = mark.aligned(self.totals.eigenvectors_near(mark.vectors, n_threads), n_threads)
-        return self._marked(vectors, moments)
+        columns = replace(self.totals.columns, plan=plan)
+        return replace(self.as_read(), totals=replace(self.totals, columns=columns))
 
     def answer(self, n_threads: int) -> Answer:
         if "answer" not in self.cache:
-            totals = self._flushed(n_threads)
-            values, vectors = totals.eigenpairs(n_threads)
-            vectors = self.landmark.aligned(vectors, n_threads)
-            self.cache["answer"] = Answer(values, vectors, totals.standardization, totals.moments)
+            self.cache["answer"] = self._solve(n_threads)
         return self.cache["answer"]  # type: ignore[no-any-return]
+
+    def as_read(self) -> Self:
+        """With the components for its landmark, if they have been read."""
+        return self._marked(self.cache["answer"]) if "answer" in self.cache else self
+
+    def settled(self, n_threads: int) -> Self:
+        """With its landmark brought up to date for more rows. Only the first one takes a solve."""
+        mark = self.landmark
+        if "answer" in self.cache:
+            return self.as_read()
+        if mark.vectors.shape[1] == 0:  # no variance so far
+            return self._marked(self._solve(n_threads)) if self.n_rows >= 2 * mark.rows else self
+        if self.buffer.blocks and self.n_rows >= 2 * mark.rows:  # early components turn fastest
+            return replace(self, landmark=mark.followed(self._flushed(n_threads), n_threads))
+        if mark.is_stale(self.totals):
+            return replace(self, landmark=mark.followed(self.totals, n_threads))
+        return self
+
+    def _rows_per_update(self, batch: Batch) -> int:
+        plan, n_rows = self.plan, batch.n_rows
+        most = SUMMARIES[plan.solver].rows_per_update
+        if plan.solver == "exact" and plan.takes_gaps and plan.half_life is None:
+            return n_rows  # so that a gap's mean is that of the whole batch
+        if plan.solver == "exact":
+            most *= batch.part_size
+        rows_to_pay = plan.n_features * plan.width * n_rows // (batch.n_entries + n_rows)
+        return max(most, 4 * plan.width, rows_to_pay)
+
+    def _take(self, part: Batch, dtype: np.dtype[Any]) -> tuple[Totals, Buffer]:
+        """Into the totals, if there are rows enough for an update, and else into the buffer."""
+        plan, totals, buffer, n_threads = self.plan, self.totals, self.buffer, part.n_threads
+        is_enough = plan.is_enough_for_update(part.n_rows, part.n_entries, totals.n_rows)
+        if is_enough and buffer.blocks and not part.is_on_host:  # it is too large to fetch
+            totals = totals.with_batch(buffer.as_batch_beside(part), dtype, n_threads)
+        elif buffer.blocks or not is_enough:
+            buffer = buffer.with_batch(part, gaps=plan.takes_gaps)
+            if not plan.is_enough_for_update(buffer.n_rows, buffer.n_entries, totals.n_rows):
+                if buffer.ends_with_tiny_values():
+                    # A trial. If the update would refuse these rows, they must not wait for it.
+                    totals.columns.merged(measure(buffer.as_batch(n_threads), plan)[1], dtype)
+                return totals, buffer
+            part = buffer.as_batch_beside(part)
+        return totals.with_batch(part, dtype, n_threads), Buffer()
 
     def _flushed(self, n_threads: int) -> Totals:
         if not self.buffer.blocks:
             return self.totals
-        return self.totals.with_batch(self.buffer.as_batch(n_threads), n_threads, is_float32=False)
+        waiting = self.buffer.as_batch(n_threads)
+        return self.totals.with_batch(waiting, self.dtype, n_threads, needs_float64=True)
 
-    def _renewed(self, n_threads: int) -> Self:
-        answer = self.answer(n_threads)
+    def _solve(self, n_threads: int) -> Answer:
+        totals = self._flushed(n_threads)
+        found, columns = totals.findings(n_threads), totals.columns
+        found = found._replace(vectors=self.landmark.aligned(found.vectors, n_threads))
+        return Answer(found, columns.standardization, columns.running.moments)
+
+    def _marked(self, answer: Answer) -> Self:
         # A component with no variance is arbitrary, and no guide to a sign.
-        renewed = self._marked(answer.vectors[:, : np.count_nonzero(answer.values)], answer.moments)
-        renewed.cache["answer"] = answer
-        return renewed
-
-    def _marked(self, vectors: Array, moments: Moments) -> Self:
-        landmark = Landmark(vectors, self.n_rows, moments.weight, float(moments.scatter.sum()))
-        return replace(self, landmark=landmark)
+        vectors = answer.vectors[:, : np.count_nonzero(answer.values)]
+        return replace(self, landmark=Landmark(vectors, self.n_rows))

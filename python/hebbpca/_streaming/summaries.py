@@ -1,37 +1,65 @@
-"""What each streaming solver remembers of the scatter ZᵀZ. A summary never changes in place."""
+"""What each streaming solver remembers of the scatter ZᵀZ. A summary never changes in place.
+
+The arithmetic is in cpp/streaming/.
+"""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
 from hebbpca import _core
-from hebbpca._common.memory import memory_limit
 from hebbpca._common.types import Array
-from hebbpca._core import Frame, Precision
-from hebbpca._rows import Batch
-from hebbpca._rows.host import HostBatch
 
 
 @dataclass(frozen=True)
 class Context:
     """What an operation on a summary needs besides its data."""
 
+    solver: str
     count: int  # of components
+    width: int  # the most columns that the summary has
+    diagonal: Array  # of the scatter, once the operation is done
     seed: int
     n_threads: int
 
 
-@dataclass(frozen=True)
-class Arrival:
-    """A batch, and how it is to be seen."""
+class Arrival(NamedTuple):
+    """A batch, in the frame in which its scatter is all that it adds."""
 
-    batch: Batch
-    frame: Frame
-    trace: float  # the batch's tr ZᵀZ
-    total_trace: float  # with all the rows so far
+    operator: Any
+    trace: float
     is_float32: bool
     rows_before: int
+
+    def block_request(self, context: Context) -> _core.BlockRequest:
+        n, total = len(context.diagonal), context.diagonal.sum()
+        return _core.BlockRequest(
+            n, context.count, context.width, self.trace, total, self.is_float32
+        )
+
+
+class Findings(NamedTuple):
+    """The leading eigenpairs, and how far they hold, as in cpp/streaming/findings.hpp."""
+
+    values: Array
+    vectors: Array
+    unexplained: float = 0
+    shortfall: float = 0
+    may_miss_components: bool = False
+    blurring_column: int | None = None
+
+
+class Summary(Protocol):
+    def rescaled(self, factors: Array, growth: float, context: Context) -> "Summary":
+        """With each column of Z times its factor, which multiplies the trace by `growth`."""
+
+    def updated(self, arrival: Arrival, context: Context) -> "Summary": ...
+
+    def follow(self, earlier: Array, count: int, context: Context) -> Array:
+        """Up to `count` rough leading eigenvectors, given some earlier ones."""
+
+    def on_host(self) -> "HostSummary": ...
 
 
 @dataclass(frozen=True)
@@ -46,34 +74,32 @@ class Covariance:
         return n
 
     @classmethod
-    def empty(cls, n: int, context: Context) -> Self:
-        return cls(np.zeros((n, n), order="F"))
+    def empty(cls, context: Context) -> Self:
+        return cls(np.zeros((context.width, context.width), order="F"))
 
     def rescaled(self, factors: Array, growth: float, context: Context) -> Self:
-        return type(self)(self.scatter * factors * factors[:, None])
+        return type(self)(_core.rescale_scatter(self.scatter, factors, context.n_threads))
 
     def updated(self, arrival: Arrival, context: Context) -> Self:
-        scatter = arrival.batch.operator(arrival.frame).scatter(Precision.float64)
-        return type(self)(np.add(scatter, self.scatter, out=np.require(scatter, requirements="W")))
+        return type(self)(_core.scatter_update(arrival.operator, self.scatter, context.n_threads))
 
-    def joined(self, other: Self, between: Array, context: Context) -> Self:
-        return type(self)(self.scatter + other.scatter + np.outer(between, between).T)
+    def joined(self, other: Any, row: Array, context: Context) -> Self:
+        """With the rows of another summary of this kind, and one more row."""
+        return type(self)(_core.join_scatters(self.scatter, other.scatter, row))
 
-    def eigenpairs(self, trace: float, share: float, context: Context) -> tuple[Array, Array]:
-        request = _core.Request()
-        request.count, request.share, request.trace = context.count, share, trace
-        request.tol, request.seed, request.memory = 1e-10, context.seed, memory_limit()
-        report = _core.solve_matrix(self.scatter, request, context.n_threads)
-        return report["values"], report["vectors"]
+    def follow(self, earlier: Array, count: int, context: Context) -> Array:
+        def times_scatter(W: Array) -> Array:
+            return _core.inner_products(self.scatter, W, context.n_threads)
 
-    def eigenvectors_near(self, V: Array, trace: float, context: Context) -> Array:
-        """The best that the span of V and SV holds (Rayleigh–Ritz)."""
-        S, threads = self.scatter, context.n_threads
-        span = np.hstack([V, _core.inner_products(S, V, threads) / trace])
-        Q = _core.orthonormalized(span, context.seed, threads)
-        within = _core.inner_products(Q, _core.inner_products(S, Q, threads), threads)
-        _, rotation = Covariance(within).eigenpairs(trace, 0, context)
-        return _core.inner_products(Q.T, rotation, threads)
+        return _core.follow_eigenvectors(
+            times_scatter, earlier, count, context.seed, context.n_threads
+        )
+
+    def findings(self, request: _core.Request, context: Context) -> Findings:
+        return Findings(*_core.scatter_findings(self.scatter, request, context.n_threads))
+
+    def on_host(self) -> Self:
+        return self
 
 
 @dataclass(frozen=True)
@@ -81,6 +107,7 @@ class Factor:
     """The scatter as FFᵀ. F has orthogonal columns, longest first: the components and spares."""
 
     factor: Array
+    discarded: float = 0  # the largest eigenvalue that each truncation dropped, added up
     rows_per_update: ClassVar[int] = 2048
 
     @staticmethod
@@ -88,43 +115,46 @@ class Factor:
         return min(n, max(2 * count, count + 8))
 
     @classmethod
-    def empty(cls, n: int, context: Context) -> Self:
-        return cls(np.zeros((n, 0)))
+    def empty(cls, context: Context) -> Self:
+        return cls(np.zeros((len(context.diagonal), 0)))
 
     def rescaled(self, factors: Array, growth: float, context: Context) -> Self:
-        factor = self.factor * factors[:, None]
-        return type(self)(factor) if (factors == factors[0]).all() else self._of(factor, context)
+        factor = _core.rescale_factor(
+            self.factor, factors, context.diagonal, context.width, context.n_threads
+        )
+        return type(self)(factor, self.discarded * growth)
 
     def updated(self, arrival: Arrival, context: Context) -> Self:
-        # Float32 products blur an eigenvalue by about 2⁻²²·λ1, and rows never lower λk.
-        last_value = np.square(self.factor[:, context.count - 1 : context.count]).sum()
-        is_safe = arrival.is_float32 and arrival.total_trace < 1e4 * last_value
-        factor = _core.block_update(
-            arrival.batch.operator(arrival.frame),
-            arrival.trace,
+        factor, discarded = _core.block_update(
+            arrival.operator,
             self.factor,
-            context.count,
-            self.width(len(self.factor), context.count),
-            Precision.float32 if is_safe else Precision.float64,
+            context.diagonal,
+            arrival.block_request(context),
             context.seed,
             context.n_threads,
         )
-        return type(self)(factor)
+        return type(self)(factor, self.discarded + discarded)
 
-    def joined(self, other: Self, between: Array, context: Context) -> Self:
-        return self._of(np.column_stack([self.factor, other.factor, between]), context)
+    def joined(self, other: Any, row: Array, context: Context) -> Self:
+        """With the rows of another summary of this kind, and one more row."""
+        both = np.column_stack([self.factor, other.factor, row])
+        factor, discarded = _core.compress_factor(
+            both, context.diagonal, context.width, context.n_threads
+        )
+        return type(self)(factor, self.discarded + other.discarded + discarded)
 
-    def eigenpairs(self, trace: float, share: float, context: Context) -> tuple[Array, Array]:
-        leading = self.factor[:, : context.count]
-        values = np.einsum("ij,ij->j", leading, leading)
-        vectors = np.zeros((len(leading), context.count), order="F")
-        vectors[:, : len(values)] = leading / np.sqrt(np.where(values > 0, values, 1))
-        vectors = _core.orthonormalized(vectors, context.seed, context.n_threads)
-        return np.pad(values, (0, context.count - len(values))), vectors
+    def follow(self, earlier: Array, count: int, context: Context) -> Array:
+        return _core.normalized(self.factor[:, :count])
 
-    def _of(self, factor: Array, context: Context) -> Self:
-        width = self.width(len(factor), context.count)
-        return type(self)(_core.compress_factor(factor, width, context.n_threads))
+    def findings(self, request: _core.Request, context: Context) -> Findings:
+        return Findings(
+            *_core.factor_findings(
+                self.factor, context.width, self.discarded, request, context.n_threads
+            )
+        )
+
+    def on_host(self) -> Self:
+        return self
 
 
 @dataclass(frozen=True)
@@ -141,35 +171,38 @@ class Neurons:
         return count
 
     @classmethod
-    def empty(cls, n: int, context: Context) -> Self:
-        zeros = np.zeros((n, context.count))
-        return cls(_core.orthonormalized(zeros, context.seed, context.n_threads), *zeros[[0, 0]])
+    def empty(cls, context: Context) -> Self:
+        unset = np.zeros((len(context.diagonal), context.count))
+        weights = _core.orthonormalized(unset, context.seed, context.n_threads)
+        return cls(weights, energies=np.zeros(context.count), scatters=np.zeros(context.count))
 
     def rescaled(self, factors: Array, growth: float, context: Context) -> Self:
         return type(self)(self.weights, self.energies * growth, self.scatters * growth)
 
     def updated(self, arrival: Arrival, context: Context) -> Self:
-        batch = arrival.batch
-        assert isinstance(batch, HostBatch)
-        # Old outputs fade so that step t is about 6/(λt), which has Ση = ∞ and Ση² < ∞.
-        t = arrival.rows_before + 1 + np.arange(batch.n_rows)
         state = _core.sanger_update(
-            batch.operator(arrival.frame),
+            arrival.operator,
             self.weights,
             self.energies,
             self.scatters,
-            1 - 5 / (t + 20),
+            arrival.rows_before,
             context.seed,
             context.n_threads,
         )
         return type(self)(*state)
 
-    def eigenpairs(self, trace: float, share: float, context: Context) -> tuple[Array, Array]:
-        order = np.argsort(-self.scatters, kind="stable")
-        # Each sum follows its own neuron's path, so together they can pass the trace.
-        excess = max(self.scatters.sum() / trace, 1)
-        return self.scatters[order] / excess, self.weights[:, order]
+    def joined(self, other: Any, row: Array, context: Context) -> Self:
+        raise ValueError("solver='sanger' cannot merge. Use 'block' or 'exact'.")
+
+    def follow(self, earlier: Array, count: int, context: Context) -> Array:
+        return self.weights[:, np.argsort(-self.scatters, kind="stable")[:count]]
+
+    def findings(self, request: _core.Request, context: Context) -> Findings:
+        return Findings(*_core.neuron_findings(self.weights, self.scatters, request))
+
+    def on_host(self) -> Self:
+        return self
 
 
-Summary: TypeAlias = Covariance | Factor | Neurons
-SUMMARIES: dict[str, type[Summary]] = {"exact": Covariance, "block": Factor, "sanger": Neurons}
+HostSummary: TypeAlias = Covariance | Factor | Neurons
+SUMMARIES: dict[str, type[HostSummary]] = {"exact": Covariance, "block": Factor, "sanger": Neurons}
