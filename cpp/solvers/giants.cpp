@@ -100,8 +100,9 @@ class Descent {
       double leak = 1;  // the share of the column's axis that lies outside the locked vectors
       for (Index i = 0; i < locked_; ++i) leak -= std::pow(report_.vectors(j, i), 2);
       sizes_[j] = leak > negligible_leak ? leak * problem_.request.diagonal[j] : 0;
-      if (sizes_[j] == 0) remainders_[j] = 0;
     }
+    for (Index j = 0; j < problem_.n; ++j)  // the giants of earlier stages too
+      if (sizes_[j] == 0) remainders_[j] = 0;
   }
 
   bool solve_rest() {
