@@ -17,6 +17,7 @@ void bind_solvers(py::module_& module);
 void bind_gaps(py::module_& module);
 void bind_stream_moments(py::module_& module);
 void bind_streams(py::module_& module);
+void bind_calls(py::module_ module);
 void bind_network(py::module_ module);
 
 }  // namespace hebbpca::bindings
@@ -41,5 +42,6 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_gaps(module);
   bindings::bind_stream_moments(module);
   bindings::bind_streams(module);
+  bindings::bind_calls(module.def_submodule("calls"));
   bindings::bind_network(module.def_submodule("network"));
 }

@@ -1,0 +1,208 @@
+#include "operators/calls.hpp"
+
+#include <utility>
+
+#include "operators/calls_kernels.hpp"
+
+namespace hebbpca {
+namespace {
+
+// The people whose rows of W and H stay in the second cache while a tile's variants go by.
+// It also bounds the length of a float32 sum. From timing 2,048 to 10,000 on Zen 3.
+constexpr Index people_per_strip = 4096;
+
+// Some columns of W, O and H that the kernels take together. The last is filled up with zeros.
+struct Panel {
+  Range columns;
+  Index width = 0;
+};
+
+template <class T>
+std::vector<Panel> panels_for(Index n_columns) {
+  std::vector<Panel> panels;
+  for (Index first = 0; first < n_columns; first = panels.back().columns.end()) {
+    const Index left = n_columns - first;
+    const Index width = left > narrow_panel<T> ? wide_panel<T> : narrow_panel<T>;
+    panels.push_back({{first, std::min(width, left)}, width});
+  }
+  return panels;
+}
+
+// Calls body(the kernels for this width).
+template <class T, class Body>
+void with_kernels(Index width, Body body) {
+  with_active_isa([&](auto isa) {
+    if (width == wide_panel<T>) return body(LookupKernels<isa.value, T, wide_panel<T>>());
+    body(LookupKernels<isa.value, T, narrow_panel<T>>());
+  });
+}
+
+}  // namespace
+
+// One read of the calls, in the arithmetic of T. Panels of W, O and H are held transposed, so that
+// a person's or a variant's entries lie together.
+template <class T>
+class CallsOperator::Pass {
+ public:
+  Pass(CallsOperator& data, Index n_columns)
+      : data_(data),
+        calls_(data.calls_),
+        n_columns_(n_columns),
+        panels_(panels_for<T>(n_columns)),
+        n_parts_(
+            data.workers_.parts_for((8.0 + n_columns) * calls_.n_variants() * calls_.n_people(),
+                                    ceil_div(calls_.n_variants(), 32))) {}
+
+  void project(In<double> W, View<double> O) const {
+    const std::vector<Matrix<T>> weights = in_panels(W);
+    for_each_tile([&](int /*part*/, Range variants, const CallTile& tile) {
+      for (std::size_t i = 0; i < panels_.size(); ++i) {
+        const Range columns = panels_[i].columns;
+        copy(forward(tile, weights[i]).row_range(0, columns.count).t(),
+             O.row_range(variants.first, variants.count).col_range(columns.first, columns.count));
+      }
+    });
+  }
+
+  Matrix<double> combine(In<double> O) const {
+    return sum_of_backward([&](Range variants, const CallTile& /*tile*/, std::size_t panel) {
+      return transposed<double>(O.row_range(variants.first, variants.count), panels_[panel]);
+    });
+  }
+
+  Matrix<double> hebbian(In<double> W) const {
+    const std::vector<Matrix<T>> weights = in_panels(W);
+    return sum_of_backward([&](Range /*variants*/, const CallTile& tile, std::size_t panel) {
+      return forward(tile, weights[panel]);
+    });
+  }
+
+ private:
+  template <class To>
+  static Matrix<To> transposed(In<double> A, Panel panel) {
+    Matrix<To> result(panel.width, round_up(A.rows(), people_per_word));
+    copy(A.col_range(panel.columns.first, panel.columns.count).t(),
+         result.row_range(0, panel.columns.count).col_range(0, A.rows()));
+    return result;
+  }
+
+  std::vector<Matrix<T>> in_panels(In<double> W) const {
+    std::vector<Matrix<T>> weights;
+    weights.reserve(panels_.size());
+    for (const Panel panel : panels_) weights.push_back(transposed<T>(W, panel));
+    return weights;
+  }
+
+  // Calls body(part, some variants, their calls), in parallel.
+  template <class Body>
+  void for_each_tile(Body body) const {
+    data_.workers_.run(n_parts_, [&](int part) {
+      const Range share = share_of(calls_.n_variants(), part, n_parts_);
+      Bytes scratch;
+      std::vector<std::array<double, 4>> z(calls_.tile_variants());
+      for (Index first = share.first; first < share.end(); first += calls_.tile_variants()) {
+        const Range variants{first, std::min(calls_.tile_variants(), share.end() - first)};
+        for (Index i = 0; i < variants.count; ++i) z[i] = z_of_codes(data_.scales_, first + i);
+        body(part, variants,
+             CallTile{calls_.packed(variants, scratch), z.data(), calls_.n_people()});
+        calls_.values_read += variants.count * calls_.n_people();
+      }
+    });
+  }
+
+  // Calls body(the first person, a strip of the tile).
+  template <class Body>
+  static void for_each_strip(const CallTile& tile, Body body) {
+    for (Index first = 0; first < tile.n_people; first += people_per_strip) {
+      checkpoint();
+      const Index count = std::min(people_per_strip, tile.n_people - first);
+      body(first,
+           CallTile{tile.calls.col_range(first / 4, ceil_div(count, 4)), tile.z_of_codes, count});
+    }
+  }
+
+  // O = ZW
+  static Matrix<double> forward(const CallTile& tile, const Matrix<T>& W) {
+    Matrix<double> O(W.rows(), tile.calls.rows());
+    for_each_strip(tile, [&](Index first, const CallTile& strip) {
+      with_kernels<T>(W.rows(),
+                      [&](auto kernels) { kernels.forward(strip, W.col(first), O.data()); });
+    });
+    return O;
+  }
+
+  // H += ZᵀO. Sums in T last for one tile.
+  static void backward(const CallTile& tile, const Matrix<double>& O, Matrix<double>& H) {
+    const Index width = O.rows();
+    Matrix<T> recent(width, round_up(std::min(people_per_strip, tile.n_people), people_per_word));
+    for_each_strip(tile, [&](Index first, const CallTile& strip) {
+      with_kernels<T>(width,
+                      [&](auto kernels) { kernels.backward(strip, O.data(), recent.data()); });
+      double* const total = H.col(first);
+      T* const part = recent.data();
+      for (Index i = 0; i < width * strip.n_people; ++i) total[i] += std::exchange(part[i], 0);
+    });
+  }
+
+  // ZᵀO, where outputs(some variants, their calls, a panel's number) gives that part of O.
+  template <class Outputs>
+  Matrix<double> sum_of_backward(Outputs outputs) const {
+    std::vector<std::vector<Matrix<double>>> sums(n_parts_);
+    for_each_tile([&](int part, Range variants, const CallTile& tile) {
+      for (std::size_t i = 0; i < panels_.size(); ++i) {
+        if (sums[part].size() == i) sums[part].emplace_back(panels_[i].width, tile.n_people);
+        backward(tile, outputs(variants, tile, i), sums[part][i]);
+      }
+    });
+    Matrix<double> H(calls_.n_people(), n_columns_);
+    data_.workers_.split(H.rows(), 16.0 * H.size() * n_parts_, [&](Range people) {
+      for (const std::vector<Matrix<double>>& of_part : sums)
+        for (std::size_t i = 0; i < of_part.size(); ++i)
+          for (Index person = people.first; person < people.end(); ++person)
+            for (Index k = 0; k < panels_[i].columns.count; ++k)
+              H(person, panels_[i].columns.first + k) += of_part[i](k, person);
+    });
+    return H;
+  }
+
+  CallsOperator& data_;
+  const Calls& calls_;
+  Index n_columns_;
+  std::vector<Panel> panels_;
+  int n_parts_;
+};
+
+Matrix<double> CallsOperator::hebbian(In<double> W, Precision precision) {
+  if (precision == Precision::float32) return Pass<float>(*this, W.cols()).hebbian(W);
+  return Pass<double>(*this, W.cols()).hebbian(W);
+}
+
+Matrix<double> CallsOperator::combine(In<double> O) {
+  return Pass<double>(*this, O.cols()).combine(O);
+}
+
+void CallsOperator::project(In<double> W, View<double> O) {
+  Pass<double>(*this, W.cols()).project(W, O);
+}
+
+Capabilities CallsOperator::capabilities_in_memory() const {
+  using namespace tuning;
+  const auto seconds = [&](double flops_a_variant) {
+    return seconds_for_flops(flops_a_variant * n_rows_, workers_.size());
+  };
+  const auto square = [&](Index side) {
+    return seconds((dense_scatter_flops * side + framing_flops) * n_features_);
+  };
+  const double lookups = n_features_ + people_per_table;
+  const double column = seconds(call_column_flops * lookups);
+  Capabilities declared{.cost = {.latency = seconds_per_call + seconds(call_flops * lookups),
+                                 .read = column * narrow_panel<double>,  // none is narrower
+                                 .column = column,
+                                 .scatter = square(n_features_)},
+                        .float32 = Arithmetic()};
+  // The Gram matrix visits every variant for each few people, which a file would make dear.
+  if (calls_.bytes_from_files() == 0) declared.gram = Gram{n_rows_, square(n_rows_)};
+  return declared;
+}
+
+}  // namespace hebbpca
