@@ -5,7 +5,7 @@ BENCHMARKS ?= fit drop_in gaps streams kernels memory cluster networks
 SANITIZERS ?= address,undefined
 CLANG ?= clang++
 ARM_TESTS ?= tests/operators tests/solvers tests/rules tests/network/test_propagation.py
-EXTRAS ?= plot,dask,gpu
+EXTRAS ?= plot,dask,genotypes,gpu
 
 export MPLBACKEND = Agg
 toolchain := main

@@ -7,6 +7,7 @@ import numpy as np
 
 from hebbpca import HebbianPCA, StreamingPCA, decomposition, linear, network, save
 from hebbpca._storage.migrations import FORMAT_VERSION
+from hebbpca.genotypes import GenotypePCA
 
 X = np.random.default_rng(0).standard_normal((300, 4)) * [4, 3, 2, 1] + 1
 
@@ -30,7 +31,10 @@ def models():
     for solver in ("exact", "block", "sanger"):
         stream = StreamingPCA(2, solver=solver, half_life=200)
         of_a_table[f"stream_{solver}"] = stream.fit(X).partial_fit(X[:5])
-    return {name: (model, X[:10]) for name, model in of_a_table.items()}
+    found = {name: (model, X[:10]) for name, model in of_a_table.items()}
+    dosages = np.random.default_rng(0).binomial(2, 0.3, (20, 30))
+    found["genotypes"] = GenotypePCA(2).fit(dosages), dosages[:10]
+    return found
 
 
 def outputs(model, rows):

@@ -1,0 +1,67 @@
+"""Inputs made from real genotypes, and the options that plink2 and we are each given for them."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from bed_reader import open_bed, to_bed
+
+DATA = Path(__file__).parent / "data"
+K = 4
+
+
+def plain(folder):
+    return DATA / "europe.bed", [], {}, {}
+
+
+def messy(folder):
+    """Missing calls, children, constant and uncalled variants, and every kind of chromosome."""
+    bed = open_bed(DATA / "europe.bed")
+    G, properties = bed.read(dtype="int8"), dict(bed.properties)
+    G.flat[::23] = -127
+    is_child = np.arange(len(G)) % 5 == 0
+    G[:, ~(G[~is_child] > 0).any(axis=0)] = 0  # plink2 refuses an allele that only children have
+    G[:, 10], G[:, 11], G[:, 12], G[:, 13] = 0, 2, 1, -127
+    G[~is_child, 14] = -127
+    properties["father"] = np.where(np.arange(len(G)) % 10 == 0, "a", "0")
+    properties["mother"] = np.where(np.arange(len(G)) % 10 == 5, "b", "0")
+    properties["chromosome"] = properties["chromosome"].astype("U8")
+    properties["chromosome"][-140:] = np.repeat(["0", "23", "chrY", "XY", "26", "PAR1", "Un_1"], 20)
+    properties["bp_position"][100:120] = -9
+    to_bed(folder / "messy.bed", G, properties=properties)
+    return folder / "messy.bed", ["--allow-extra-chr"], {}, {}
+
+
+def nonfounders(folder):
+    path, flags, _, _ = messy(folder)
+    return path, [*flags, "--nonfounders"], {"founders_only": False}, {}
+
+
+def other_species(folder):
+    path, flags, _, _ = messy(folder)
+    bim = path.with_suffix(".bim")
+    bim.write_text(bim.read_text().replace("PAR1", "29"))  # that name is for humans alone
+    return path, [*flags, "--chr-set", "25"], {"n_autosomes": 25}, {}
+
+
+def chosen(folder):
+    path, flags, _, _ = messy(folder)
+    bed = open_bed(path)
+    people, variants = np.arange(bed.iid_count) % 7 < 5, bed.sid[::2]
+    np.savetxt(folder / "keep", np.c_[bed.fid[people], bed.iid[people]], "%s")
+    np.savetxt(folder / "extract", variants, "%s")
+    flags += ["--keep", folder / "keep", "--extract", folder / "extract"]
+    return path, flags, {}, {"people": bed.iid[people], "variants": variants}
+
+
+CASES = [plain, messy, nonfounders, other_species, chosen]
+
+if __name__ == "__main__":
+    for case in CASES:
+        with tempfile.TemporaryDirectory() as scratch:
+            path, flags, _, _ = case(Path(scratch))
+            prefix = DATA / case.__name__
+            command = ["plink2", "--bfile", path.with_suffix(""), "--pca", str(K), "meanimpute"]
+            subprocess.run([*command, *flags, "--silent", "--out", prefix], check=True)
+            prefix.with_suffix(".log").unlink()
