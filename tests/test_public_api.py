@@ -6,6 +6,7 @@ import pytest
 
 import hebbpca
 from hebbpca import HebbianPCA, StreamingPCA, analysis, decomposition, plot, rules
+from hebbpca.genotypes import GenotypePCA
 
 FITTING = "(self, X, y=None, sample_weight=None)"
 SIGNATURES = [
@@ -60,6 +61,15 @@ SIGNATURES = [
     (plot.scores, "(model, X, *, components=(0, 1), color=None, ax=None)"),
     (plot.biplot, "(model, X, *, components=(0, 1), color=None, n_arrows=15, ax=None)"),
     (plot.outliers, "(model, X, *, level=0.99, reference=None, sample_weight=None, ax=None)"),
+    (
+        GenotypePCA,
+        "(n_components=10, *, founders_only=True, n_autosomes=22, solver='auto', tol=1e-05, "
+        "max_iter=2000, n_threads=None, random_state=0, verbose=None)",
+    ),
+    (GenotypePCA.fit, "(self, X, y=None, *, people=None, variants=None)"),
+    (GenotypePCA.fit_transform, "(self, X, y=None, *, people=None, variants=None)"),
+    (GenotypePCA.transform, "(self, X, *, people=None, correct_shrinkage=False)"),
+    (GenotypePCA.to_plink, "(self, prefix)"),
     (analysis.loadings, "(model)"),
     (analysis.varimax, "(model, *, normalize=True)"),
     (analysis.outliers, "(model, X, *, level=0.99, reference=None, sample_weight=None)"),

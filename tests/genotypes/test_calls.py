@@ -1,5 +1,7 @@
 """The core's products with packed calls, against NumPy."""
 
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -106,6 +108,7 @@ def test_indices_are_checked(three_files, variants):
         calls.Calls(three_files[1], [1, 25, 40], 150, variants, [0])
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the hole may be written out")
 def test_a_file_past_four_gigabytes(tmp_path):
     """Only its last variant is written, and the rest is a hole."""
     G, n_variants = populations(40_000, 1), 450_000

@@ -85,7 +85,7 @@ def test_text_files_as_other_tools_write_them(tmp_path):
         text.write_bytes(text.read_bytes().replace(b"\t", b"  ").replace(b"\n", b"\r\n").strip())
     assert_is_pca_of(model := GenotypePCA(3).fit(path), G)
     assert (model.variant_ids_[-1], model.other_alleles_[0]) == ("chr1#299", "A2")
-    path.with_suffix(".bim").write_text("chr2 . 0 1e+05 A C\n" * 300)
+    path.with_suffix(".bim").write_text("chr2 . 0 1e+05 A C\n" * 300, "utf-8")
     assert GenotypePCA(3).fit(path).variant_ids_[0] == "2:100000"
 
 
@@ -184,7 +184,7 @@ def test_a_stored_model_projects_and_writes(bed, tmp_path):
     for copy in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert_array_equal(copy.transform(bed), model.transform(bed))
         copy.to_plink(tmp_path / "after")
-        assert (tmp_path / "after.eigenvec").read_text() == (tmp_path / "before.eigenvec").read_text()
+        assert (tmp_path / "after.eigenvec").read_text("utf-8") == (tmp_path / "before.eigenvec").read_text("utf-8")
 
 
 def test_the_progress_bar(bed, reading, capsys):

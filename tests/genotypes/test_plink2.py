@@ -9,7 +9,7 @@ from hebbpca.genotypes import GenotypePCA
 
 
 def read(prefix):
-    lines = prefix.with_suffix(".eigenvec").read_text().splitlines()
+    lines = prefix.with_suffix(".eigenvec").read_text("utf-8").splitlines()
     header, *rows = (line.split("\t") for line in lines)
     vectors = np.array([row[2:] for row in rows], float)
     return np.loadtxt(prefix.with_suffix(".eigenval")), vectors, [header, *(r[:2] for r in rows)]
