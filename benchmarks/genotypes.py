@@ -52,7 +52,7 @@ def simulate(n_people: int, n_variants: int, alike: int = 1) -> Iterator[Any]:
 
 
 def simulate_quickly(n_people: int, n_variants: int) -> Iterator[Any]:
-    """2,000 variants, and then the same again and again, dealt anew among people of one ancestry."""
+    """2,000 variants, and then the same many times, dealt anew among people of one ancestry."""
     rng, alike = np.random.default_rng(1), 1000
     block = np.concatenate(list(simulate(n_people, 2000, alike))).reshape(2000, -1, alike // 4)
     for _ in range(n_variants // 2000):
@@ -79,7 +79,10 @@ def read_results(prefix: Path) -> tuple[Any, Any]:
 
 def worst_residuals(prefix: Path, results: list[tuple[Any, Any]]) -> Any:
     """‖ZZᵀu/M − λu‖/λ, with bed-reader and NumPy alone. Six written digits leave about 3e-6."""
-    bed, (values, U) = open_bed(prefix.with_suffix(".bed")), map(np.hstack, zip(*results, strict=True))
+    bed, (values, U) = (
+        open_bed(prefix.with_suffix(".bed")),
+        map(np.hstack, zip(*results, strict=True)),
+    )
     product = np.zeros(U.shape)
     for first in range(0, bed.sid_count, 200):
         Z = bed.read(np.s_[:, first : first + 200], "float64")
@@ -104,7 +107,9 @@ def against_plink2(name: str, prefix: Path, method: str, rounds: int) -> None:
 
     title = f"{name}, {model.n_samples_:,} people × {model.n_features_in_:,} variants, k = {K}"
     print_header(title, "contender", "seconds", "residual", "× ours")
-    for (who, timing), residual in zip(timings.items(), worst_residuals(prefix, results), strict=True):
+    for (who, timing), residual in zip(
+        timings.items(), worst_residuals(prefix, results), strict=True
+    ):
         ratio = timing.seconds / timings["GenotypePCA"].seconds
         print_row([who, timing.seconds, f"{residual:.1e}", ratio])
     (values, U), (their_values, theirs) = results

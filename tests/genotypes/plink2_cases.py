@@ -41,7 +41,9 @@ def nonfounders(folder):
 def other_species(folder):
     path, flags, _, _ = messy(folder)
     bim = path.with_suffix(".bim")
-    bim.write_text(bim.read_text("utf-8").replace("PAR1", "29"), "utf-8")  # that name is for humans alone
+    bim.write_text(
+        bim.read_text("utf-8").replace("PAR1", "29"), "utf-8"
+    )  # that name is for humans alone
     return path, [*flags, "--chr-set", "25"], {"n_autosomes": 25}, {}
 
 

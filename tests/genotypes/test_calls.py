@@ -76,7 +76,9 @@ def test_float32_rounds_as_declared():
     values, vectors = np.linalg.eigh(Z @ Z.T)
     W = Z.T @ vectors[:, -4:] / np.sqrt(values[-4:])
     errors = np.linalg.norm(operator.hebbian(W, Precision.float32) - W * values[-4:], axis=0)
-    assert (errors <= operator.capabilities().float32.roundoff * (values[-1] + 2 * values[-4:])).all()
+    assert (
+        errors <= operator.capabilities().float32.roundoff * (values[-1] + 2 * values[-4:])
+    ).all()
 
 
 @pytest.fixture(scope="module")

@@ -184,7 +184,9 @@ def test_a_stored_model_projects_and_writes(bed, tmp_path):
     for copy in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert_array_equal(copy.transform(bed), model.transform(bed))
         copy.to_plink(tmp_path / "after")
-        assert (tmp_path / "after.eigenvec").read_text("utf-8") == (tmp_path / "before.eigenvec").read_text("utf-8")
+        assert (tmp_path / "after.eigenvec").read_text("utf-8") == (
+            tmp_path / "before.eigenvec"
+        ).read_text("utf-8")
 
 
 def test_the_progress_bar(bed, reading, capsys):

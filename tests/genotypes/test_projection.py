@@ -41,7 +41,9 @@ def test_shuffled_swapped_and_extra_variants(tmp_path, reading, model, expected)
 
 def test_arrays_and_tables(model, expected):
     assert_allclose(model.transform(NEW), expected, atol=1e-9)
-    assert_allclose(model.transform(pd.DataFrame(NEW, columns=NAMES).iloc[:, ::-1]), expected, atol=1e-9)
+    assert_allclose(
+        model.transform(pd.DataFrame(NEW, columns=NAMES).iloc[:, ::-1]), expected, atol=1e-9
+    )
 
 
 def test_one_person_whose_file_names_only_the_alleles_that_they_have(tmp_path, model, expected):

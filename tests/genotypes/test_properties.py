@@ -13,7 +13,10 @@ from hebbpca.genotypes import GenotypePCA
 def awkward_genotypes(draw):
     n_people, n_variants = draw(st.integers(2, 70)), draw(st.integers(1, 70))
     missing, seed = draw(st.sampled_from([0, 0.05, 0.9])), draw(st.integers(0, 2**32))
-    G, rng = populations(n_people, n_variants, missing=missing, seed=seed), np.random.default_rng(seed)
+    G, rng = (
+        populations(n_people, n_variants, missing=missing, seed=seed),
+        np.random.default_rng(seed),
+    )
     if draw(st.booleans()):  # rare alleles
         G[rng.random(G.shape) < 0.95] = 0
     if draw(st.booleans()):  # twins

@@ -138,7 +138,13 @@ def test_bad_choices(bed, choices, message):
 
 @pytest.mark.parametrize(
     "parameter",
-    [{"n_components": 0.5}, {"solver": "oja"}, {"tol": 0}, {"n_autosomes": 0}, {"founders_only": 1}],
+    [
+        {"n_components": 0.5},
+        {"solver": "oja"},
+        {"tol": 0},
+        {"n_autosomes": 0},
+        {"founders_only": 1},
+    ],
 )
 def test_bad_parameters_are_refused_before_any_reading(parameter):
     with pytest.raises(ValueError, match=next(iter(parameter))):

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 from tqdm.auto import tqdm
 
@@ -53,7 +53,7 @@ class Progress:
                 self._done.wait(_REFRESH)
             self._draw(bar)
 
-    def _draw(self, bar: "tqdm[object]") -> None:
+    def _draw(self, bar: "tqdm[Any]") -> None:
         passes = sum(passes_made() for passes_made in self._counters)
         finished = int(max(passes - 1e-9, 0))  # a pass that has just ended shows as 100%
         bar.n = min(passes - finished, 1)

@@ -18,7 +18,7 @@ from hebbpca.genotypes._dataset import Dataset, People, Reads, Variants
 # Chosen calls this small are read once and kept. It spares the many short reads of a small cohort.
 KEPT_BYTES = 64e6
 
-# A .bim's columns but the third, by bed-reader's names. A position is a float, since R writes 1e+05.
+# A .bim's columns but the third, by bed-reader's names. Positions are floats: R writes 1e+05.
 _BIM = {"chromosome": "O", "sid": "O", "bp_position": "f8", "allele_1": "O", "allele_2": "O"}
 _IF_ABSENT = {"chromosome": "0", "sid": ".", "bp_position": 0, "allele_1": "0", "allele_2": "0"}
 
@@ -75,7 +75,7 @@ class BedFiles(Dataset):
         bim = {name: np.concatenate([file.bim[name] for file in self.files]) for name in _BIM}
         self.chromosomes, self.positions = bim["chromosome"], bim["bp_position"]
         ids, alleles = bim["sid"], (bim["allele_1"], bim["allele_2"])
-        for index in np.flatnonzero(ids == "."):
+        for index in np.flatnonzero(ids == ".").tolist():
             chromosome = self.chromosomes[index].removeprefix("chr")
             ids[index] = f"{chromosome}:{self.positions[index]:.0f}"
 
@@ -86,7 +86,9 @@ class BedFiles(Dataset):
 
     def usable_variants(self, n_autosomes: int | None) -> Array:
         usable: Array = self.positions >= 0  # a negative position is PLINK's mark for "ignore"
-        return usable if n_autosomes is None else usable & is_autosome(self.chromosomes, n_autosomes)
+        return (
+            usable if n_autosomes is None else usable & is_autosome(self.chromosomes, n_autosomes)
+        )
 
     def read(self, variants: Array, people: Array, n_threads: int, reads: Reads) -> calls.Calls:
         paths = [file.path.absolute() for file in self.files]

@@ -37,9 +37,11 @@ def check_size(path: Path, n_people: int, n_variants: int) -> None:
         most = 4 * found // n_variants
         causes.append(f"the .fam has the wrong length, and should list {most - 3} to {most} people")
     if found > 0 and found % row_bytes == 0:
-        causes.append(f"the .bim has the wrong length, and should list {found // row_bytes} variants")
+        causes.append(
+            f"the .bim has the wrong length, and should list {found // row_bytes} variants"
+        )
     raise ValueError(
-        f"{path} has a size of {found + _HEADER_BYTES} bytes, but the {n_people} people in its .fam "
+        f"{path} has {found + _HEADER_BYTES} bytes, but the {n_people} people in its .fam "
         f"and the {n_variants} variants in its .bim take {row_bytes * n_variants + _HEADER_BYTES}. "
         f"It seems that {', or that '.join(causes) or 'these files do not belong together'}."
     )

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
+
 from hebbpca._common.progress import Progress
 from hebbpca._common.types import Array
 from hebbpca._core import calls
@@ -23,6 +25,10 @@ class Variants(NamedTuple):
 
     def at(self, indices: Array) -> "Variants":
         return Variants(*(None if column is None else column[indices] for column in self))
+
+    def equals(self, other: "Variants") -> bool:
+        pairs = zip(self, other, strict=True)
+        return all(np.array_equal(np.asarray(ours), np.asarray(theirs)) for ours, theirs in pairs)
 
 
 class Reads:
@@ -52,9 +58,7 @@ class Dataset(ABC):
         """A mask of the variants that plink2 would use."""
 
     @abstractmethod
-    def read(
-        self, variants: Array, people: Array, n_threads: int, reads: Reads
-    ) -> calls.Genotypes:
+    def read(self, variants: Array, people: Array, n_threads: int, reads: Reads) -> calls.Genotypes:
         """The chosen genotypes, checked and ready for many passes."""
 
     @abstractmethod

@@ -168,7 +168,7 @@ class GenotypePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # 
             self.explained_variance_ratio_ = shares
             self.components_ = -components if dataset.is_flipped else components
             self.allele_frequencies_ = 1 - frequencies if dataset.is_flipped else frequencies
-            self.shrinkage_ = _statistics.shrinkage(shares, len(people), np.count_nonzero(gains))
+            self.shrinkage_ = _statistics.shrinkage(shares, len(people), int((gains > 0).sum()))
             self.family_ids_ = dataset.people.families[people]
             self.person_ids_ = dataset.people.ids[people]
             self.variants_ = variants
@@ -259,9 +259,8 @@ class GenotypePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # 
         if ours.ids is None or dataset.variants.ids is None:
             return match_by_place(self.variants_, self.n_features_in_, dataset.n_variants)
         # Place tells apart variants that share an ID, and needs no look-ups.
-        if dataset.n_variants == self.n_features_in_ and all(
-            map(np.array_equal, ours, dataset.variants.at(self.variants_))
-        ):
+        is_as_long = dataset.n_variants == self.n_features_in_
+        if is_as_long and ours.equals(dataset.variants.at(self.variants_)):
             return match_by_place(self.variants_, self.n_features_in_, dataset.n_variants)
         return match_by_id(ours, dataset.variants)
 

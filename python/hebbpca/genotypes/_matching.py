@@ -37,7 +37,9 @@ def match_by_id(model: Variants, data: Variants) -> Matches:
     for index, name in enumerate(data.ids):
         unpaired.setdefault(name, []).append(index)
 
-    pairs, absent, conflicting = [], [], []
+    pairs: list[tuple[int, int, bool]] = []
+    absent: list[str] = []
+    conflicting: list[str] = []
     theirs = _allele_pairs(data)
     for index, (name, ours) in enumerate(zip(model.ids, _allele_pairs(model), strict=True)):
         for candidate in (candidates := unpaired.get(name, [])):

@@ -28,7 +28,9 @@ def open_dataset(X: Any) -> Dataset:
 
 def _is_file(X: Any) -> bool:
     reader = sys.modules.get("bed_reader")
-    return isinstance(X, str | os.PathLike) or (reader is not None and isinstance(X, reader.open_bed))
+    return isinstance(X, str | os.PathLike) or (
+        reader is not None and isinstance(X, reader.open_bed)
+    )
 
 
 def chosen_people(dataset: Dataset, choice: Any) -> Array:
@@ -84,7 +86,9 @@ def _indices_of_ids(name: str, wanted: list[Any], ids: Array | None) -> Array:
     for index, known in enumerate([] if ids is None else ids):
         places.setdefault(known, []).append(index)
     if unknown := [one for one in wanted if one not in places]:
-        raise ValueError(f"{len(unknown)} of the chosen {name} are not in X, such as {unknown[0]!r}.")
+        raise ValueError(
+            f"{len(unknown)} of the chosen {name} are not in X, such as {unknown[0]!r}."
+        )
     if name == "people" and (shared := [one for one in wanted if len(places[one]) > 1]):
         raise ValueError(f"Several people have the ID {shared[0]!r}. Choose by index or by mask.")
     return np.array([index for one in wanted for index in places[one]])
