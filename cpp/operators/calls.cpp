@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "operators/calls_kernels.hpp"
+#include "operators/tiled_gram.hpp"
 
 namespace hebbpca {
 namespace {
@@ -175,6 +176,17 @@ class CallsOperator::Pass {
 Matrix<double> CallsOperator::hebbian(In<double> W, Precision precision) {
   if (precision == Precision::float32) return Pass<float>(*this, W.cols()).hebbian(W);
   return Pass<double>(*this, W.cols()).hebbian(W);
+}
+
+Matrix<double> CallsOperator::scatter(Precision precision) {
+  const auto of_z = [&]<class T>(Range variants, Range people, T* memory) {
+    const auto Z = View<T>::row_major(memory, variants.count, people.count);
+    calls_.decode(variants, people, scales_, Z);
+    return Z;
+  };
+  if (precision == Precision::float32)
+    return tiled_gram<float>(workers_, n_rows_, n_features_, of_z);
+  return tiled_gram<double>(workers_, n_rows_, n_features_, of_z);
 }
 
 Matrix<double> CallsOperator::combine(In<double> O) {

@@ -26,6 +26,7 @@ class CallsOperator : public GenotypeOperator {
         calls_(*calls) {}
 
   Matrix<double> hebbian(In<double> W, Precision precision) override;
+  Matrix<double> scatter(Precision precision) override;
   Matrix<double> combine(In<double> O) override;
   using DenseOperator::project;
   void project(In<double> W, View<double> O) override;

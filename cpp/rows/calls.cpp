@@ -55,24 +55,38 @@ std::vector<VariantSums> Calls::sums(std::span<const bool> is_founder, Workers& 
   return result;
 }
 
-void Calls::standardize(Range variants, Range people, const VariantScales& scales,
-                        View<double> Z) const {
+template <class T>
+void Calls::decode(Range variants, Range people, const VariantScales& scales, View<T> Z) const {
   Bytes scratch;
   const In<std::uint8_t> calls = packed(variants, scratch);
   for (Index i = 0; i < variants.count; ++i) {
     const std::array<double, 4> z = z_of_codes(scales, variants.first + i);
+    std::array<std::array<T, 2>, 16> pairs{};  // two people's z, by their half of a byte
+    for (std::size_t half = 0; half < 16; ++half)
+      pairs[half] = {static_cast<T>(z[half % 4]), static_cast<T>(z[half / 4])};
+
     const std::uint8_t* const bytes = calls.row(i);
-    double* next = Z.row(i);
+    T* next = Z.row(i);
     Index person = people.first;
-    const auto decode_one = [&] { *next++ = z[bytes[person / 4] >> 2 * (person % 4) & 3]; };
+    const auto decode_one = [&] { *next++ = pairs[bytes[person / 4] >> 2 * (person % 4) & 3][0]; };
     for (; person < people.end() && person % 4 != 0; ++person) decode_one();
     for (const std::uint8_t* four = bytes + person / 4; person + 4 <= people.end(); person += 4) {
       const unsigned codes = *four++;
-      for (int shift = 0; shift < 8; shift += 2) *next++ = z[codes >> shift & 3];
+      std::memcpy(next, pairs[codes & 15].data(), 2 * sizeof(T));
+      std::memcpy(next + 2, pairs[codes >> 4].data(), 2 * sizeof(T));
+      next += 4;
     }
     for (; person < people.end(); ++person) decode_one();
   }
   values_read += variants.count * people.count;
+}
+
+template void Calls::decode(Range, Range, const VariantScales&, View<float>) const;
+template void Calls::decode(Range, Range, const VariantScales&, View<double>) const;
+
+void Calls::standardize(Range variants, Range people, const VariantScales& scales,
+                        View<double> Z) const {
+  decode(variants, people, scales, Z);
 }
 
 std::shared_ptr<CallsInMemory> copy_to_memory(const Calls& calls, Workers& workers) {

@@ -42,6 +42,10 @@ class Calls : public Genotypes {
   std::vector<VariantSums> sums(std::span<const bool> is_founder, Workers& workers) const final;
   void standardize(Range variants, Range people, const VariantScales& scales,
                    View<double> Z) const final;
+
+  // The same, rounded to T.
+  template <class T>
+  void decode(Range variants, Range people, const VariantScales& scales, View<T> Z) const;
 };
 
 class CallsInMemory : public Calls {

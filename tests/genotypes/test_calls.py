@@ -52,6 +52,7 @@ def test_the_scatter_and_the_gram_matrix(isa):
     G = populations(403, 90)
     operator, Z = check_products(packed(G), G, 2)
     assert_allclose(operator.scatter(Precision.float64), Z.T @ Z, atol=1e-10)
+    assert_allclose(operator.scatter(Precision.float32), Z.T @ Z, atol=1e-6 * (Z.T @ Z).max())
     assert_allclose(operator.gram(Precision.float64), Z @ Z.T, atol=1e-10)
 
 
