@@ -28,11 +28,6 @@ constexpr double sparse_column_flops = 16;    // an entry, for a column of a Heb
 constexpr double sparse_pair_flops = 40;      // two entries of one row, in the scatter
 constexpr double sparse_element_flops = 100;  // clearing, adding up and framing its elements
 
-// Genotypes in two bits, in float64 flops for each call. From timing the look-ups on Zen 3.
-constexpr double call_flops = 5;           // meeting a call in a pass
-constexpr double call_column_flops = 1.3;  // a column of a Hebbian product
-constexpr double people_per_table = 700;   // a variant's tables cost as much as this many calls
-
 // Rows elsewhere. These are round figures for a solid-state disk and a small cluster.
 constexpr double disk_bytes_per_second = 1e9;
 constexpr double seconds_per_batch = 3e-4;         // of Python's overhead
