@@ -32,7 +32,22 @@ def for_kernels(place, monkeypatch):
     if place == "cpu":
         monkeypatch.setattr("hebbpca._rows.opening._is_host_tensor", lambda X: False)
         monkeypatch.setattr("hebbpca._gpu.opening.has_kernels", torch.is_tensor)
+        speed_up_the_interpreter(monkeypatch)
     return lambda X: torch.tensor(np.asarray(X), device=place)
+
+
+def speed_up_the_interpreter(monkeypatch):
+    """It sets up `triton.language` again at each inner call. For ours, the launch has done that."""
+    from triton.runtime.interpreter import InterpretedFunction
+
+    with_setup = InterpretedFunction.__call__
+
+    def call(function, *arguments, **options):
+        if function.fn.__module__.startswith("hebbpca"):
+            return function.rewrite()(*arguments, **options)
+        return with_setup(function, *arguments, **options)
+
+    monkeypatch.setattr(InterpretedFunction, "__call__", call)
 
 
 @pytest.fixture

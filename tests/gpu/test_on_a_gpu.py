@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from hebbpca import HebbianPCA
+from hebbpca import HebbianPCA, StreamingPCA
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -51,6 +51,19 @@ def test_work_queued_on_the_current_stream_is_waited_for():
             slow @ slow
         model = HebbianPCA(4).fit(X.copy_(source))
     assert (model.components_ == expected.components_).all()
+
+
+@pytest.mark.parametrize("solver", ["exact", "block"])
+def test_partial_fits_under_different_cuda_streams(solver):
+    batches = decaying_rows(40_000, 2000).split(8000)
+    expected, model = StreamingPCA(4, solver=solver), StreamingPCA(4, solver=solver)
+    for batch in batches:
+        expected.partial_fit(batch)
+    torch.cuda.synchronize()
+    for batch in batches:
+        with torch.cuda.stream(torch.cuda.Stream()):
+            model.partial_fit(batch)
+    assert model.explained_variance_ == pytest.approx(expected.explained_variance_, rel=1e-5)
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="there is no second GPU")

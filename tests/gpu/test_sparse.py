@@ -12,7 +12,10 @@ from hebbpca._gpu.opening import open_on_device
 from hebbpca._rows.opening import open_batch, to_host
 from oracles import B, assert_matches, gaussian, reference
 
-pytestmark = pytest.mark.filterwarnings("ignore:Sparse .*(beta state|invariant checks)")
+pytestmark = [
+    pytest.mark.unsanitized,
+    pytest.mark.filterwarnings("ignore:Sparse .*(beta state|invariant checks)"),
+]
 
 X = gaussian(400, 60) * (gaussian(400, 60, 1) > 1) * 0.9 ** np.arange(60)
 X[7] = X[:, 9] = 0

@@ -5,10 +5,10 @@ import dataclasses
 import pytest
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from hebbpca import HebbianPCA
+from hebbpca import HebbianPCA, StreamingPCA
 from hebbpca._gpu import costs
 from hebbpca._gpu.device import TorchDevice
-from oracles import decaying
+from oracles import assert_matches, decaying, reference
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.usefixtures("as_if_large")]
 
@@ -110,3 +110,23 @@ def test_transform_is_one_read_and_one_wait(for_kernels, traffic):
     assert counts.waits == 1
     assert counts.launches <= 7
     assert counts.bytes <= 4 * N_FEATURES * (4 + K)
+
+
+@pytest.mark.parametrize(
+    ("solver", "lent", "waits", "launches"),
+    [("exact", False, 1, 15), ("exact", True, 2, 17), ("block", False, 2, 45)],
+)
+def test_a_partial_fit_waits_no_more_than_it_must(
+    for_kernels, traffic, monkeypatch, solver, lent, waits, launches
+):
+    if lent:  # as by CuPy or JAX, which may then reuse the memory
+        monkeypatch.setattr("hebbpca._gpu.opening._delivery_to", lambda library: lambda a: a)
+    n, rows = 60, decaying(3512, 60, 0.7).astype("f4")
+    model = StreamingPCA(K, solver=solver).fit(rows[:3000])
+    model.partial_fit(for_kernels(rows[3000:3256]))  # the summary moves to the device
+    _, counts = traffic(model.partial_fit, for_kernels(rows[3256:]))
+    print(counts)
+    assert counts.waits == waits
+    assert counts.launches <= launches
+    assert counts.bytes < 8 * n * n / 2
+    assert_matches(model, reference(rows), 1e-4)
