@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from hebbpca import HebbianPCA
 from hebbpca._gpu import costs
 from hebbpca._gpu.algebra import DeviceAlgebra
-from hebbpca._gpu.device import device_of
+from hebbpca._gpu.libraries import device_of
 from hebbpca._rows.opening import to_host
 from oracles import assert_matches, assert_orthonormal, gaussian, reference
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from hebbpca import HebbianPCA, StreamingPCA
 from hebbpca._core import Decoding
 from hebbpca._gpu import array_api
-from hebbpca._gpu.device import TorchDevice
+from hebbpca._gpu.libraries import TorchDevice
 from hebbpca._rows.opening import open_batch, to_host
 from oracles import B, assert_matches, decaying, gaussian, reference
 

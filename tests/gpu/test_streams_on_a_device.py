@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from hebbpca import StreamingPCA
-from hebbpca._gpu.device import TorchDevice
+from hebbpca._gpu.libraries import TorchDevice
 from oracles import decaying
 
 X = decaying(3000, 200, 0.7)

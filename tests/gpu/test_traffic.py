@@ -7,7 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from hebbpca import HebbianPCA, StreamingPCA
 from hebbpca._gpu import costs
-from hebbpca._gpu.device import TorchDevice
+from hebbpca._gpu.libraries import TorchDevice
 from oracles import assert_matches, decaying, reference
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.usefixtures("as_if_large")]

@@ -13,7 +13,7 @@ from hebbpca._common.inputs import check_shape
 from hebbpca._common.types import AnyArray
 from hebbpca._gpu.array_api import ArrayBatch
 from hebbpca._gpu.batch import Delivery, DeviceBatch
-from hebbpca._gpu.device import device_of, library_of, sparse_library_of
+from hebbpca._gpu.libraries import device_of, library_of, sparse_library_of
 
 _DLPACK_CUDA = 2
 _KERNELS_READ = {"bool", "float16", "bfloat16", "float32", "float64"} | {

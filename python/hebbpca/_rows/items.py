@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hebbpca._common.dataframes import is_dataframe
-from hebbpca._gpu.device import library_of
+from hebbpca._gpu.libraries import library_of
 from hebbpca._rows.opening import to_host
 
 

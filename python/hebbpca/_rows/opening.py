@@ -10,7 +10,7 @@ from hebbpca._common.columns import Columns
 from hebbpca._common.dataframes import header_of, is_dataframe, values_of
 from hebbpca._common.inputs import check_rows, check_shape, check_weights
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._gpu.device import device_of, library_of, sparse_library_of
+from hebbpca._gpu.libraries import device_of, library_of, sparse_library_of
 from hebbpca._rows.base import Batch
 from hebbpca._rows.dataframes import ColumnBatch
 from hebbpca._rows.host import HostBatch, HostJaxBatch, HostTensorBatch
