@@ -114,7 +114,7 @@ def test_transform_is_one_read_and_one_wait(for_kernels, traffic):
 
 @pytest.mark.parametrize(
     ("solver", "lent", "waits", "launches"),
-    [("exact", False, 1, 15), ("exact", True, 2, 17), ("block", False, 2, 45)],
+    [("exact", False, 1, 10), ("exact", True, 2, 12), ("block", False, 2, 40)],
 )
 def test_a_partial_fit_waits_no_more_than_it_must(
     for_kernels, traffic, monkeypatch, solver, lent, waits, launches
@@ -125,7 +125,6 @@ def test_a_partial_fit_waits_no_more_than_it_must(
     model = StreamingPCA(K, solver=solver).fit(rows[:3000])
     model.partial_fit(for_kernels(rows[3000:3256]))  # the summary moves to the device
     _, counts = traffic(model.partial_fit, for_kernels(rows[3256:]))
-    print(counts)
     assert counts.waits == waits
     assert counts.launches <= launches
     assert counts.bytes < 8 * n * n / 2
