@@ -1,6 +1,7 @@
 #include "rows/csr.hpp"
 
 #include <bit>
+#include <limits>
 #include <stdexcept>
 #include <string>
 
@@ -12,13 +13,20 @@ namespace {
 }
 
 template <class Integer>
-void check_columns(const Integer* columns, Index count, Index limit) {
+void check_range(const Integer* columns, Index count, Index limit) {
   constexpr Index chunk = 1 << 16;
-  const auto outside = [limit](Integer column) { return column < 0 || column >= limit; };
+  // Cast to unsigned, a negative index is too large. One comparison in its own width vectorises.
+  using Unsigned = std::make_unsigned_t<Integer>;
+  const auto bound =
+      static_cast<Unsigned>(std::min<Index>(limit, std::numeric_limits<Integer>::max()));
+  const auto outside = [bound](Integer column) { return static_cast<Unsigned>(column) >= bound; };
   for (Index first = 0; first < count; first += chunk) {
     checkpoint();
     const Integer* end = columns + std::min(first + chunk, count);
-    if (std::count_if(columns + first, end, outside) > 0)
+    int faults = 0;
+    for (const Integer* column = columns + first; column < end; ++column)
+      faults |= outside(*column);
+    if (faults != 0)
       reject("the index " + std::to_string(*std::find_if(columns + first, end, outside)) +
              " is outside 0 to " + std::to_string(limit - 1));
   }
@@ -27,6 +35,11 @@ void check_columns(const Integer* columns, Index count, Index limit) {
 }  // namespace
 
 void CsrMatrix::check_structure() const {
+  check_starts();
+  check_columns({0, rows});
+}
+
+void CsrMatrix::check_starts() const {
   if (starts.size != rows + 1)
     reject("indptr has " + std::to_string(starts.size) + " entries, not " +
            std::to_string(rows + 1));
@@ -35,10 +48,14 @@ void CsrMatrix::check_structure() const {
     if (starts[i + 1] < starts[i]) reject("indptr decreases after position " + std::to_string(i));
   if (nonzeros() > std::min(columns.size, values.cols))
     reject("indptr ends at " + std::to_string(nonzeros()) + ", past the end of indices or data");
+}
+
+void CsrMatrix::check_columns(Range some_rows) const {
+  const Index first = starts[some_rows.first], count = starts[some_rows.end()] - first;
   if (columns.wide)
-    check_columns(static_cast<const std::int64_t*>(columns.data), nonzeros(), cols);
+    check_range(static_cast<const std::int64_t*>(columns.data) + first, count, cols);
   else
-    check_columns(static_cast<const std::int32_t*>(columns.data), nonzeros(), cols);
+    check_range(static_cast<const std::int32_t*>(columns.data) + first, count, cols);
 }
 
 Range CsrMatrix::share_of_rows(int part, int n_parts) const {

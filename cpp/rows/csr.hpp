@@ -32,6 +32,10 @@ struct CsrMatrix {
   // column is in range.
   void check_structure() const;
 
+  // Its two halves, for a reader that checks the columns as it meets them.
+  void check_starts() const;
+  void check_columns(Range some_rows) const;
+
   // Part `part` of the rows, cut so that the parts have about as many entries.
   Range share_of_rows(int part, int n_parts) const;
 };

@@ -12,7 +12,7 @@ SparseRows::SparseRows(const CsrMatrix& matrix, RowWeights row_weights, int n_th
   std::vector<Vector> filled(n_parts);
   workers.run(n_parts, [&](int part) {
     Vector& own = filled[part] = Vector(X.cols);
-    for_each_block(X.share_of_rows(part, n_parts), 0, [&](const CsrBlock& block) {
+    for_each_block_of(X, X.share_of_rows(part, n_parts), 0, [&](const CsrBlock& block) {
       for (Index i = 0; i < block.rows.count; ++i) {
         const double w = weights[block.rows.first + i];
         for (Index e = block.starts[i]; e < block.starts[i + 1]; ++e) own[block.columns[e]] += w;
@@ -29,39 +29,11 @@ SparseRows::SparseRows(const CsrMatrix& matrix, RowWeights row_weights, int n_th
   for (Index i = 0; i < X.rows; ++i) pairs_ += std::pow(X.starts[i + 1] - X.starts[i], 2);
 }
 
-void SparseRows::for_each_block(Range rows, Index added_per_row, const BlockVisitor& visit) const {
-  constexpr Index block_entries = 8192, block_rows = 512;  // a block stays in the L2 cache
-  std::vector<Index> starts(block_rows + 1);
-  std::vector<std::int32_t> narrowed;
-  Matrix<double> scratch;
-
-  for (Index first = rows.first; first < rows.end();) {
-    checkpoint();
-    const Index skipped = X.starts[first], most = std::min(block_rows, rows.end() - first);
-    Index count = 0;
-    for (; count < most && starts[count] + added_per_row * count < block_entries; ++count)
-      starts[count + 1] = X.starts[first + count + 1] - skipped;
-
-    const Range entries{skipped, starts[count]};
-    const std::int32_t* columns = nullptr;
-    if (X.columns.wide) {
-      const auto* wide = static_cast<const std::int64_t*>(X.columns.data) + skipped;
-      narrowed.assign(wide, wide + entries.count);
-      columns = narrowed.data();
-    } else {
-      columns = static_cast<const std::int32_t*>(X.columns.data) + skipped;
-    }
-    const double* values = rows_of(X.values.tile({0, 1}, entries), scratch).data();
-    visit({{first, count}, starts.data(), columns, values});
-    first += count;
-  }
-}
-
 // One thread's room for turning a block of stored entries into one of decoded entries.
 class SparseDecoder::Rewriter {
  public:
   explicit Rewriter(const SparseDecoder& decoder)
-      : decoder_(decoder), n_full_(std::ssize(decoder.full_columns_)) {}
+      : decoder_(decoder), n_full_(std::ssize(decoder.full_columns_)), repeats_(decoder.width()) {}
 
   CsrBlock rewrite(const CsrBlock& stored) {
     const Index room = stored.starts[stored.rows.count] + n_full_ * stored.rows.count;
@@ -105,29 +77,16 @@ class SparseDecoder::Rewriter {
     return {first, end - first};
   }
 
-  // Entries that repeat a column stand for their sum, which is what must be filled or clipped.
   Range add_up_repeats(Range row) {
-    const auto first = columns_.begin() + row.first + n_full_, last = columns_.begin() + row.end();
-    if (std::adjacent_find(first, last, std::greater_equal()) == last) return row;
-    place_of_.resize(decoder_.width(), -1);
-    Index end = row.first + n_full_;
-    for (Index e = end; e < row.end(); ++e) {
-      Index& place = place_of_[columns_[e]];
-      if (place >= 0) {
-        values_[place] += values_[e];
-      } else {
-        place = end++;
-        columns_[place] = columns_[e];
-        values_[place] = values_[e];
-      }
-    }
-    for (Index e = row.first + n_full_; e < end; ++e) place_of_[columns_[e]] = -1;
-    return {row.first, end - row.first};
+    const Index first = row.first + n_full_;  // the full columns' are added up already
+    return {row.first, n_full_ + repeats_.add_up(columns_.data() + first, values_.data() + first,
+                                                 row.count - n_full_)};
   }
 
   const SparseDecoder& decoder_;
   Index n_full_;
-  std::vector<Index> starts_, place_of_;
+  RepeatAdder repeats_;
+  std::vector<Index> starts_;
   std::vector<std::int32_t> columns_;
   Vector values_;
 };
@@ -155,10 +114,10 @@ SparseDecoder::SparseDecoder(const SparseRows& rows, const Decoding& decoding, V
 
 void SparseDecoder::for_each_block(Range rows, const BlockVisitor& visit) const {
   if (full_columns_.empty() && chosen_as_.empty() && !decoding_.changes_values())
-    return rows_.for_each_block(rows, 0, visit);
+    return for_each_block_of(rows_.X, rows, 0, visit);
   Rewriter rewriter(*this);
-  rows_.for_each_block(rows, std::ssize(full_columns_),
-                       [&](const CsrBlock& stored) { visit(rewriter.rewrite(stored)); });
+  for_each_block_of(rows_.X, rows, std::ssize(full_columns_),
+                    [&](const CsrBlock& stored) { visit(rewriter.rewrite(stored)); });
 }
 
 }  // namespace hebbpca

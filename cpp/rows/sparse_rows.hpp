@@ -3,29 +3,16 @@
 
 #include <span>
 
-#include "rows/csr.hpp"
+#include "rows/csr_blocks.hpp"
 #include "rows/decoding.hpp"
 #include "rows/row_weights.hpp"
 
 namespace hebbpca {
 
-// Row i has the entries starts[i] to starts[i + 1]. They may be unsorted, or repeat a column.
-struct CsrBlock {
-  Range rows;
-  const Index* starts;
-  const std::int32_t* columns;
-  const double* values;
-};
-
-using BlockVisitor = std::function<void(const CsrBlock&)>;
-
 // A checked CSR matrix with its rows' weights, and how full each column is.
 class SparseRows {
  public:
   SparseRows(const CsrMatrix& matrix, RowWeights row_weights, int n_threads);
-
-  // The stored entries of `rows`, in consecutive blocks.
-  void for_each_block(Range rows, Index added_per_row, const BlockVisitor& visit) const;
 
   // Whether stored column j has entries in more than half of the rows, by weight.
   bool is_full(Index j) const { return is_full_[j]; }
