@@ -1,8 +1,5 @@
 #include "operators/sparse.hpp"
 
-#include <utility>
-
-#include "operators/long_sums.hpp"
 #include "operators/tiled_gram.hpp"
 
 namespace hebbpca {
@@ -43,47 +40,6 @@ Matrix<double> SparseOperator::scatter(Precision) {
         read(rows.first, cols.first, tile);
         return tile;
       });
-}
-
-// Σw(e − δ)(e − δ)ᵀ = Σw·eeᵀ − δsᵀ − (s − δΣw)δᵀ, where s = Σw·e
-Matrix<double> SparseOperator::scatter_by_pairs() {
-  const Index n = n_features_;
-  const int n_parts = workers_.parts_for(pair_flops(), affordable_sums(n));
-  std::vector<Matrix<double>> sums(n_parts);  // Σw·eeᵀ, and s as one more column
-  workers_.run(n_parts, [&](int part) {
-    Matrix<double>& S = sums[part] = Matrix<double>(n, n + 1);
-    LongSums long_sums(S.data(), S.size(), 16.0 * n * n);
-    decoder_.for_each_block(rows_->X.share_of_rows(part, n_parts), [&](const CsrBlock& block) {
-      for (Index i = 0; i < block.rows.count; ++i) {
-        const Index first = block.starts[i], end = block.starts[i + 1];
-        const double w = weights_[block.rows.first + i];
-        long_sums.before(1.0 * (end - first) * (end - first));
-        for (Index a = first; a < end; ++a) {
-          const double pulled = w * block.values[a];
-          double* column = S.col(block.columns[a]);
-          S(block.columns[a], n) += pulled;
-          for (Index b = first; b < end; ++b) column[block.columns[b]] += pulled * block.values[b];
-        }
-      }
-    });
-    long_sums.finish();
-  });
-  Vector s(n);
-  for (Matrix<double>& sum : sums) {
-    for (Index j = 0; j < n; ++j) s[j] += sum(j, n);
-    sum.keep_columns(n);
-  }
-
-  Matrix<double> S = sum_symmetric(workers_, std::move(sums));
-  const double weight = weights_.sum({0, n_rows_});
-  const Vector &delta = decoder_.offset(), &gain = frame_.gain;
-  workers_.split(n, 16.0 * n * n, [&](Range cols) {
-    for (Index j = cols.first; j < cols.end(); ++j)
-      for (Index i = 0; i < n; ++i)
-        S(i, j) =
-            (S(i, j) - delta[i] * s[j] - (s[i] - delta[i] * weight) * delta[j]) * gain[i] * gain[j];
-  });
-  return S;
 }
 
 // ZZᵀ = Z(ZᵀI), a few columns at a time

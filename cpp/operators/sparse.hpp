@@ -29,14 +29,17 @@ class SparseOperator : public LocalOperator {
   using AddBlock = std::function<void(const CsrBlock&, const SparseSums&)>;
 
   Capabilities capabilities_in_memory() const override;
-  Matrix<double> scatter_by_pairs();
+  Matrix<double> scatter_by_pairs();  // in sparse_scatter.cpp
   SparseWeights interleave(In<double> W);
   void sum_over_blocks(const AddBlock& add_block, View<double> H);
   template <class T>
   void project_as(In<double> W, View<T> O);
 
   int summing_parts() const { return rows_->summing_parts(workers_, n_features_); }
-  double pair_flops() const { return tuning::sparse_pair_flops * rows_->pairs(); }
+  double pair_flops() const {
+    return tuning::sparse_pair_flops * rows_->pairs() +
+           tuning::sparse_listing_flops * rows_->entries();
+  }
   double tile_flops() const {
     return (n_features_ + tuning::framing_flops) * n_features_ * n_rows_;
   }

@@ -25,7 +25,8 @@ constexpr double transposing_flops = 16;
 // Sparse rows, in float64 flops. Fitted.
 constexpr double sparse_entry_flops = 64;     // meeting an entry in a pass
 constexpr double sparse_column_flops = 16;    // an entry, for a column of a Hebbian product
-constexpr double sparse_pair_flops = 40;      // two entries of one row, in the scatter
+constexpr double sparse_pair_flops = 14;      // two entries of one row, in the scatter
+constexpr double sparse_listing_flops = 400;  // listing an entry by its column, for the scatter
 constexpr double sparse_element_flops = 100;  // clearing, adding up and framing its elements
 
 // Rows elsewhere. These are round figures for a solid-state disk and a small cluster.
