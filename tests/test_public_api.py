@@ -5,7 +5,7 @@ import inspect
 import pytest
 
 import hebbpca
-from hebbpca import HebbianPCA, StreamingPCA, analysis, decomposition, plot, rules
+from hebbpca import HebbianPCA, StreamingPCA, analysis, cells, decomposition, plot, rules
 from hebbpca.genotypes import GenotypePCA
 
 FITTING = "(self, X, y=None, sample_weight=None)"
@@ -48,6 +48,16 @@ SIGNATURES = [
         "sample_weight=None, **options)",
     ),
     (hebbpca.Weighted, "(X, weights)"),
+    (
+        cells.CountPCA,
+        "(n_components=50, *, genes=None, n_top_genes=None, normalize=False, log1p=False, "
+        "scale=False, max_value=None, layer=None, solver='auto', tol=None, max_iter=None, "
+        "n_threads=None, random_state=0, verbose=None)",
+    ),
+    (
+        cells.pca,
+        "(adata, n_comps=None, *, layer=None, mask_var=Ellipsis, key_added=None, **options)",
+    ),
     (rules.Perceptron, "(weights)"),
     (rules.Sanger.forward, "(self, X)"),
     (rules.Sanger.gradient, "(self, X)"),
@@ -91,6 +101,7 @@ def test_names():
     assert rules.__all__ == ["Hebb", "Oja", "Perceptron", "Sanger"]
     assert decomposition.__all__ == ["PCA", "IncrementalPCA", "TruncatedSVD"]
     assert analysis.__all__ == ["loadings", "outliers", "parallel_analysis", "varimax"]
+    assert cells.__all__ == ["CountPCA", "pca"]
     assert plot.__all__ == [
         "biplot",
         "comparison",

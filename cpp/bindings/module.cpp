@@ -12,6 +12,7 @@ void install_ways_out();
 void bind_rules(py::module_& module);
 void bind_statistics(py::module_& module);
 void bind_rows(py::module_& module);
+void bind_counts(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_solvers(py::module_& module);
 void bind_gaps(py::module_& module);
@@ -37,6 +38,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_rules(module);
   bindings::bind_statistics(module);
   bindings::bind_rows(module);
+  bindings::bind_counts(module);
   bindings::bind_operators(module);
   bindings::bind_solvers(module);
   bindings::bind_gaps(module);

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hebbpca import HebbianPCA, StreamingPCA, decomposition, linear, network, save
+from hebbpca import HebbianPCA, StreamingPCA, cells, decomposition, linear, network, save
 from hebbpca._storage.migrations import FORMAT_VERSION
 from hebbpca.genotypes import GenotypePCA
 
@@ -34,6 +34,11 @@ def models():
     found = {name: (model, X[:10]) for name, model in of_a_table.items()}
     dosages = np.random.default_rng(0).binomial(2, 0.3, (20, 30))
     found["genotypes"] = GenotypePCA(2).fit(dosages), dosages[:10]
+    counts = np.random.default_rng(0).poisson(np.linspace(0.5, 3, 12), (60, 12)).astype(float)
+    of_cells = cells.CountPCA(
+        2, genes=range(8), normalize=True, log1p=True, scale=True, max_value=2
+    )
+    found["cells"] = of_cells.fit(counts), counts[:10]
     return found
 
 

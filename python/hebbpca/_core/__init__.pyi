@@ -178,6 +178,26 @@ def check_compressed(
     rows: int, cols: int, indptr: _Array, indices: _Array, data: _Array, /
 ) -> None: ...
 
+class CountLines:
+    def __init__(
+        self,
+        lines: int,
+        length: int,
+        indptr: _Array,
+        indices: _Array,
+        data: _Array,
+        by_gene: bool,
+        /,
+    ) -> None: ...
+    def choose(
+        self, places: _Array, as_float32: bool, n_threads: int, /
+    ) -> tuple[_Doubles, bool, _Array, _Array, _Array]: ...
+    def sum_genes(self, divisors: _Array, log_of_base: float, n_threads: int, /) -> _Doubles: ...
+
+def normalize_counts(
+    indptr: _Array, data: _Array, divisors: _Array, log1p: bool, n_threads: int, /
+) -> None: ...
+
 # Operators
 
 class Operator:

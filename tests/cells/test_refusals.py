@@ -1,0 +1,146 @@
+"""Bad counts and bad parameters get an error that names the cause."""
+
+import sys
+
+import anndata
+import dask.array as da
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+
+from hebbpca import cells
+from hebbpca.cells import CountPCA
+
+COUNTS = np.random.default_rng(0).poisson(1, (30, 8)).astype(float)
+LAYOUTS = [np.array, scipy.sparse.csr_array, scipy.sparse.csc_array]
+
+
+@pytest.mark.parametrize("layout", [*LAYOUTS, lambda X: da.from_array(X, (7, -1))])
+@pytest.mark.parametrize(
+    ("value", "options", "message"),
+    [
+        (-1, {"log1p": True}, "negative value -1"),
+        (-0.5, {"normalize": True, "n_top_genes": 3}, "negative value -0.5"),
+        (np.nan, {}, "NaN"),
+        (np.inf, {"genes": [0, 1], "normalize": True}, "infinity"),
+        (1e200, {"log1p": True}, r"1e\+200"),
+    ],
+)
+def test_a_bad_value_is_located(layout, value, options, message):
+    X = COUNTS.copy()
+    X[17, 5] = value
+    with pytest.raises(ValueError, match=f"{message} at cell 17, gene 5"):
+        CountPCA(2, **options).fit(layout(X))
+
+
+def test_a_negative_zero_is_a_count():
+    X = np.where(COUNTS == 0, -0.0, COUNTS)
+    scores = CountPCA(2, log1p=True).fit_transform(X)
+    np.testing.assert_array_equal(scores, CountPCA(2, log1p=True).fit_transform(COUNTS))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS[1:])
+@pytest.mark.parametrize("options", [{}, {"log1p": True}, {"log1p": True, "n_top_genes": 3}])
+@pytest.mark.parametrize(
+    ("array", "place", "value"),
+    [
+        ("indices", 9, 30),
+        ("indices", 9, -1),
+        ("indices", 9, 2**32),
+        ("indptr", 3, 0),
+        ("indptr", -1, 999),
+    ],
+)
+def test_a_malformed_matrix(layout, options, array, place, value):
+    X = layout(COUNTS)
+    setattr(X, array, getattr(X, array).astype(np.int64 if value >= 2**31 else np.int32))
+    getattr(X, array)[place] = value
+    with pytest.raises(ValueError, match="malformed"):
+        CountPCA(2, **options).fit(X)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"n_components": 9}, "9 components.*n_features=8"),
+        ({"genes": [0, 1], "n_components": 3}, "3 components.*n_features=2"),
+        ({"n_components": -1}, "n_components"),
+        ({"normalize": 0}, "normalize.*got 0"),
+        ({"normalize": "median"}, "normalize.*got 'median'"),
+        ({"log1p": 2}, "log1p"),
+        ({"scale": np.ones(8)}, "scale must be True or False"),
+        ({"max_value": 10}, "needs scale=True"),
+        ({"max_value": -1, "scale": True}, "max_value"),
+        ({"n_top_genes": 0}, "n_top_genes"),
+        ({"solver": "arpack"}, "solver"),
+        ({"genes": [True] * 7}, "7 entries, for 8 genes"),
+        ({"genes": [False] * 8}, "no genes"),
+        ({"genes": [0, 1, 1, 0, 1, 1, 0, 0]}, "make it boolean"),
+        ({"genes": [2, 8]}, "column 8"),
+        ({"genes": [0.5, 2]}, "genes must be"),
+        ({"genes": "a"}, "genes must be"),
+        ({"genes": ["a", "z"]}, r"lacks 1 of the 2 genes, such as \['z'\]"),
+        ({"genes": pd.Series(True, list("hgfedcba"))}, "another order"),
+        ({"layer": "counts"}, "no layer 'counts'"),
+    ],
+)
+def test_bad_parameters(options, message):
+    adata = anndata.AnnData(COUNTS, var=pd.DataFrame(index=list("abcdefgh")))
+    with pytest.raises(ValueError, match=message):
+        CountPCA(**{"n_components": 2} | options).fit(adata)
+
+
+@pytest.mark.parametrize(
+    ("X", "options", "message"),
+    [
+        (COUNTS[:0], {}, "no cells"),
+        (COUNTS[0], {}, "2-D"),
+        (scipy.sparse.csr_array(COUNTS * 1j), {}, "real numbers"),
+        (COUNTS, {"genes": ["a"]}, "have none"),
+        (COUNTS * 300, {"n_top_genes": 3}, "pass log1p=True"),
+        (np.ones((5, 4)), {"n_top_genes": 3, "log1p": True}, "No gene varies"),
+        (anndata.AnnData(layers={"counts": COUNTS}), {}, r"no X.*\['counts'\]"),
+    ],
+)
+def test_bad_counts(X, options, message):
+    with pytest.raises(ValueError, match=message):
+        CountPCA(1, **options).fit(X)
+
+
+def test_fewer_genes_vary_than_are_asked_for():
+    X = np.hstack([COUNTS, np.zeros((30, 2))])
+    with pytest.warns(UserWarning, match="only 8 genes vary"):
+        assert CountPCA(2, n_top_genes=9, log1p=True).fit(X).genes_.sum() == 8
+
+
+def test_pca_refuses_before_it_writes(tmp_path):
+    adata = anndata.AnnData(COUNTS, var={"level": np.arange(8)})
+    with pytest.raises(TypeError, match="CountPCA"):
+        cells.pca(COUNTS)
+    for options, message in [
+        ({"mask_var": "other"}, "no column"),
+        ({"mask_var": "level"}, "True and False"),
+        ({"mask_var": [True] * 8, "genes": [1, 2]}, "not with both"),
+        ({"n_comps": 9, "n_top_genes": 4}, "9 components"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            cells.pca(adata, **options)
+    assert [*adata.obsm, *adata.varm, *adata.uns, *adata.var] == ["level"]
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    backed = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")
+    with pytest.raises(ValueError, match="view of a backed"):
+        cells.pca(backed[:10])
+    backed.file.close()
+
+
+def test_bad_files_and_a_missing_extra(tmp_path, monkeypatch):
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        CountPCA().fit(tmp_path / "nowhere.h5ad")
+    h5py.File(tmp_path / "other.h5", "w").close()
+    with pytest.raises(ValueError, match="no AnnData file"):
+        CountPCA().fit(tmp_path / "other.h5")
+    monkeypatch.setitem(sys.modules, "anndata.io", None)
+    with pytest.raises(ImportError, match=r"hebbpca\[cells\]"):
+        CountPCA().fit(tmp_path / "other.h5")
