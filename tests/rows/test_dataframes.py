@@ -154,7 +154,8 @@ def test_the_index_that_pandas_wrote_is_left_out(tmp_path, index_name):
     with pq.ParquetFile(path) as file:
         assert len(file.schema_arrow) == 38
         frames = [lambda: file.iter_batches(100), file.read()]
-        for frame in frames if index_name else [*frames, pl.read_parquet(path)]:
+        unmarked = [pl.read_parquet(path), file.read().replace_schema_metadata()]
+        for frame in frames if index_name else frames + unmarked:
             model = HebbianPCA(3).fit(frame)
             assert list(model.feature_names_in_) == NAMES
             assert_matches(model, reference(X[kept]))

@@ -207,7 +207,7 @@ def test_weights_that_do_not_yet_sum_past_one():
 
 
 def test_a_generator_with_weights():
-    weights = 1 + np.arange(2000) % 4
+    weights = 1.0 + np.arange(2000) % 4
     pairs = zip(in_batches(B, 300)(), in_batches(weights, 300)(), strict=True)
     assert_matches(StreamingPCA(2).fit(pairs), reference(B, weights))
 

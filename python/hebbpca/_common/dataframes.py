@@ -52,7 +52,7 @@ def values_of(X: Any) -> Array | Columns:
 def entries_to_convert(X: Any) -> int:
     """How many of the values cannot be read where they lie: nulls' neighbours, bits, objects."""
     X = _without_index(X)
-    if _as_one_array(X, may_copy=False) is not None:
+    if _is_plain(X):
         return 0
     return sum(
         len(chunk) * column.width
@@ -111,11 +111,27 @@ def _without_index(X: Any) -> Any:
     library = _library(X, _FRAME_TYPES)
     if library == "pyarrow":
         index = (X.schema.pandas_metadata or {}).get("index_columns", [])
+        index = [*index, *filter(_UNNAMED_INDEX.fullmatch, X.schema.names)]
         kept = [i for i, name in enumerate(X.schema.names) if name not in index]
         return X if len(kept) == X.num_columns else X.select(kept)
     if library == "polars" and (index := list(filter(_UNNAMED_INDEX.fullmatch, X.columns))):
         return X.drop(index)
     return X
+
+
+def _is_plain(X: Any) -> bool:
+    """Whether it is a frame of numbers with no nulls. This is quicker than to view each column."""
+    library = _library(X, _FRAME_TYPES)
+    if library == "pandas":
+        return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(X.dtypes))
+    if library == "polars":
+        are_numbers = all(dtype.is_float() or dtype.is_integer() for dtype in set(X.dtypes))
+        return are_numbers and not any(X.null_count().row(0) if X.width else ())
+    if library == "pyarrow":
+        types = sys.modules["pyarrow"].types
+        are_numbers = all(types.is_floating(t) or types.is_integer(t) for t in X.schema.types)
+        return are_numbers and not any(column.null_count for column in X.columns)
+    return False
 
 
 def _as_one_array(X: Any, *, may_copy: bool) -> Array | None:
@@ -124,16 +140,14 @@ def _as_one_array(X: Any, *, may_copy: bool) -> Array | None:
     if library not in ("pandas", "polars") or X.shape[1] == 0:
         return None
     may_copy = may_copy and X.shape[0] * X.shape[1] <= SMALL_ENTRIES
-    dtypes = set(X.dtypes)
+    if not _is_plain(X):
+        return None
     if library == "polars":
-        if not all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
-            return None
         try:
             return np.asarray(X.to_numpy(allow_copy=may_copy))
         except RuntimeError:
             return None
-    if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-        return None
+    dtypes = set(X.dtypes)
     if may_copy or (len(dtypes) == 1 and _is_one_block(X)):
         return np.asarray(X.to_numpy(np.result_type(*dtypes)))
     return None

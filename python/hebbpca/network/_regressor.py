@@ -61,7 +61,7 @@ class MLPRegressor(RegressorMixin, Network):  # type: ignore[misc]
     beta_1, beta_2, epsilon : float, default=0.9, 0.999 and 1e-8
         For Adam.
     n_threads : int, optional
-        None follows CPU affinity, container quotas and OMP_NUM_THREADS.
+        None is the usable cores, or a lower limit, as in `HebbianPCA`.
     random_state : int, RandomState, Generator or None, default=0
     verbose : bool, default=False
         Whether to show a progress bar.
