@@ -93,7 +93,19 @@ void standardize_row(const Raw* x, const Frame& frame, Range cols, double factor
   const double *centre = frame.centre.data() + cols.first, *gain = frame.gain.data() + cols.first;
   with_steps_of(frame.decoding, [=, &decoding = frame.decoding](auto fills, auto clips) {
     T* __restrict out = z;
-    for (Index j = 0; j < cols.count; ++j) {
+    Index j = 0;
+    // Left to itself, GCC tests each float for a gap with a branch, which cannot be predicted.
+    if constexpr (fills.value && !clips.value) {
+      constexpr Index L = lanes<double>;
+      const double* fill = decoding.fill.data() + cols.first;
+      for (; j + L <= cols.count; j += L) {
+        const Doubles stored = widened(x + j), value = stored == stored ? stored : load(fill + j);
+        const auto framed = __builtin_convertvector(
+            (value - load(centre + j)) * factor * load(gain + j), Pack<T, L>);
+        std::memcpy(out + j, &framed, sizeof framed);
+      }
+    }
+    for (; j < cols.count; ++j) {
       const double value = decoded<fills.value, clips.value>(decoding, cols.first + j, x[j]);
       out[j] = static_cast<T>((value - centre[j]) * factor * gain[j]);
     }
