@@ -92,9 +92,8 @@ def streamed(X: torch.Tensor, k: int) -> StreamingPCA:
 def ladders(name: str, X: torch.Tensor, k: int, last_value: float) -> list[gpu_peers.Ladder]:
     if name == "stream":
         return [gpu_peers.running_covariance(X.split(BATCH_ROWS), k)]
-    found = [gpu_peers.low_rank(X, k)]
-    if name != "sparse":
-        found.append(gpu_peers.covariance(X, k))
+    # PyTorch's `pca_lowrank` refuses CSR, and makes a dense matrix of means for COO.
+    found = [] if name == "sparse" else [gpu_peers.low_rank(X, k), gpu_peers.covariance(X, k)]
     return [*found, gpu_peers.cupy_eigsh(X, k, last_value)] if X.is_cuda else found
 
 
