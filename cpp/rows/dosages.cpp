@@ -1,11 +1,12 @@
 #include "rows/dosages.hpp"
 
+#include <cmath>
 #include <utility>
 
 namespace hebbpca {
 namespace {
 
-bool is_missing(double g) { return g != g || g == -127; }
+bool is_missing(double g) { return std::isnan(g) || g == -127; }
 
 // Sums of probabilities can be rounded to just past 0 or 2.
 bool is_genotype(double g) { return g >= -1e-6 && g <= 2 + 1e-6; }

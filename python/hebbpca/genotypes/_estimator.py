@@ -85,7 +85,7 @@ class GenotypePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # 
     >>> dosages = [[0, 0, 1], [0, 1, 0], [2, 2, float("nan")], [2, 1, 2]]
     >>> pca = GenotypePCA(1).fit(dosages)
     >>> pca.eigenvalues_.round(3)
-    array([4.097])
+    array([4.])
     """
 
     __metadata_request__transform: ClassVar = {"people": UNUSED, "correct_shrinkage": UNUSED}
