@@ -23,6 +23,7 @@ from benchmarks.timing import print_header, print_row, race
 from hebbpca import cells
 
 K, N_GENES, COPIES = 50, 2000, 10
+DEPTH = 0.5  # of the real cells' counts, which leaves about 1,300 nonzero genes in a cell
 RECIPE = {"normalize": 1e4, "log1p": True, "scale": True, "max_value": 10}
 
 
@@ -40,7 +41,7 @@ def drawn_cells(n_cells: int) -> anndata.AnnData:
     rng, parts = np.random.default_rng(0), []
     for first in range(0, n_cells, 5000):
         one, other = rng.integers(real.shape[0], size=(2, min(5000, n_cells - first)))
-        part = (real[one] + real[other]) / 2
+        part = DEPTH * (real[one] + real[other]) / 2
         part.data = rng.poisson(part.data).astype(np.float32)
         part.eliminate_zeros()
         parts.append(part)
@@ -53,7 +54,7 @@ def by_scanpy(adata: anndata.AnnData, solver: str | None, *, given: bool) -> ann
     """It subsets before it scales, which is its fastest way. The counts are kept, as ours are."""
     import scanpy  # here, so that it is no part of a backed fit's memory
 
-    own = anndata.AnnData(adata.X.copy(), var=adata.var.copy())
+    own = anndata.AnnData(adata.X.copy(), var=adata.var[["given"]].copy())
     scanpy.pp.normalize_total(own, target_sum=RECIPE["normalize"])
     if given:
         own = own[:, own.var["given"]].copy()
