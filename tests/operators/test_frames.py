@@ -71,7 +71,8 @@ def test_entries_that_repeat_a_column_are_clipped_as_their_sum():
 
 
 def test_clipped_sparse_rows_are_never_dense():
-    rows = scipy.sparse.random_array((20_000, 20_000), density=2e-4, format="csr", random_state=0)
+    rng = np.random.default_rng(0)
+    rows = scipy.sparse.random_array((20_000, 20_000), density=2e-4, format="csr", random_state=rng)
     tracemalloc.start()
     HebbianPCA(2, scale=True, clip=10, tol=1e-2).fit_transform(rows)
     peak = tracemalloc.get_traced_memory()[1]
