@@ -64,8 +64,8 @@ void GapKernels<isa, T>::mark_gaps(std::span<const double> row, double factor, c
                                    T* __restrict values, std::uint8_t* __restrict marks) {
   for (Index j = 0; j < std::ssize(row); ++j) {
     const T value = static_cast<T>(row[j] - factor * mean[j]);
-    values[j] = value == value ? value : 0;
-    marks[j] = value != value;
+    values[j] = std::isnan(value) ? 0 : value;
+    marks[j] = std::isnan(value) ? 1 : 0;
   }
 }
 
