@@ -4,7 +4,9 @@ PYTHON ?= python3
 BENCHMARKS ?= fit drop_in gaps inputs streams kernels memory cluster networks cells
 SANITIZERS ?= address,undefined
 CLANG ?= clang++
-ARM_TESTS ?= tests/operators tests/solvers tests/rules tests/network/test_propagation.py
+# Emulated arithmetic is slow, so the files with large inputs are left out.
+ARM_TESTS ?= tests/operators/test_products.py tests/network/test_propagation.py tests/rules \
+	tests/solvers/test_solvers.py -m "not unsanitized"
 EXTRAS ?= plot,dask,genotypes,gpu
 
 export MPLBACKEND = Agg
