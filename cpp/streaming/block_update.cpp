@@ -70,12 +70,11 @@ std::pair<Matrix<double>, Truncation> leading_rotation(Matrix<double> gram, Inde
 
 Truncation update_factor(Sketch& sketch, const Vector& values, const BlockRequest& request) {
   const Index p = std::min(request.width + scouts, request.n_features), giants = sketch.n_giants();
-  const Precision precision = precision_for(values, request, giants);
-  const double noise = precision == Precision::float32 ? 0x1p-21 * request.batch_trace : 0;
-
-  Truncation best;
+  Truncation best{values};
   double kept_before = 0;  // of the scatter, besides the giants'
   for (int product = 0; product < most_products; ++product) {
+    const Precision precision = precision_for(best.values, request, giants);
+    const double noise = precision == Precision::float32 ? 0x1p-21 * request.batch_trace : 0;
     Matrix<double> WtY = sketch.multiply(p, precision);
     for (Index j = giants; j < std::ssize(values) && product == 0; ++j) kept_before += WtY(j, j);
     best = truncate(sketch, inverse_root(std::move(WtY), noise), request.width, precision);
