@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from hebbpca._common.memory import require_memory
@@ -76,7 +77,7 @@ class Plan:
         """Whether the summary is about the mean. Only there can a gap count for nothing."""
         return self.center or self.takes_gaps
 
-    @property
+    @cached_property
     def width(self) -> int:
         return SUMMARIES[self.solver].width(self.n_features, self.count)
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -29,11 +30,11 @@ class Totals:
         columns = Columns.empty(plan)
         return cls(columns, SUMMARIES[plan.solver].empty(_context(columns, n_threads)))
 
-    @property
+    @cached_property
     def plan(self) -> Plan:
         return self.columns.plan
 
-    @property
+    @cached_property
     def n_rows(self) -> int:
         return self.columns.running.moments.rows
 
