@@ -66,7 +66,7 @@ def test_hard_numbers(make, hold, X, k, accuracy):
     assert_right(make(k).fit(hold(X)), X, accuracy)
 
 
-@pytest.mark.parametrize("make", [MODELS[name] for name in ("auto", "full", "one batch")])
+@pytest.mark.parametrize("make", [make for name, make in MODELS.items() if name != "svd"])
 @pytest.mark.parametrize(
     "X",
     [
@@ -78,6 +78,16 @@ def test_hard_numbers(make, hold, X, k, accuracy):
 )
 def test_each_variance_is_right_whatever_the_columns_units(make, X):
     assert_allclose(make(X.shape[1]).fit(X).explained_variance_, graded_values(X), rtol=1e-4)
+
+
+def test_batches_warn_when_they_have_discarded_too_much():
+    # Each batch has strong columns of its own, which crowd out the one that is always on.
+    model, strengths = IncrementalPCA(1), 3 * np.repeat(np.eye(10), 30, axis=1)
+    strengths[:, 0] = 1
+    for seed, row in enumerate(strengths):
+        model.partial_fit(gaussian(300, 300, seed) * row)
+    with pytest.warns(ConvergenceWarning, match="cannot vouch"):
+        model.transform(np.zeros((1, 300)))
 
 
 def test_an_svd_warns_when_the_mean_drowns_its_other_values():

@@ -1,10 +1,12 @@
 """What an `IncrementalPCA` carries from one batch to the next."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.inputs import FLOAT64
 from hebbpca._common.threads import thread_count
@@ -56,12 +58,23 @@ class Running:
     def attributes(self) -> dict[str, Any]:
         """Those of scikit-learn's `IncrementalPCA`, with its signs."""
         answer = self.stream.answer(thread_count(None))
-        seen, moments, V = answer.standardization, answer.moments, answer.vectors
-        seen = replace(seen, diagonal=seen.diagonal + self.lost_scatter * seen.gain * seen.gain)
+        seen, moments, found = answer.standardization, answer.moments, answer.findings
+        if found.may_miss_components or found.blurring_column is not None:
+            warnings.warn(
+                "One pass over these rows cannot vouch for the components: it has discarded too "
+                "much variance, or a huge column blurs the rest. Use PCA, which also reads data "
+                "in batches, or StreamingPCA, which names the cause.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        lost = self.lost_scatter * seen.gain * seen.gain
+        seen = replace(seen, diagonal=seen.diagonal + lost)
+        unexplained = max(found.unexplained + float(lost.sum()), 0)
+        V = found.vectors
         V = V * np.sign(V[np.abs(V).argmax(axis=0), np.arange(V.shape[1])])
-        found = as_in_scikit_learn(fitted_attributes(answer.values, V, seen, FLOAT64), self.n_rows)
-        scatter = np.maximum(moments.scatter + self.lost_scatter, 0)
-        return found | {"var_": scatter / (moments.weight or 1)}
+        attributes = fitted_attributes(found.values, V, seen, FLOAT64, unexplained)
+        variances = np.maximum(moments.scatter + self.lost_scatter, 0) / (moments.weight or 1)
+        return as_in_scikit_learn(attributes, self.n_rows) | {"var_": variances}
 
     def export(self) -> dict[str, Any]:
         lost = {"lost_rows": self.lost_rows, "lost_scatter": self.lost_scatter}
