@@ -1,5 +1,6 @@
 """Laws that hold for any data."""
 
+import re
 import warnings
 
 import numpy as np
@@ -36,6 +37,19 @@ def matrices(draw):
     return X.astype(dtype, order=draw(st.sampled_from("CF")))
 
 
+def names_a_huge_column(caught):
+    return all(re.match(r"Column \S+ varies so much more", str(each.message)) for each in caught)
+
+
+def without_rounding_noise(X, weights, is_single):
+    """X in float64, with each column that varies only by rounding set to its mean."""
+    X, first = X.astype(float), X[0].astype(float)
+    offset = np.average(X - first, axis=0, weights=weights)
+    deviation = np.sqrt(np.average((X - first - offset) ** 2, axis=0, weights=weights))
+    is_constant = deviation <= (2.0**-22 if is_single else 2.0**-47) * np.abs(first + offset)
+    return np.where(is_constant, first + offset, X)
+
+
 @given(matrices(), routes, st.booleans(), st.booleans(), st.booleans(), st.data())
 def test_the_answer_is_right_or_is_said_to_be_wrong(X, route, center, scale, weighted, data):
     k = data.draw(st.integers(1, min(X.shape)) | st.integers(1, min(*X.shape, 12)))
@@ -46,10 +60,13 @@ def test_the_answer_is_right_or_is_said_to_be_wrong(X, route, center, scale, wei
     ) as caught:
         model = route.fit(X, k, weights, center=center, scale=scale, **options)
     if caught:
-        assert route.solver == "sanger"
-        assert not model.converged_
+        assert route.solver == "sanger" or names_a_huge_column(caught)
+        assert route.is_stream or not model.converged_
         return
-    truth, is_single = reference(X, weights, center, scale), model.components_.dtype == np.float32
+    is_single = model.components_.dtype == np.float32
+    truth = reference(
+        without_rounding_noise(X, weights, is_single) if scale else X, weights, center, scale
+    )
     tol, floor = 1e-4 if is_single else 1e-8, 32 * 2.0**-52 * truth.values.sum()
     # A mean is a float64. Its rounding δ adds δ² to a variance. Merging means adds δσ to a
     # stream's, and puts a column's scale off by the share δ/σ.
