@@ -86,7 +86,7 @@ def measure_small() -> None:
 
 def main() -> None:
     figure, axes = plt.subplots(1, 3, figsize=(11, 4), sharey=True, layout="constrained")
-    for ax, (name, (load, k)) in zip(axes, workloads.REAL.items(), strict=True):
+    for ax, (name, (load, k)) in zip(axes, workloads.MAIN.items(), strict=True):
         measure(name, load(), k, ax)
     measure_small()
     axes[0].set_ylabel("worst residual ‖Cv − λv‖ / λ")

@@ -44,7 +44,7 @@ def measure_fits() -> None:
     cores = thread_count(None)
     counts = sorted({cores, *(2**i for i in range(cores.bit_length()))})
     print_header("Seconds by threads", "data", *map(str, counts), f"{cores}, AVX2", "speed-up")
-    for name, (load, k) in workloads.REAL.items():
+    for name, (load, k) in workloads.MAIN.items():
         X = load()
         runs = {str(n): partial(fit, X, k, n, _core.best_isa()) for n in counts}
         runs["AVX2"] = partial(fit, X, k, cores, _core.Isa.avx2)

@@ -24,7 +24,7 @@ def main() -> None:
     columns = "hebbpca, s", "IncrementalPCA, s", "speed-up", "hebbpca misses", "it misses"
     print_header("One pass", "data", "rows", *columns)
     for name in ("wide", "tall"):
-        load, k = workloads.REAL[name]
+        load, k = workloads.MAIN[name]
         X = load()
         judge, best = Judge(X), HebbianPCA(k, tol=1e-7).fit(X)
         most = judge.variance_kept(best.components_)

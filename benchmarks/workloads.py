@@ -38,13 +38,25 @@ def wide(n_rows: int = 30_000, side: int = 96) -> NDArray[np.float32]:
     return patches.reshape(n_rows, -1)
 
 
-def sparse() -> scipy.sparse.csr_matrix:
-    """TF-IDF of the glosses in Princeton's WordNet: 117,659 × 55,366."""
+def _glosses() -> list[str]:
     glosses = []
     for part in ("noun", "verb", "adj", "adv"):
         text = _debian_file(f"/usr/share/wordnet/data.{part}", "wordnet-base").read_text()
         glosses += [line.partition("|")[2] for line in text.splitlines() if line[0].isdigit()]
-    return TfidfVectorizer().fit_transform(glosses)
+    return glosses
+
+
+def sparse() -> scipy.sparse.csr_matrix:
+    """TF-IDF of the glosses in Princeton's WordNet: 117,659 × 55,366, with 11 nonzeros a row."""
+    return TfidfVectorizer().fit_transform(_glosses())
+
+
+def paragraphs() -> scipy.sparse.csr_matrix:
+    """The same, for each run of ten glosses: about 70 nonzeros a row."""
+    glosses = _glosses()
+    return TfidfVectorizer().fit_transform(
+        " ".join(glosses[first : first + 10]) for first in range(len(glosses) - 9)
+    )
 
 
 def decaying(n_rows: int, n_cols: int, decay: float, dtype: DTypeLike) -> NDArray[np.floating]:
@@ -53,6 +65,14 @@ def decaying(n_rows: int, n_cols: int, decay: float, dtype: DTypeLike) -> NDArra
     X *= np.arange(1, n_cols + 1) ** (-decay / 2)
     X += 1
     return X
+
+
+def embeddings(n_rows: int = 100_000, n_cols: int = 768) -> NDArray[np.float32]:
+    """Unit rows with a small mean, whose j-th eigenvalue is near j^−0.4, in a random basis."""
+    rng = np.random.default_rng(0)
+    basis = np.linalg.qr(rng.standard_normal((n_cols, n_cols)))[0].astype(np.float32)
+    X = (decaying(n_rows, n_cols, 0.4, np.float32) - np.float32(0.85)) @ basis
+    return X / np.linalg.norm(X, axis=1, keepdims=True)
 
 
 def zipf_counts(n_rows: int, n_cols: int, density: float) -> scipy.sparse.csr_matrix:
@@ -64,5 +84,11 @@ def zipf_counts(n_rows: int, n_cols: int, density: float) -> scipy.sparse.csr_ma
     return scipy.sparse.csr_matrix((rng.random(size), places), shape=(n_rows, n_cols))
 
 
-# Each real workload, and the number of components asked of it
-REAL = {"wide": (wide, 32), "tall": (tall, 50), "sparse": (sparse, 50)}
+# Each main workload, and the number of components asked of it
+MAIN = {
+    "wide": (wide, 32),
+    "tall": (tall, 50),
+    "embeddings": (embeddings, 64),
+    "sparse": (sparse, 50),
+    "paragraphs": (paragraphs, 50),
+}
