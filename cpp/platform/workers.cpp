@@ -26,8 +26,10 @@ thread_local bool is_worker = false;
 thread_local Clock::time_point last_check;
 
 // Waking a sleeping thread costs more than many of our loops, so stay awake a moment first.
-void wait_for_change(const std::atomic<unsigned>& value, unsigned old) {
-  const auto deadline = Clock::now() + 300us;
+// With more threads than cores, that would only take time from those that have work.
+void wait_for_change(const std::atomic<unsigned>& value, unsigned old, int n_threads) {
+  static const int n_cores = static_cast<int>(std::thread::hardware_concurrency());
+  const auto deadline = Clock::now() + (n_threads <= n_cores ? 300us : 0us);
   while (value == old && Clock::now() < deadline) std::this_thread::yield();
   value.wait(old);
 }
@@ -91,9 +93,9 @@ void run_abandonable(std::function<void()> task) {
 
 Workers::~Workers() {
   task_ = nullptr;
-  ++round_;
-  round_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  for (Helper& helper : helpers_) helper.call();
+  for (Helper& helper : helpers_)
+    if (helper.thread.joinable()) helper.thread.join();
 }
 
 int Workers::parts_for(double flops, Index limit) const {
@@ -107,19 +109,17 @@ void Workers::run(int n_parts, const std::function<void(int)>& task) {
   if (n_parts > size_) throw std::logic_error("more parts than workers");
   checkpoint();
   if (n_parts == 1) return task(0);
-  threads_.reserve(size_);
-  while (std::ssize(threads_) < n_parts - 1)
-    threads_.push_back(start_thread(
-        [this, part = threads_.size() + 1, seen = round_.load()] { serve(part, seen); }));
+  while (std::ssize(helpers_) < n_parts - 1) helpers_.emplace_back();
+  for (int part = 1; part < n_parts; ++part)
+    if (Helper& helper = helpers_[part - 1]; !helper.thread.joinable())
+      helper.thread = start_thread([this, part, &helper] { serve(part, helper); });
 
   task_ = &task;
-  n_parts_ = n_parts;
   failed_ = false;
-  busy_ = threads_.size();
-  ++round_;
-  round_.notify_all();
+  busy_ = n_parts - 1;
+  for (int part = 1; part < n_parts; ++part) helpers_[part - 1].call();
   perform(0);
-  for (unsigned left = busy_; left != 0; left = busy_) wait_for_change(busy_, left);
+  for (unsigned left = busy_; left != 0; left = busy_) wait_for_change(busy_, left, size_);
   if (failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
@@ -129,12 +129,12 @@ void Workers::split(Index size, double flops, const std::function<void(Range)>& 
   run(n_parts, [&](int part) { task(share_of(size, part, n_parts, grain)); });
 }
 
-void Workers::serve(int part, unsigned seen) {
+void Workers::serve(int part, const Helper& self) {
   is_worker = true;
-  for (;; ++seen) {
-    wait_for_change(round_, seen);
+  for (unsigned seen = 0;; ++seen) {
+    wait_for_change(self.calls, seen, size_);
     if (task_ == nullptr) return;
-    if (part < n_parts_) perform(part);
+    perform(part);
     if (--busy_ == 0) busy_.notify_one();
   }
 }

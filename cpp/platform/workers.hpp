@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <exception>
 #include <functional>
 #include <thread>
@@ -50,14 +51,24 @@ class Workers {
   void split(Index size, double flops, const std::function<void(Range)>& task);
 
  private:
-  void serve(int part, unsigned seen);
+  // Each has its own signal, so that a small loop wakes only the threads that it needs.
+  struct alignas(64) Helper {
+    std::atomic<unsigned> calls = 0;
+    std::thread thread;
+
+    void call() {
+      ++calls;
+      calls.notify_one();
+    }
+  };
+
+  void serve(int part, const Helper& self);
   void perform(int part) noexcept;
 
   int size_;
-  int n_parts_ = 0;
   const std::function<void(int)>* task_ = nullptr;  // null tells the threads to end
-  std::vector<std::thread> threads_;
-  std::atomic<unsigned> round_ = 0, busy_ = 0;
+  std::deque<Helper> helpers_;
+  std::atomic<unsigned> busy_ = 0;
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
 };
