@@ -12,6 +12,8 @@ constexpr int block_cols = 4;
 template <int value>
 using Constant = std::integral_constant<int, value>;
 
+enum class Centring { none, of_columns, of_rows };
+
 // Spreads the fetching of some memory evenly over a known number of steps.
 class Prefetcher {
  public:
@@ -31,7 +33,7 @@ class Prefetcher {
 // Calls body(R, C, centred, row, col, first, end) for blocks of R rows, C columns and the
 // features [first, end), in an order that keeps a stretch of the columns in cache.
 template <class T, class Body>
-void for_each_block(In<T> X, std::span<const T> centre, Index p, Upcoming upcoming, Body body) {
+void for_each_block(In<T> X, Centre<T> centre, Index p, Upcoming upcoming, Body body) {
   const Index whole = X.cols() / lanes<T> * lanes<T>;
   const Index stretch = std::clamp<Index>(2048 / p, 32, 256) * lanes<T>;
   const Index row_blocks = X.rows() / block_rows + X.rows() % block_rows;
@@ -55,18 +57,23 @@ void for_each_block(In<T> X, std::span<const T> centre, Index p, Upcoming upcomi
       for (; row < X.rows(); ++row) across(Constant<1>{}, row);
     }
   };
-  centre.empty() ? sweep(std::false_type{}) : sweep(std::true_type{});
+  using enum Centring;
+  if (centre.values.empty()) return sweep(std::integral_constant<Centring, none>{});
+  if (centre.is_of_rows) return sweep(std::integral_constant<Centring, of_rows>{});
+  sweep(std::integral_constant<Centring, of_columns>{});
 }
 
-template <int R, bool centred, class T>
+template <int R, Centring centred, class T>
 inline void load_rows(Pack<T> (&x)[R], const T* first, Index stride, const T* centre, Index j) {
   for (int r = 0; r < R; ++r) x[r] = load(first + r * stride + j);
-  if constexpr (centred)
+  if constexpr (centred == Centring::of_columns)
     for (int r = 0; r < R; ++r) x[r] -= load(centre + j);
+  if constexpr (centred == Centring::of_rows)
+    for (int r = 0; r < R; ++r) x[r] -= broadcast(centre[r]);
   for (int r = 0; r < R; ++r) x[r] = in_register(x[r]);
 }
 
-template <int R, int C, bool centred, class T>
+template <int R, int C, Centring centred, class T>
 [[gnu::noinline]] Prefetcher forward_block(const T* rows, Index row_stride, const T* centre,
                                            const T* columns, Index col_stride, Index first,
                                            Index end, T* sums, Index p, Prefetcher prefetcher) {
@@ -89,7 +96,7 @@ template <int R, int C, bool centred, class T>
   return prefetcher;
 }
 
-template <int R, int C, bool centred, class T>
+template <int R, int C, Centring centred, class T>
 [[gnu::noinline]] Prefetcher backward_block(const T* rows, Index row_stride, const T* centre,
                                             T* columns, Index col_stride, Index first, Index end,
                                             const T* outputs, Index p, Prefetcher prefetcher) {
@@ -109,18 +116,23 @@ template <int R, int C, bool centred, class T>
   return prefetcher;
 }
 
+template <class T>
+const T* from_row(Centre<T> centre, Index row) {
+  return centre.values.empty() ? nullptr : &centre.values[centre.is_of_rows ? row : 0];
+}
+
 // Calls body(row, j, x) for the centred features past the last whole register.
 template <class T, class Body>
-void for_each_leftover(In<T> X, std::span<const T> centre, Body body) {
+void for_each_leftover(In<T> X, Centre<T> centre, Body body) {
   for (Index row = 0; row < X.rows(); ++row)
     for (Index j = X.cols() / lanes<T> * lanes<T>; j < X.cols(); ++j)
-      body(row, j, X(row, j) - (centre.empty() ? 0 : centre[j]));
+      body(row, j, X(row, j) - centre.at(row, j));
 }
 
 }  // namespace
 
 template <Isa isa, class T>
-void ThinKernels<isa, T>::forward(In<T> X, std::span<const T> centre, In<T> W, View<T> O,
+void ThinKernels<isa, T>::forward(In<T> X, Centre<T> centre, In<T> W, View<T> O,
                                   Upcoming upcoming) {
   const Index p = W.cols();
   Matrix<T> sums(lanes<T>, X.rows() * p);
@@ -128,8 +140,8 @@ void ThinKernels<isa, T>::forward(In<T> X, std::span<const T> centre, In<T> W, V
                  [&](auto R, auto C, auto centred, Index row, Index col, Index first, Index end,
                      Prefetcher prefetcher) {
                    return forward_block<R.value, C.value, centred.value>(
-                       X.row(row), X.row_stride(), centre.data(), W.col(col), W.col_stride(), first,
-                       end, sums.col(row * p + col), p, prefetcher);
+                       X.row(row), X.row_stride(), from_row(centre, row), W.col(col),
+                       W.col_stride(), first, end, sums.col(row * p + col), p, prefetcher);
                  });
   for (Index row = 0; row < X.rows(); ++row)
     for (Index col = 0; col < p; ++col)
@@ -140,7 +152,7 @@ void ThinKernels<isa, T>::forward(In<T> X, std::span<const T> centre, In<T> W, V
 }
 
 template <Isa isa, class T>
-void ThinKernels<isa, T>::backward(In<T> X, std::span<const T> centre, In<T> O, View<T> H,
+void ThinKernels<isa, T>::backward(In<T> X, Centre<T> centre, In<T> O, View<T> H,
                                    Upcoming upcoming) {
   const Index p = H.cols();
   const Matrix<T> outputs(O.t());
@@ -148,8 +160,8 @@ void ThinKernels<isa, T>::backward(In<T> X, std::span<const T> centre, In<T> O, 
                  [&](auto R, auto C, auto centred, Index row, Index col, Index first, Index end,
                      Prefetcher prefetcher) {
                    return backward_block<R.value, C.value, centred.value>(
-                       X.row(row), X.row_stride(), centre.data(), H.col(col), H.col_stride(), first,
-                       end, &outputs(col, row), p, prefetcher);
+                       X.row(row), X.row_stride(), from_row(centre, row), H.col(col),
+                       H.col_stride(), first, end, &outputs(col, row), p, prefetcher);
                  });
   for_each_leftover(X, centre, [&](Index row, Index j, T x) {
     for (Index col = 0; col < p; ++col) H(j, col) += x * O(row, col);

@@ -17,12 +17,21 @@ struct Upcoming {
   Upcoming half(int which) const { return {first + which * (bytes / 2), bytes / 2}; }
 };
 
-// X has contiguous rows; W and H have contiguous columns. `centre` is empty, or a row that is
-// subtracted from each of X's in registers.
+// What is subtracted from X in registers: nothing, a number for each column, or one for each row.
+template <class T>
+struct Centre {
+  std::span<const T> values{};
+  bool is_of_rows = false;
+
+  static Centre of_rows(std::span<const T> numbers) { return {numbers, true}; }
+  T at(Index row, Index col) const { return values.empty() ? 0 : values[is_of_rows ? row : col]; }
+};
+
+// X has contiguous rows; W and H have contiguous columns.
 template <Isa isa, class T>
 struct ThinKernels {
-  static void forward(In<T> X, std::span<const T> centre, In<T> W, View<T> O, Upcoming upcoming);
-  static void backward(In<T> X, std::span<const T> centre, In<T> O, View<T> H, Upcoming upcoming);
+  static void forward(In<T> X, Centre<T> centre, In<T> W, View<T> O, Upcoming upcoming);
+  static void backward(In<T> X, Centre<T> centre, In<T> O, View<T> H, Upcoming upcoming);
 };
 
 // Tiles whose rows come in multiples of this fill the registers of every instruction set.
@@ -34,15 +43,15 @@ inline bool thin_kernels_suit(Index n, Index p) {
          p <= tuning::widest_for_thin_kernels;
 }
 
-// O = (X − 1·centre)W
+// O = (X − centre)W
 template <class T>
-void thin_forward(In<T> X, std::span<const T> centre, In<T> W, View<T> O, Upcoming upcoming = {}) {
+void thin_forward(In<T> X, Centre<T> centre, In<T> W, View<T> O, Upcoming upcoming = {}) {
   with_active_isa([&](auto isa) { ThinKernels<isa.value, T>::forward(X, centre, W, O, upcoming); });
 }
 
-// H += (X − 1·centre)ᵀO
+// H += (X − centre)ᵀO
 template <class T>
-void thin_backward(In<T> X, std::span<const T> centre, In<T> O, View<T> H, Upcoming upcoming = {}) {
+void thin_backward(In<T> X, Centre<T> centre, In<T> O, View<T> H, Upcoming upcoming = {}) {
   with_active_isa(
       [&](auto isa) { ThinKernels<isa.value, T>::backward(X, centre, O, H, upcoming); });
 }

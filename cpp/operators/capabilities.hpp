@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "platform/isa.hpp"
@@ -31,6 +32,12 @@ struct Gram {
   double cost = 0;  // of its arithmetic, in float64
 };
 
+// A scatter of rows that are rounded at random.
+struct Rounding {
+  double cost = 0;
+  double noise = 0;  // about what it adds to ‖Sv − λv‖/λ, on a flat spectrum
+};
+
 // A device that holds Lanczos's vectors and the scatter matrix, and does their algebra.
 struct DeviceCost {
   double step = 0;  // of the launches and the wait in a step of Lanczos
@@ -48,12 +55,13 @@ struct Capabilities {
   std::optional<Arithmetic> float32{};  // without it, products are float64 whatever is asked
   std::optional<Gram> gram{};
   std::optional<DeviceCost> device{};
+  std::optional<Rounding> rounding{};
 
-  // A Hebbian product of p columns
+  // A Hebbian product of p columns. Reading and arithmetic overlap, but not wholly.
   double product_cost(double p, Precision precision) const {
     const Arithmetic used = arithmetic(precision);
     return cost.latency +
-           std::max(cost.read / used.read_speedup, cost.column * p / used.column_speedup);
+           std::hypot(cost.read / used.read_speedup, cost.column * p / used.column_speedup);
   }
 
   // The Gram matrix if it is offered, and else the scatter

@@ -13,13 +13,25 @@ Capabilities DenseOperator::capabilities_in_memory() const {
     return seconds_for_flops(flops_an_element * elements, workers_.size());
   };
   double decoding = frame_.decoding.changes_values() ? casting_flops : 0;
-  if (!layout.is_in_place) decoding += layout.is_column_major ? transposing_flops : casting_flops;
-  return {.cost = {.latency = seconds_per_call + seconds(decoding),
-                   .read = seconds_for_bytes(elements * layout.element_bytes, workers_.size()),
-                   .column = seconds(dense_column_flops),
-                   .scatter = seconds(dense_scatter_flops * n_features_ + framing_flops)},
-          .float32 = Arithmetic(),
-          .gram = Gram{n_rows_, seconds(dense_scatter_flops * n_rows_ + framing_flops)}};
+  const bool by_columns = reads_by_columns(1), is_turned = layout.is_column_major && !by_columns;
+  if (!layout.is_in_place && !by_columns) decoding += is_turned ? transposing_flops : casting_flops;
+  const double reads = by_columns ? column_major_reads : 1;
+  Capabilities offered{
+      .cost = {.latency = seconds_per_call + seconds(decoding),
+               .read = seconds_for_bytes(reads * elements * layout.element_bytes, workers_.size()),
+               .column = seconds(dense_column_flops),
+               .scatter = seconds(dense_scatter_flops * n_features_ + framing_flops)},
+      .float32 = Arithmetic{.column_speedup = gains_from_float32(1) ? 2.0 : 1.0},
+      .gram = Gram{n_rows_, seconds(dense_scatter_flops * n_rows_ + framing_flops)}};
+
+  const double in_integers = seconds(rounded_scatter_flops * n_features_ + rounding_flops);
+  if (multiplies_bytes() && n_rows_ >= n_features_) {
+    offered.cost.scatter = in_integers;
+    offered.float32->scatter_speedup = 1;
+  } else if (active_isa() == Isa::avx2 && n_rows_ >= fewest_rows_for_integers) {
+    offered.rounding = {in_integers, rounding_noise * std::sqrt(1.0 * n_features_ / n_rows_)};
+  }
+  return offered;
 }
 
 void DenseOperator::read(Index first_row, Index first_col, View<double> tile) const {
@@ -34,6 +46,7 @@ View<T> DenseOperator::tile_of_z(Range rows, Range cols, T* memory) const {
 }
 
 Matrix<double> DenseOperator::scatter(Precision precision) {
+  if (multiplies_bytes()) return scatter_of_bytes();
   const auto of_z = [&](Range rows, Range cols, auto* memory) {
     return tile_of_z(rows, cols, memory);
   };

@@ -11,6 +11,13 @@ struct Frame {
   // than the rows are spread, it can be subtracted after a product at no loss of accuracy.
   double spread = 0;
   Decoding decoding{};
+
+  bool has_centre_within(double spreads) const {
+    double distance = 0;
+    for (std::size_t j = 0; j < centre.size(); ++j)
+      distance += centre[j] * gain[j] * (centre[j] * gain[j]);
+    return distance <= spreads * spread;
+  }
 };
 
 }  // namespace hebbpca

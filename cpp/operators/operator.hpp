@@ -15,6 +15,13 @@ struct Spectrum {
   Index passes = 0;
 };
 
+// The scatter of rows whose values were rounded at random to multiples of a step.
+struct RoundedScatter {
+  Matrix<double> S;
+  Vector steps;  // each column's largest
+  Index n_rows = 0;
+};
+
 class Operator {
  public:
   virtual ~Operator() = default;
@@ -27,6 +34,9 @@ class Operator {
 
   // S = ZᵀZ, in one read of the data.
   virtual Matrix<double> scatter(Precision precision) = 0;
+
+  // The same, faster and rougher. It is asked only of an operator that declares it.
+  virtual RoundedScatter rounded_scatter() { throw std::logic_error("no rounding is offered"); }
 
   // ZZᵀ and ZᵀO. They are asked only of an operator that declares a Gram matrix.
   virtual Matrix<double> gram(Precision) { throw std::logic_error("no Gram matrix is offered"); }

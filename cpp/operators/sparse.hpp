@@ -12,7 +12,8 @@ class SparseOperator : public LocalOperator {
   SparseOperator(std::shared_ptr<const SparseRows> rows, Frame frame, int n_threads)
       : LocalOperator(rows->X.rows, rows->weights, std::move(frame), n_threads),
         rows_(std::move(rows)),
-        decoder_(*rows_, frame_.decoding, frame_.centre) {}
+        decoder_(*rows_, frame_.decoding, frame_.centre),
+        sweeper_(*rows_, frame_.decoding, frame_.centre, !frame_.has_centre_within(1)) {}
 
   Matrix<double> scatter(Precision precision) override;
   Matrix<double> gram(Precision precision) override;
@@ -45,7 +46,7 @@ class SparseOperator : public LocalOperator {
   }
 
   std::shared_ptr<const SparseRows> rows_;
-  SparseDecoder decoder_;
+  SparseDecoder decoder_, sweeper_;   // for tiles and the scatter; for the products
   Matrix<double> interleaved_;        // gain ⊙ W, transposed, and then the bias δ(gain ⊙ W)
   std::vector<Matrix<double>> sums_;  // each part's Hᵀ and then 1ᵀO, kept zeroed between passes
 };

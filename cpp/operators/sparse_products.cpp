@@ -26,7 +26,7 @@ SparseWeights SparseOperator::interleave(In<double> W) {
     double bias[widest_sweep] = {};
     for (Index j = features.first; j < features.end(); ++j) {
       double* w = interleaved_.col(j);
-      const double gain = frame_.gain[j], delta = decoder_.offset()[j];
+      const double gain = frame_.gain[j], delta = sweeper_.offset()[j];
       for (Index k = 0; k < width; ++k) {
         w[k] = k < W.cols() ? W(j, k) * gain : 0;
         bias[k] += delta * w[k];
@@ -51,7 +51,7 @@ void SparseOperator::sum_over_blocks(const AddBlock& add_block, View<double> H) 
     Matrix<double>& own = sums[part];
     if (own.rows() != width) own = Matrix<double>(width, n + 1);
     LongSums long_sums(own.data(), own.size(), 64.0 * n);
-    decoder_.for_each_block(rows_->X.share_of_rows(part, n_parts), [&](const CsrBlock& block) {
+    sweeper_.for_each_block(rows_->X.share_of_rows(part, n_parts), [&](const CsrBlock& block) {
       long_sums.before(block.starts[block.rows.count]);
       add_block(block, {own.col_range(0, n), own.col(n)});
     });
@@ -67,7 +67,7 @@ void SparseOperator::sum_over_blocks(const AddBlock& add_block, View<double> H) 
   for (Index k = 0; k < H.cols(); ++k) output_sums[k] = take(n, k);
   workers_.split(n, 16.0 * n * width * n_parts, [&](Range features) {
     for (Index j = features.first; j < features.end(); ++j) {
-      const double gain = frame_.gain[j], delta = decoder_.offset()[j];
+      const double gain = frame_.gain[j], delta = sweeper_.offset()[j];
       for (Index k = 0; k < H.cols(); ++k) H(j, k) = (take(j, k) - delta * output_sums[k]) * gain;
     }
   });
@@ -109,7 +109,7 @@ void SparseOperator::project_as(In<double> W, View<T> O) {
     const Index width = sweep_width(count);
     const int n_parts = workers_.parts_for(8 * rows_->entries() * width, n_rows_);
     workers_.run(n_parts, [&](int part) {
-      decoder_.for_each_block(rows_->X.share_of_rows(part, n_parts), [&](const CsrBlock& block) {
+      sweeper_.for_each_block(rows_->X.share_of_rows(part, n_parts), [&](const CsrBlock& block) {
         auto outputs = Matrix<double>::uninitialized(width, block.rows.count);
         with_active_isa(
             [&](auto isa) { SparseKernels<isa.value>::forward(block, interleaved, outputs); });

@@ -24,7 +24,7 @@ class ChosenColumns : public DenseRows {
   static DenseLayout narrowed(DenseLayout all, Index width) {
     all.element_bytes *= static_cast<double>(all.cols) / width;
     all.cols = width;
-    all.is_in_place = false;
+    all.is_in_place = all.offers_columns = false;
     return all;
   }
 
@@ -52,7 +52,9 @@ ArrayRows::ArrayRows(const StoredArray& X)
                  .element_bytes = static_cast<double>(X.element_size),
                  .fits_float32 = X.fits_float32(),
                  .is_in_place = X.has_rows_of<float>() || X.has_rows_of<double>(),
-                 .is_column_major = std::abs(X.row_stride) < std::abs(X.col_stride)}),
+                 .is_column_major = std::abs(X.row_stride) < std::abs(X.col_stride),
+                 .offers_columns = X.row_stride == X.element_size && X.cols > 1,
+                 .holds_bytes = X.element_size == 1}),
       X_(X) {}
 
 In<float> ArrayRows::tile(Range rows, Range cols, Matrix<float>& scratch) const {
@@ -61,6 +63,14 @@ In<float> ArrayRows::tile(Range rows, Range cols, Matrix<float>& scratch) const 
 
 In<double> ArrayRows::tile(Range rows, Range cols, Matrix<double>& scratch) const {
   return rows_of(X_.tile(rows, cols), scratch);
+}
+
+In<float> ArrayRows::columns(Range rows, Range cols, Matrix<float>& scratch) const {
+  return rows_of(X_.tile(rows, cols).t(), scratch);
+}
+
+In<double> ArrayRows::columns(Range rows, Range cols, Matrix<double>& scratch) const {
+  return rows_of(X_.tile(rows, cols).t(), scratch);
 }
 
 std::shared_ptr<const DenseRows> chosen_columns(std::shared_ptr<const DenseRows> rows,

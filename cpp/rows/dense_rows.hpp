@@ -1,6 +1,8 @@
 // Rows that decode to dense tiles. A new kind of data implements this, and gets every product.
 #pragma once
 
+#include <stdexcept>
+
 #include "rows/decoding.hpp"
 #include "rows/stored_array.hpp"
 
@@ -13,6 +15,8 @@ struct DenseLayout {
   bool fits_float32 = false;     // every value is exact in float32
   bool is_in_place = false;      // tiles need no decoding
   bool is_column_major = false;  // a column's values lie closer together than a row's
+  bool offers_columns = false;   // and `columns` gives them without turning them
+  bool holds_bytes = false;      // every value is an integer from −128 to 255
 };
 
 class DenseRows {
@@ -25,10 +29,17 @@ class DenseRows {
   virtual In<float> tile(Range rows, Range cols, Matrix<float>& scratch) const = 0;
   virtual In<double> tile(Range rows, Range cols, Matrix<double>& scratch) const = 0;
 
+  // The transpose of that tile, as contiguous rows. It is asked only if the layout offers it.
+  virtual In<float> columns(Range, Range, Matrix<float>&) const { throw no_columns(); }
+  virtual In<double> columns(Range, Range, Matrix<double>&) const { throw no_columns(); }
+
   // The memory that these rows will be read from, if it is worth fetching ahead.
   virtual Upcoming memory_of(Range /*rows*/) const { return {}; }
 
   const DenseLayout layout;
+
+ private:
+  static std::logic_error no_columns() { return std::logic_error("no columns are offered"); }
 };
 
 // An array of any type, byte order and strides.
@@ -38,6 +49,8 @@ class ArrayRows : public DenseRows {
 
   In<float> tile(Range rows, Range cols, Matrix<float>& scratch) const override;
   In<double> tile(Range rows, Range cols, Matrix<double>& scratch) const override;
+  In<float> columns(Range rows, Range cols, Matrix<float>& scratch) const override;
+  In<double> columns(Range rows, Range cols, Matrix<double>& scratch) const override;
   Upcoming memory_of(Range rows) const override { return X_.memory_of(rows); }
 
  private:

@@ -91,7 +91,8 @@ class SparseDecoder::Rewriter {
   Vector values_;
 };
 
-SparseDecoder::SparseDecoder(const SparseRows& rows, const Decoding& decoding, Vector centre)
+SparseDecoder::SparseDecoder(const SparseRows& rows, const Decoding& decoding, Vector centre,
+                             bool has_full_columns)
     : rows_(rows),
       decoding_(decoding),
       origin_(centre.size()),
@@ -101,7 +102,7 @@ SparseDecoder::SparseDecoder(const SparseRows& rows, const Decoding& decoding, V
   for (Index j = 0; j < width(); ++j) {
     const Index stored = decoding.columns.empty() ? j : decoding.columns[j];
     if (!chosen_as_.empty()) chosen_as_[stored] = j;
-    if (rows.is_full(stored)) {
+    if (has_full_columns && rows.is_full(stored)) {
       slot_of_[j] = full_columns_.size();
       full_columns_.push_back(j);
       origin_[j] = offset_[j];

@@ -43,8 +43,10 @@ class SparseRows {
 // value, so the offset is within a deviation of 0, and can be subtracted after a product.
 class SparseDecoder {
  public:
-  // `rows` and `decoding` must outlive the decoder.
-  SparseDecoder(const SparseRows& rows, const Decoding& decoding, Vector centre);
+  // `rows` and `decoding` must outlive the decoder. A caller that can subtract any offset after its
+  // product may have no column count as full, which spares rewriting the blocks.
+  SparseDecoder(const SparseRows& rows, const Decoding& decoding, Vector centre,
+                bool has_full_columns = true);
 
   void for_each_block(Range rows, const BlockVisitor& visit) const;
 

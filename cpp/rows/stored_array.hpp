@@ -27,6 +27,10 @@ struct StoredArray {
     return part;
   }
 
+  StoredArray t() const {
+    return {data, cols, rows, col_stride, row_stride, kind, element_size, swapped};
+  }
+
   // Whether the rows can be used where they lie, as contiguous Ts.
   template <class T>
   bool has_rows_of() const {

@@ -30,10 +30,11 @@ std::optional<Solution> by_lanczos(Problem& problem, double budget) {
 
 Solution by_exact(Problem& problem, ExactPlan plan) {
   Solution found = solve_exactly(problem, plan);
-  const bool was_float32 = plan.precision == Precision::float32;
+  const bool was_float32 = plan.precision == Precision::float32 && !plan.is_rounded;
   if (was_float32 && !plan.by_gram) check_in_float64(problem, found, plan.precision);
-  if (was_float32 && !problem.is_solved(found)) {
+  if ((was_float32 || plan.is_rounded) && !problem.is_solved(found)) {
     plan.precision = Precision::float64;
+    plan.is_rounded = false;
     found = solve_exactly(problem, plan);
   }
   if (!problem.is_solved(found)) {

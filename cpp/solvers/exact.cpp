@@ -5,6 +5,7 @@
 #include "linalg/eigen.hpp"
 #include "operators/stored_scatter.hpp"
 #include "solvers/lanczos.hpp"
+#include "solvers/rounded.hpp"
 
 namespace hebbpca {
 namespace {
@@ -59,9 +60,10 @@ Solution solve_matrix(const Problem& outer, In<double> S, double tol) {
 Solution solve_exactly(Problem& problem, const ExactPlan& plan) {
   problem.require_memory(plan.bytes);
   // The matrix is solved about as accurately as it is known, whatever tol is.
-  const double tol =
-      std::min(problem.request.tol / 100, plan.precision == Precision::float32 ? 1e-7 : 1e-12);
+  const double known = plan.is_rounded ? 1e-6 : plan.precision == Precision::float32 ? 1e-7 : 1e-12;
+  const double tol = std::min(problem.request.tol / 100, known);
   ++problem.passes;
+  if (plan.is_rounded) return solve_rounded(problem, tol);
 
   Solution found;
   if (plan.by_gram) {

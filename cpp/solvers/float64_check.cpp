@@ -11,12 +11,6 @@ constexpr double worst_case = 32;
 
 constexpr Index probes = 4;
 
-Index first_past_tol(const Problem& problem, const Estimates& estimates) {
-  const Vector residuals = problem.residuals(estimates);
-  const auto fails = [&](double residual) { return residual > problem.request.tol; };
-  return std::ranges::find_if(residuals, fails) - residuals.begin();
-}
-
 // Replaces some pairs' estimates. True if none had claimed too small an error.
 bool measure(Problem& problem, Solution& found, Index first, Index end) {
   if (first >= end) return true;
@@ -38,14 +32,14 @@ bool measure(Problem& problem, Solution& found, Index first, Index end) {
 void check_in_float64(Problem& problem, Solution& found, Precision precision) {
   Estimates& estimates = found.estimates;
   if (std::ranges::max(problem.residuals(estimates)) > 1000 * problem.request.tol) return;
-  const Index k = found.vectors.cols(), first_failed = first_past_tol(problem, estimates);
+  const Index k = found.vectors.cols(), first_failed = problem.first_past_tol(estimates);
 
   // Pairs that meet tol even in the worst case need no check, and report that case.
   Estimates worst = estimates;
   for (Index i = 0; i < k && precision == Precision::float32; ++i)
     worst.errors[i] += worst_case * problem.capabilities.rounding_error(precision, worst.values[0],
                                                                         worst.values[i]);
-  const Index first_unsure = first_past_tol(problem, worst);
+  const Index first_unsure = problem.first_past_tol(worst);
   std::copy_n(worst.errors.begin(), first_unsure, estimates.errors.begin());
 
   // The smallest values suffer most. If their claims hold, the others' are taken to.

@@ -43,6 +43,11 @@ bool Problem::meets_tol(const Estimates& estimates) const {
   return std::ranges::all_of(residuals(estimates), [&](double r) { return r <= request.tol; });
 }
 
+Index Problem::first_past_tol(const Estimates& estimates) const {
+  const Vector all = residuals(estimates);
+  return std::ranges::find_if(all, [&](double r) { return r > request.tol; }) - all.begin();
+}
+
 bool Problem::exhausts_trace(const Estimates& estimates) const {
   const double unexplained = request.trace - sum_of(estimates.values) + sum_of(estimates.errors);
   return unexplained <= estimates.values.back() * (1 + request.tol) + zero;

@@ -73,6 +73,7 @@ class Problem {
     return relative_residuals(estimates, zero, request.tol);
   }
   bool meets_tol(const Estimates& estimates) const;
+  Index first_past_tol(const Estimates& estimates) const;  // or their count
   bool is_solved(const Solution& found) const {
     return found.leading && meets_tol(found.estimates);
   }

@@ -11,7 +11,7 @@ from hebbpca._rows import open_rows
 from oracles import assert_orthonormal, gaussian
 
 SHAPES = [(1, 1, 1), (5, 47, 2), (13, 48, 3), (25, 67, 5), (397, 131, 4), (211, 1031, 9),
-          (50, 300, 26), (801, 273, 75)]  # fmt: skip
+          (50, 300, 26), (801, 273, 75), (3101, 29, 7), (1543, 55, 10)]  # fmt: skip
 STORES = {
     "float32": lambda X: X.astype("f4"),
     "float64": lambda X: X,

@@ -52,6 +52,18 @@ ExactPlan plan_on_device(const Problem& problem, const DeviceCost& device) {
   return {false, n, precision, seconds + device.of_eigenpairs(n), 48.0 * n * n};
 }
 
+// Most spectra fall, and leave their last components less room for noise than a flat one. Those
+// then need a product to measure them, and perhaps a second solve.
+double rounded_scatter_cost(const Problem& problem, Index k, double solving) {
+  const Capabilities& offered = problem.capabilities;
+  if (!offered.rounding || offered.gram || fastest_precision(problem) != Precision::float32)
+    return std::numeric_limits<double>::infinity();
+  const double doubt =
+      std::min(1.0, offered.rounding->noise / problem.request.tol * (0.5 + 4.0 * k / problem.n));
+  return offered.cost.latency + std::max(offered.cost.read, offered.rounding->cost) +
+         doubt * (offered.product_cost(k * doubt, Precision::float64) + doubt * solving / 2);
+}
+
 }  // namespace
 
 Precision fastest_precision(const Problem& problem) {
@@ -152,14 +164,17 @@ ExactPlan plan_exact(const Problem& problem) {
                                   : Precision::float64;
   const bool few = problem.request.share == 0 && few_of_many(k, side);
   double seconds = precision == Precision::float32 ? in_float32 : in_float64;
-  seconds += few ? seconds_for_flops(2.0 * side * side * (8 * k + 200), threads) +
-                       4 * eigenpairs_cost(4 * k)
-                 : eigenpairs_cost(side, threads);
+  const double solving = few ? seconds_for_flops(2.0 * side * side * (8 * k + 200), threads) +
+                                   4 * eigenpairs_cost(4 * k)
+                             : eigenpairs_cost(side, threads);
+  const double rounded = rounded_scatter_cost(problem, k, solving);
+  const bool is_rounded = rounded < seconds;
+  seconds = std::min(seconds, rounded) + solving;
   if (by_gram)
     seconds += 2 * offered.product_cost(k, Precision::float64) +
                seconds_for_flops(8.0 * n * k * k, threads);
   const double bytes = (few ? 12.0 : 32.0) * side * side + (by_gram ? 24.0 : 8.0) * n * k;
-  return {by_gram, side, precision, seconds, bytes};
+  return {by_gram, side, precision, seconds, bytes, is_rounded};
 }
 
 }  // namespace hebbpca

@@ -37,6 +37,7 @@ struct ExactPlan {
   Index side;
   Precision precision;
   double cost, bytes;
+  bool is_rounded = false;  // from the operator's rounded scatter
 };
 
 ExactPlan plan_exact(const Problem& problem);

@@ -11,16 +11,20 @@ namespace hebbpca::tuning {
 // The machine. Fitted, on Ice Lake.
 constexpr double flops_avx512 = 50e9;  // a second, of float64 GEMM on one core
 constexpr double flops_otherwise = 32e9;
-constexpr double core_bytes_per_second = 13e9;
+constexpr double core_bytes_per_second = 11e9;
 constexpr double machine_bytes_per_second = 80e9;  // a socket's memory channels, by data sheet
 constexpr double seconds_per_call = 2e-5;          // to wake the workers and allocate
 
 // Dense rows, in float64 flops for each element. Fitted.
-constexpr double dense_column_flops = 5.2;   // a column of a Hebbian product: 4, and overheads
-constexpr double dense_scatter_flops = 1.1;  // a column of the scatter: 1, and overheads
-constexpr double framing_flops = 32;         // centring and packing for the scatter
+constexpr double dense_column_flops = 4.8;      // a column of a Hebbian product: 4, and overheads
+constexpr double dense_scatter_flops = 1.1;     // a column of the scatter: 1, and overheads
+constexpr double framing_flops = 32;            // centring and packing for the scatter
+constexpr double rounded_scatter_flops = 0.32;  // a column of the scatter in 16-bit integers
+constexpr double rounding_flops = 24;
+constexpr double rounding_noise = 4e-4;  // its bound on a flat spectrum is this times √(n/N)
 constexpr double casting_flops = 4;
 constexpr double transposing_flops = 16;
+constexpr double column_major_reads = 1.6;  // two, of which the second is partly from cache
 
 // Sparse rows, in float64 flops. Fitted.
 constexpr double sparse_entry_flops = 64;     // meeting an entry in a pass
@@ -60,6 +64,9 @@ constexpr double ample_basis_bytes = 256e6;
 constexpr Index smallest_side_for_own_eigensolver = 192;
 constexpr Index narrowest_for_thin_kernels = 48;  // features
 constexpr Index widest_for_thin_kernels = 36;     // columns of W, in a Hebbian product
+constexpr Index fewest_rows_for_integers = 256;   // two patches: the last is padded
+constexpr Index shortest_column_run = 512;        // rows, to read columns where they lie
+constexpr Index rows_per_column_run = 3072;       // whole pages, and short sums in each lane
 constexpr Index narrowest_for_gemm = 16;          // columns, in Lanczos's own algebra
 
 }  // namespace hebbpca::tuning

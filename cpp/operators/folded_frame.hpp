@@ -1,0 +1,76 @@
+// Rows can go to the kernels raw, with the frame folded into the small matrices. With c the centre
+// rounded to T, or 0, and δ = centre − c,
+//
+//   O = (X − 1c)(gain ⊙ W) − 1·δ(gain ⊙ W),   H = gain ⊙ ((X − 1c)ᵀ(wO) − δᵀ·1ᵀ(wO)).
+#pragma once
+
+#include <span>
+
+#include "operators/frame.hpp"
+#include "rows/row_weights.hpp"
+
+namespace hebbpca {
+
+template <class T>
+class FoldedFrame {
+ public:
+  // Writes gain ⊙ W to `folded`.
+  FoldedFrame(const Frame& frame, In<double> W, View<T> folded)
+      : frame_(frame), offset_(frame.centre), bias_(W.cols()) {
+    // Float32's allowance for rounding has room for a centre that is a little further out.
+    if (!frame.has_centre_within(std::is_same_v<T, float> ? 8 : 1)) {
+      centre_ = Matrix<T>(W.rows(), 1);
+      for (Index j = 0; j < W.rows(); ++j) {
+        centre_(j, 0) = static_cast<T>(offset_[j]);
+        offset_[j] -= centre_(j, 0);
+      }
+    }
+    for (Index k = 0; k < W.cols(); ++k) {
+      double bias = 0;
+      for (Index j = 0; j < W.rows(); ++j) {
+        folded(j, k) = static_cast<T>(W(j, k) * frame.gain[j]);
+        bias += offset_[j] * folded(j, k);
+      }
+      bias_[k] = bias;
+    }
+  }
+
+  // Whether raw rows, which are about 1/gain in size, keep their products within T's range.
+  static bool suits(const Frame& frame) {
+    const auto is_moderate = [](double gain) {
+      return gain == 0 || (gain > 0x1p-60 && gain < 0x1p60);
+    };
+    return std::is_same_v<T, double> || std::ranges::all_of(frame.gain, is_moderate);
+  }
+
+  // c, or nothing for 0
+  std::span<const T> centre() const { return {centre_.data(), centre_.data() + centre_.size()}; }
+
+  void subtract_bias(View<T> O) const {
+    for (Index k = 0; k < O.cols(); ++k)
+      for (Index i = 0; i < O.rows(); ++i) O(i, k) -= bias_[k];
+  }
+
+  // O ← wO, and sums += 1ᵀO
+  static void weigh(View<T> O, RowWeights weights, Vector& sums) {
+    for (Index i = 0; i < O.rows(); ++i)
+      for (Index k = 0; k < O.cols(); ++k) {
+        O(i, k) *= weights[i];
+        sums[k] += O(i, k);
+      }
+  }
+
+  // From (X − 1c)ᵀ(wO) and 1ᵀ(wO) to H, for some features
+  void unfold(View<double> H, const Vector& output_sums, Range features) const {
+    for (Index k = 0; k < H.cols(); ++k)
+      for (Index j = features.first; j < features.end(); ++j)
+        H(j, k) = (H(j, k) - offset_[j] * output_sums[k]) * frame_.gain[j];
+  }
+
+ private:
+  const Frame& frame_;
+  Matrix<T> centre_;
+  Vector offset_, bias_;  // δ, and δ(gain ⊙ W)
+};
+
+}  // namespace hebbpca
