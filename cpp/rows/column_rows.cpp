@@ -37,14 +37,13 @@ class Group {
     });
   }
 
+  // `column` is counted in the whole row. The `ahead` rows after these are fetched meanwhile.
   template <class T>
-  void read_only_column(Range rows, T* to) const {
+  void read_column(Range rows, Index column, T* to, Index ahead) const {
     for_each_chunk(rows, [&](const StoredArray& chunk, Range part, Index done) {
-      fetch_ahead(chunk, {part.end(), rows.count});
-      StoredArray as_row = chunk.tile(part, {0, 1});
-      std::swap(as_row.rows, as_row.cols);
-      std::swap(as_row.row_stride, as_row.col_stride);
-      cast(as_row, View<T>::row_major(to + done, 1, part.count));
+      fetch_ahead(chunk, {part.end(), ahead});
+      cast(chunk.tile(part, {column - cols.first, 1}).t(),
+           View<T>::row_major(to + done, 1, part.count));
     });
   }
 
@@ -85,7 +84,8 @@ DenseLayout layout_of(const std::vector<ColumnGroup>& groups) {
   }
   if (layout.cols == 0) throw std::invalid_argument("rows cannot be empty");
   layout.element_bytes = row_bytes / layout.cols;
-  layout.is_column_major = 2 * std::ssize(groups) > layout.cols;
+  layout.holds_bytes = layout.element_bytes == 1;
+  layout.offers_columns = layout.is_column_major = 2 * std::ssize(groups) > layout.cols;
   return layout;
 }
 
@@ -104,9 +104,23 @@ class ColumnRows : public DenseRows {
   In<double> tile(Range rows, Range cols, Matrix<double>& scratch) const override {
     return gather(rows, cols, scratch);
   }
+  In<float> columns(Range rows, Range cols, Matrix<float>& scratch) const override {
+    return side_by_side(rows, cols, scratch);
+  }
+  In<double> columns(Range rows, Range cols, Matrix<double>& scratch) const override {
+    return side_by_side(rows, cols, scratch);
+  }
 
  private:
   const Group& group_at(Index column) const { return groups_[group_of_column_[column]]; }
+
+  template <class T>
+  View<const T> side_by_side(Range rows, Range cols, Matrix<T>& scratch) const {
+    const View<T> runs = room_for_rows(scratch, cols.count, rows.count);
+    for (Index j = cols.first; j < cols.end(); ++j)
+      group_at(j).read_column(rows, j, runs.row(j - cols.first), 0);
+    return runs;
+  }
 
   template <class T>
   View<const T> gather(Range rows, Range cols, Matrix<T>& scratch) const {
@@ -122,7 +136,7 @@ class ColumnRows : public DenseRows {
       }
       const Index most = std::min(patch_width, cols.end() - j);
       for (count = 0; count < most && group_at(j + count).cols.count == 1; ++count)
-        group_at(j + count).read_only_column(rows, patch.col(count));
+        group_at(j + count).read_column(rows, j + count, patch.col(count), rows.count);
       cast({.data = reinterpret_cast<const std::byte*>(patch.data()),
             .rows = rows.count,
             .cols = count,
