@@ -28,7 +28,7 @@ else()
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=fast -fno-math-errno)
 endif()
 if(HEBBPCA_SANITIZE)
-  add_compile_options(-fsanitize=${HEBBPCA_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=${HEBBPCA_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
   add_link_options(-fsanitize=${HEBBPCA_SANITIZE})
 endif()
 

@@ -62,15 +62,20 @@ def sparse_constants(rate: float) -> dict[str, float]:
     entry, column = fit_terms(
         [[1, p] for p in widths], [pass_seconds(X, p) * rate / X.nnz for p in widths]
     )
-    samples = [workloads.zipf_counts(n_rows, 2_000, 0.01) for n_rows in (10_000, 200_000)]
-    pair, element = fit_terms(
-        [[np.square(np.diff(X.indptr), dtype=float).sum(), X.shape[1] ** 2] for X in samples],
+    shapes = [(10_000, 0.01), (200_000, 0.01), (20_000, 0.1)]
+    samples = [workloads.zipf_counts(n_rows, 2_000, density) for n_rows, density in shapes]
+    pair, listing, element = fit_terms(
+        [
+            [np.square(np.diff(X.indptr), dtype=float).sum(), X.nnz, X.shape[1] ** 2]
+            for X in samples
+        ],
         [scatter_seconds(X) * rate for X in samples],
     )
     return {
         "sparse_entry_flops": entry,
         "sparse_column_flops": column,
         "sparse_pair_flops": pair,
+        "sparse_listing_flops": listing,
         "sparse_element_flops": element,
     }
 

@@ -8,14 +8,8 @@
 namespace hebbpca {
 namespace {
 
-// The people whose rows of W and H stay in the second cache while a tile's variants go by.
-// It also bounds the length of a float32 sum. From timing 2,048 to 10,000 on Zen 3.
-constexpr Index people_per_strip = 4096;
-
-// The cost model's float64 flops for each call. From timing the look-ups on Zen 3.
-constexpr double call_flops = 5;           // meeting a call in a pass
-constexpr double call_column_flops = 1.3;  // a column of a Hebbian product
-constexpr double people_per_table = 700;   // a variant's tables cost as much as this many calls
+using tuning::call_column_flops, tuning::call_flops, tuning::people_per_strip,
+    tuning::people_per_table;
 
 // Some columns of W, O and H that the kernels take together. The last is filled up with zeros.
 struct Panel {

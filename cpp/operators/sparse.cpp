@@ -9,10 +9,12 @@ Capabilities SparseOperator::capabilities_in_memory() const {
   const int threads = summing_parts();
   const double n = n_features_, traffic = rows_->entries() + 4 * n * threads;
   const double scatter_flops = std::min(pair_flops(), tile_flops()) + sparse_element_flops * n * n;
-  const Cost cost{.latency = seconds_per_call +
-                             seconds_for_flops(sparse_entry_flops * rows_->entries(), threads),
-                  .column = seconds_for_flops(sparse_column_flops * traffic, threads),
-                  .scatter = seconds_for_flops(scatter_flops, threads)};
+  const double decoding = frame_.decoding.changes_values() ? sparse_decoding_flops : 0;
+  const Cost cost{
+      .latency = seconds_per_call +
+                 seconds_for_flops((sparse_entry_flops + decoding) * rows_->entries(), threads),
+      .column = seconds_for_flops(sparse_column_flops * traffic, threads),
+      .scatter = seconds_for_flops(scatter_flops, threads)};
   return {.cost = cost, .gram = Gram{n_rows_, 2 * n_rows_ * cost.column}};
 }
 

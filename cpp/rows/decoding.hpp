@@ -33,7 +33,7 @@ static inline double decoded(const Decoding& decoding, Index j, double x) {
   if constexpr (clips) {
     const double lowest = decoding.lowest[j], highest = decoding.highest[j];
     const double raised = x < lowest ? lowest : x;
-    x = (raised > highest ? highest : raised) + (x - x);  // an infinity must not be clipped away
+    x = (raised > highest ? highest : raised) + 0 * x;  // an infinity must not be clipped away
   }
   return x;
 }

@@ -27,11 +27,22 @@ constexpr double transposing_flops = 16;
 constexpr double column_major_reads = 1.6;  // two, of which the second is partly from cache
 
 // Sparse rows, in float64 flops. Fitted.
-constexpr double sparse_entry_flops = 64;     // meeting an entry in a pass
-constexpr double sparse_column_flops = 16;    // an entry, for a column of a Hebbian product
-constexpr double sparse_pair_flops = 14;      // two entries of one row, in the scatter
-constexpr double sparse_listing_flops = 400;  // listing an entry by its column, for the scatter
-constexpr double sparse_element_flops = 100;  // clearing, adding up and framing its elements
+constexpr double sparse_entry_flops = 64;   // meeting an entry in a pass
+constexpr double sparse_column_flops = 16;  // an entry, for a column of a Hebbian product
+constexpr double sparse_element_flops =
+    100;  // clearing, adding up and framing the scatter's elements
+// These are estimates from profiles.
+constexpr double sparse_pair_flops = 14;       // two entries of one row, in the scatter
+constexpr double sparse_listing_flops = 400;   // listing an entry by its column, for the scatter
+constexpr double sparse_decoding_flops = 200;  // filling or clipping an entry
+
+// Genotypes, in float64 flops for each call. From timing the look-ups on Zen 3.
+constexpr double call_flops = 5;           // meeting a call in a pass
+constexpr double call_column_flops = 1.3;  // a column of a Hebbian product
+constexpr double people_per_table = 700;   // a variant's tables cost as much as this many calls
+// The people whose rows of W and H stay in the second cache while a tile's variants go by.
+// It also bounds the length of a float32 sum. From timing 2,048 to 10,000 on Zen 3.
+constexpr Index people_per_strip = 4096;
 
 // Rows elsewhere. These are round figures for a solid-state disk and a small cluster.
 constexpr double disk_bytes_per_second = 1e9;
