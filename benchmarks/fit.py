@@ -25,6 +25,8 @@ def contenders(X: Any, k: int) -> dict[str, Any]:
     runs["hebbpca: default"] = partial(peers.hebbpca, X, k)
     runs["scikit-learn: default"] = partial(peers.scikit_learn, X, k)
     runs |= {f"{name}: loose": run for name, run in peers.at_the_target(X, k).items()}
+    if not scipy.sparse.issparse(X) and X.shape[1] <= 2500:
+        runs["faiss: all rows"] = partial(peers.faiss_pca, X, k)
     if not scipy.sparse.issparse(X):
         runs["torch.pca_lowrank: default"] = partial(peers.pytorch, X, k)
         runs["torch.pca_lowrank: q=2k, niter=10"] = partial(peers.pytorch, X, k, q=2 * k, niter=10)
@@ -36,7 +38,7 @@ def contenders(X: Any, k: int) -> dict[str, Any]:
 
 
 def measure(name: str, X: Any, k: int, ax: Any) -> None:
-    judge, results = Judge(X), race(contenders(X, k), 5)
+    judge, results = Judge(X), race(contenders(X, k))
     residuals = {who: judge.residual(*result.value) for who, result in results.items()}
     ours = results[f"hebbpca: tol={TARGET:g}"].seconds
     print_header(f"{name}, {X.shape}, k = {k}", "contender", "seconds", "residual", "× ours")
@@ -60,7 +62,7 @@ def measure(name: str, X: Any, k: int, ax: Any) -> None:
             ax.loglog(*zip(*points, strict=True), marker, color=colour, label=family)
     ax.axhline(TARGET, color="0.6", linestyle=":")
     ax.set(
-        title=f"{name}: {X.shape[0]:,} × {X.shape[1]:,}, k = {k}", xlabel="seconds", xlim=(0.2, 50)
+        title=f"{name}\n{X.shape[0]:,} × {X.shape[1]:,}, k = {k}", xlabel="seconds", xlim=(0.1, 50)
     )
 
 
@@ -69,6 +71,7 @@ STYLES = {
     "scikit-learn": ("C0", "s"),
     "scikit-learn, ARPACK": ("C9", "D"),
     "scikit-learn, covariance": ("C4", "x"),
+    "faiss": ("C5", "P"),
     "SciPy eigsh": ("C2", "^"),
     "torch.pca_lowrank": ("C1", "v"),
 }
@@ -85,7 +88,9 @@ def measure_small() -> None:
 
 
 def main() -> None:
-    figure, axes = plt.subplots(1, 3, figsize=(11, 4), sharey=True, layout="constrained")
+    figure, axes = plt.subplots(
+        1, len(workloads.MAIN), figsize=(15, 4), sharey=True, layout="constrained"
+    )
     for ax, (name, (load, k)) in zip(axes, workloads.MAIN.items(), strict=True):
         measure(name, load(), k, ax)
     measure_small()
@@ -93,7 +98,7 @@ def main() -> None:
     lines = {
         line.get_label(): line for ax in axes for line in ax.lines if line.get_label() in STYLES
     }
-    figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=8, frameon=False)
     OUTPUT.mkdir(exist_ok=True)
     figure.savefig(OUTPUT / "error_against_time.png")
 

@@ -1,20 +1,18 @@
-"""One dense pass against its floor, and whole fits, by instruction set and number of threads."""
+"""One dense pass against its floor, by instruction set."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from benchmarks import workloads
-from benchmarks.peers import TARGET
 from benchmarks.timing import print_header, print_row, race
-from hebbpca import HebbianPCA, _core
+from hebbpca import _core
 from hebbpca._common.threads import thread_count
 from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import open_rows
 
 
-def measure_passes() -> None:
+def main() -> None:
     """The floor is the larger of reading X and of 4·N·n·p flops at the GEMM rate."""
     X, square = workloads.wide(), np.ones((2500, 2500), np.float32)
     source = open_rows(X, n_threads=thread_count(None))
@@ -33,28 +31,6 @@ def measure_passes() -> None:
             floor = max(read, 4 * X.size * p * gemm / (2 * len(square) ** 3))
             print_row([isa.name, p, ours, floor, f"{ours / floor:.2f}"])
     _core.limit_isa(_core.best_isa())
-
-
-def fit(X: Any, k: int, n_threads: int, isa: _core.Isa) -> None:
-    _core.limit_isa(isa)
-    HebbianPCA(k, tol=TARGET, n_threads=n_threads).fit(X)
-
-
-def measure_fits() -> None:
-    cores = thread_count(None)
-    counts = sorted({cores, *(2**i for i in range(cores.bit_length()))})
-    print_header("Seconds by threads", "data", *map(str, counts), f"{cores}, AVX2", "speed-up")
-    for name, (load, k) in workloads.MAIN.items():
-        X = load()
-        runs = {str(n): partial(fit, X, k, n, _core.best_isa()) for n in counts}
-        runs["AVX2"] = partial(fit, X, k, cores, _core.Isa.avx2)
-        seconds = [result.seconds for result in race(runs, 7).values()]
-        print_row([name, *seconds, f"{seconds[0] / seconds[-2]:.2f}×"])
-
-
-def main() -> None:
-    measure_passes()
-    measure_fits()
 
 
 if __name__ == "__main__":

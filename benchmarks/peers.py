@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import faiss
 import numpy as np
 import scipy.sparse
 import torch
@@ -26,18 +27,30 @@ def scikit_learn(X: Any, k: int, **options: Any) -> Answer:
     return model.components_, model.explained_variance_
 
 
-def scipy_eigsh(X: Any, k: int, tol: float = TARGET) -> Answer:
-    """ARPACK on the implicit covariance, with no validation and no copy."""
+def covariance(X: Any) -> LinearOperator:
+    """As an operator, with no validation and no copy."""
     mean = np.asarray(X.mean(axis=0, dtype=np.float64), X.dtype).ravel()
 
     def product(v: Any) -> Any:
         outputs = X @ v - mean @ v
-        return (X.T @ outputs - mean * outputs.sum()) / (X.shape[0] - 1)
+        return (X.T @ outputs - np.multiply.outer(mean, outputs.sum(axis=0))) / (X.shape[0] - 1)
 
-    operator = LinearOperator((len(mean), len(mean)), product, dtype=X.dtype)
-    start = np.random.default_rng(0).standard_normal(len(mean), X.dtype)
-    values, vectors = eigsh(operator, k, tol=tol, v0=start)
+    return LinearOperator((len(mean), len(mean)), product, matmat=product, dtype=X.dtype)
+
+
+def scipy_eigsh(X: Any, k: int) -> Answer:
+    start = np.random.default_rng(0).standard_normal(X.shape[1], X.dtype)
+    values, vectors = eigsh(covariance(X), k, tol=TARGET, v0=start)
     return vectors.T, values
+
+
+def faiss_pca(X: Any, k: int) -> Answer:
+    """It takes float32, and would fit a sample of the rows unless told otherwise."""
+    model = faiss.PCAMatrix(X.shape[1], k)
+    model.max_points_per_d = len(X)
+    model.train(np.asarray(X, np.float32))
+    values = faiss.vector_to_array(model.eigenvalues)[:k] / (len(X) - 1)
+    return faiss.vector_to_array(model.A).reshape(k, -1), values
 
 
 def pytorch(X: Any, k: int, **options: Any) -> Answer:

@@ -19,12 +19,12 @@ class Result(NamedTuple):
 def race(
     contenders: dict[str, Callable[[], Any]], rounds: int = 3, pause: float = PAUSE
 ) -> dict[str, Result]:
-    """Median times, with the contenders taking turns. One that takes over 20 s runs once."""
+    """Median times, with the contenders taking turns. One that takes over 5 s runs once."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     values = {}
     for _ in range(rounds):
         for name, run in contenders.items():
-            if seconds[name] and seconds[name][0] > 20:
+            if seconds[name] and seconds[name][0] > 5:
                 continue
             time.sleep(pause)
             start = time.perf_counter()

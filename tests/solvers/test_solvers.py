@@ -65,8 +65,15 @@ class ElsewhereAlgebra:
     def combinations(self, V, C):
         return V @ C
 
-    def orthonormalize(self, W, V, seed):
-        W[:] = np.linalg.qr(np.hstack([V, W]))[0][:, V.shape[1] :]
+    def factor(self, W, V, Q):
+        new = np.linalg.qr(np.hstack([V, W]))[0][:, V.shape[1] :]
+        factors = V.T @ W, new.T @ W
+        Q[:] = new
+        return factors
+
+    def eigenpairs(self, T):
+        values, vectors = np.linalg.eigh(T)
+        return values[::-1], vectors[:, ::-1]
 
 
 def test_lanczos_keeps_its_basis_in_the_operators_algebra():
