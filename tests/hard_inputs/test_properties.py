@@ -41,6 +41,10 @@ def names_a_huge_column(caught):
     return all(re.match(r"Column \S+ varies so much more", str(each.message)) for each in caught)
 
 
+def names_huge_means(caught):
+    return all(str(each.message).startswith("The means of X") for each in caught)
+
+
 def without_rounding_noise(X, weights, is_single):
     """X in float64, with each column that varies only by rounding set to its mean."""
     X, first = X.astype(float), X[0].astype(float)
@@ -60,7 +64,11 @@ def test_the_answer_is_right_or_is_said_to_be_wrong(X, route, center, scale, wei
     ) as caught:
         model = route.fit(X, k, weights, center=center, scale=scale, **options)
     if caught:
-        assert route.solver == "sanger" or names_a_huge_column(caught)
+        assert (
+            route.solver == "sanger"
+            or names_a_huge_column(caught)
+            or (not center and names_huge_means(caught))
+        )
         assert route.is_stream or not model.converged_
         return
     is_single = model.components_.dtype == np.float32

@@ -16,6 +16,7 @@ from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.gaps import checks as gap_checks
 from hebbpca._pca.gaps.fit import ModelFit
+from hebbpca._pca.huge_means import HUGE_MEANS, admit_huge_means, has_huge_means
 from hebbpca._pca.options import Options
 from hebbpca._pca.projection import Projection
 from hebbpca._pca.sample_size import check_sample_size
@@ -178,6 +179,9 @@ class HebbianPCA(Projection):
                 else:
                     report, why_not = solve(rows, seen, options, request, n_threads), None
 
+            if not framing.center and has_huge_means(seen):
+                admit_huge_means(report, seen)
+                why_not = HUGE_MEANS
             report = options.kept(report, seen)
             self.__dict__.update(
                 fitted_attributes(

@@ -37,6 +37,7 @@ class Standardization:
     scale: Array
     exponent: int
     diagonal: Array  # of ZᵀZ
+    centred_trace: float  # tr ZᵀZ, were every column centred
     is_constant: Array  # whether the column varies by rounding at most
     weight: float  # Σw
     degrees_of_freedom: float
@@ -74,6 +75,7 @@ class Standardization:
             scatter[is_constant] = 0
         with np.errstate(over="ignore"):
             diagonal = scatter / divisors / divisors
+            centred_total = float(diagonal.sum())
             if not center:
                 diagonal += moments.weight * np.square(moments.mean / divisors)
             total = float(diagonal.sum())
@@ -92,6 +94,7 @@ class Standardization:
             divisors,
             exponent,
             diagonal,
+            math.ldexp(centred_total, -2 * exponent),
             is_constant,
             moments.weight,
             degrees_of_freedom,

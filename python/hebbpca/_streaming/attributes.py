@@ -10,6 +10,7 @@ from hebbpca._common.types import Array
 from hebbpca._core import orthonormalized
 from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.gaps.checks import check_columns_with_values, warn_of_thin_columns
+from hebbpca._pca.huge_means import HUGE_MEANS, has_huge_means
 from hebbpca._pca.options import explain_blur
 from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._streaming.plan import Plan
@@ -75,6 +76,8 @@ def _within_columns_with_values(answer: Answer, plan: Plan, n_threads: int) -> t
 
 def _doubt(answer: Answer, plan: Plan, names: Array | None) -> str | None:
     found, trace = answer.findings, answer.standardization.trace
+    if not plan.center and has_huge_means(answer.standardization):
+        return HUGE_MEANS
     if found.blurring_column is not None:
         return explain_blur(found.blurring_column, names)
     if len(found.values) < plan.n_features and 0 < found.values.sum() <= plan.share * trace:

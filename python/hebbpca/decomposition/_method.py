@@ -14,6 +14,7 @@ from hebbpca._common.types import Array
 from hebbpca._core import Moments
 from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.estimator import HebbianPCA
+from hebbpca._pca.huge_means import HUGE_MEANS, admit_huge_means, has_huge_means
 from hebbpca._pca.options import Options
 from hebbpca._pca.solving import solve
 from hebbpca._pca.standardization import Standardization
@@ -79,7 +80,10 @@ class Method:
         seen = Standardization.of(moments, freedom, center=center, scale=False, dtype=rows.dtype)
         request = options.request(moments.rows, seen, dtype)
         report = options.kept(solve(rows, seen, options, request, thread_count(None)), seen)
-        if not report["converged"]:
+        if not center and count > 1 and has_huge_means(seen):
+            admit_huge_means(report, seen)
+            warnings.warn(HUGE_MEANS, ConvergenceWarning, stacklevel=3)
+        elif not report["converged"]:
             warnings.warn(
                 "Not every component is certain to a residual of "
                 f"{request.tol:g}; see residuals_. A huge column or mean can blur the small "

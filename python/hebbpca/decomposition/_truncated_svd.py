@@ -1,15 +1,13 @@
 """scikit-learn's `TruncatedSVD`."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.parameters import check_choice, check_integer
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
-from hebbpca._core import Moments, Precision, zero_level
+from hebbpca._core import Moments, Precision
 from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import Rows, open_rows
@@ -19,8 +17,6 @@ from hebbpca.decomposition._method import Method, Solved
 
 # A difference may lose this factor of its accuracy, which float32 can spare at a residual of 1e-4.
 _MOST_CANCELLATION = 100
-# Rounding is worth a warning past this share of a variance, which is the loosest default residual.
-_MOST_BLUR = 1e-4
 
 
 @stored_as("decomposition.TruncatedSVD")
@@ -105,14 +101,6 @@ class TruncatedSVD(DropIn):
                 explained_variance_ratio_=(variances / (total or 1)).astype(found["mean_"].dtype),
                 n_samples_=moments.rows,
             )
-            if _is_drowned_by_the_mean(moments, solved):
-                self.converged_ = False
-                warnings.warn(
-                    "The means of X are so far above its spread that rounding blurs the singular "
-                    "values after the first, or makes them 0. Subtract an offset, or use PCA.",
-                    ConvergenceWarning,
-                    stacklevel=2,
-                )
         return self
 
     @property
@@ -130,11 +118,3 @@ def _score_variances(rows: Rows, moments: Moments, solved: Solved) -> Array:
         H = rows.operator(centred.frame).hebbian(V, Precision.float64)
         variances = np.einsum("ij,ij->j", V, H) * centred.variance_unit
     return np.where(mean_squares > 0, np.maximum(variances, 0), 0)
-
-
-def _is_drowned_by_the_mean(moments: Moments, solved: Solved) -> bool:
-    """The solvers look past a huge column, but not past a huge mean that columns share."""
-    squares = np.square(moments.mean)
-    blur = zero_level(squares.sum() - squares.max())
-    spread = moments.scatter.sum() / moments.weight
-    return bool(spread > 0 and blur > _MOST_BLUR * max(spread, solved.variances[-1]))
