@@ -35,6 +35,21 @@ def test_threadpoolctl_limits_the_default_threads(four_cores):
     assert threads.thread_count(None) == 4
 
 
+@pytest.mark.skipif(not threads._others_blas(), reason="threadpoolctl cannot limit NumPy's BLAS")
+def test_a_fit_with_gaps_leaves_other_fits_their_threads(four_cores):
+    X, seen = gaussian(30, 3), set()
+    X[::4, 1] = math.nan
+
+    def read():
+        HebbianPCA(1, missing="model", tol=0, max_iter=1).fit(X)  # it ends while the other goes on
+        seen.add((threads._others_blas()[0].num_threads, threads.thread_count(None)))
+        yield X
+
+    HebbianPCA(1, missing="model", tol=0, max_iter=2).fit(read)
+    assert seen == {(6, 4), (1, 4)}
+    assert threads._others_blas()[0].num_threads == 6
+
+
 def test_affinity_limits_the_default_threads(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
     with threadpool_limits(6):

@@ -1,6 +1,7 @@
 """How many threads a call may use."""
 
 import os
+import threading
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,45 @@ from hebbpca._common.parameters import check_integer
 _MAX_THREADS = 1024
 
 
+class _BlasHold:
+    """A context in which the other BLAS libraries have one thread, for fits that overlap too.
+
+    The limit is the whole process's, so the first to enter sets it, and the last to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_holders = threading.Lock(), 0
+        self._own_counts: list[int] = []
+
+    def thread_counts(self) -> list[int]:
+        """Those that the libraries have when they are not held."""
+        return self._own_counts or [blas.num_threads for blas in _others_blas()]
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._own_counts = self.thread_counts()
+            self._n_holders += 1
+            for blas in _others_blas():
+                blas.set_num_threads(1)
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._n_holders -= 1
+            if self._n_holders == 0:
+                for blas, count in zip(_others_blas(), self._own_counts, strict=True):
+                    blas.set_num_threads(count)
+                self._own_counts = []
+
+
+one_blas_thread = _BlasHold()
+
+
 def thread_count(n_threads: int | None) -> int:
     """Resolve `n_threads`. None is the usable cores, or any lower limit that NumPy would obey."""
     if n_threads is not None:
         return check_integer("n_threads", n_threads, 1, _MAX_THREADS)
     affinity = frozenset(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-    limits = [_usable_cores(affinity), *(blas.num_threads for blas in _others_blas())]
+    limits = [_usable_cores(affinity), *one_blas_thread.thread_counts()]
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         if (requested := os.environ.get(name, "").partition(",")[0].strip()).isdecimal():
             limits.append(int(requested))

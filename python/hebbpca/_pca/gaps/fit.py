@@ -3,12 +3,11 @@
 import math
 from bisect import bisect_left
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-
-from threadpoolctl import ThreadpoolController
+from functools import cached_property
 
 from hebbpca import _core
 from hebbpca._common.memory import require_memory
+from hebbpca._common.threads import one_blas_thread
 from hebbpca._core import Precision, Solver
 from hebbpca._pca.gaps.descent import MEMORY, descend
 from hebbpca._pca.gaps.likelihood import Point, Problem
@@ -41,7 +40,7 @@ class ModelFit:
 
     def run(self) -> Outcome:
         # NumPy's threads would spin after each small product, on the cores that read the rows.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread:
             count = self._count_for_share() if self.request.share else self.request.count
             if self._n == 1:
                 return Outcome.of_one_column(self.seen, self.log)
@@ -117,8 +116,3 @@ class ModelFit:
             f"{worst} has a residual of {point.miss:.2g}. {remedy}; or ask for fewer components, "
             "which the observed entries fix more firmly."
         )
-
-
-@cache  # finding the libraries takes longer than a small fit
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
