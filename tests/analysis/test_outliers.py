@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from hebbpca import HebbianPCA, StreamingPCA
+from hebbpca import HebbianPCA, StreamingPCA, Weighted
 from hebbpca.analysis import outliers
 from routes import CONTAINERS, in_batches
 
@@ -99,6 +99,15 @@ def test_weights_count_rows(estimator):
         outliers(model, NEW, reference=TRAIN, sample_weight=weights),
         outliers(estimator(3, scale=True).fit(repeated), NEW, reference=repeated),
     )
+
+
+def test_a_weighted_table_gives_its_weights_and_its_index():
+    weights, table = np.arange(len(TRAIN)) % 4, pd.DataFrame(TRAIN, np.arange(len(TRAIN)) + 100)
+    model = HebbianPCA(3).fit(Weighted(table, weights))
+    found = outliers(model, Weighted(table, weights))
+    assert_same(found, outliers(model, TRAIN, sample_weight=weights))
+    assert found.q.index.equals(table.index)
+    assert outliers(model, NEW, reference=Weighted(table, weights)).q_limit == found.q_limit
 
 
 def reshuffled_each_pass(X):

@@ -14,7 +14,7 @@ import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gap_oracles import factor_rows, with_gaps
-from hebbpca import HebbianPCA
+from hebbpca import HebbianPCA, Weighted
 from routes import Sliceable, in_batches, on_device, to_numpy
 
 X = with_gaps(np.round(10 * factor_rows(90, 7, 2)))
@@ -117,6 +117,13 @@ def test_tables_keep_their_labels(reference):
         columns = pa.table(imputed)
         assert columns.column_names == NAMES
         assert [column.null_count for column in columns.columns] == [0, 0, 0, 90, 0, 0, 0]
+
+
+@pytest.mark.parametrize("hold", [pd.DataFrame, scipy.sparse.csr_array])
+def test_weighted_rows_are_filled_in_their_own_kind(reference, hold):
+    filled = reference.impute(Weighted(hold(X), WEIGHTS))
+    assert type(filled) is hold
+    assert_allclose(values_of(filled), reference.impute(X))
 
 
 def test_a_dask_table_is_filled_lazily(reference):

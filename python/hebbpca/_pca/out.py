@@ -8,14 +8,14 @@ from sklearn import get_config
 
 from hebbpca._common.dataframes import is_dataframe, memory_of
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._rows import Rows, Weighted
+from hebbpca._rows import Rows, unwrapped
 from hebbpca._rows.base import RowFunction
 from hebbpca._rows.opening import is_held_whole, to_host, without_labels
 
 
 def write_results(out: Any, X: Any, rows: Rows, function: RowFunction, width: int) -> None:
     """`rows` are those of X, and the function gives `width` numbers for each."""
-    X = X.X if isinstance(X, Weighted) else X
+    X, _ = unwrapped(X)
     _check_out(without_labels(out), without_labels(X), width)
     row = 0
     for results in rows.map_batches(function):

@@ -21,7 +21,7 @@ from hebbpca._pca.gaps import tables
 from hebbpca._pca.gaps.inference import GapReader
 from hebbpca._pca.out import for_set_output, write_results
 from hebbpca._pca.row_functions import Affine, Quadratic
-from hebbpca._rows import Rows, open_rows
+from hebbpca._rows import Rows, open_rows, unwrapped
 from hebbpca._rows.base import RowFunction
 from hebbpca._rows.opening import to_host
 from hebbpca._storage import Stored
@@ -101,6 +101,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         """
         if not self._takes_gaps:
             raise ValueError("impute needs missing='mean' or missing='model'; got missing='raise'.")
+        X, _ = unwrapped(X)
         rows = self._open(X)
         imputed = self._gap_reader().imputed
         if out is not None:

@@ -7,11 +7,11 @@ from typing import Any
 from hebbpca._common.extras import needs_extra
 from hebbpca._rows.base import Batch, Rows
 from hebbpca._rows.batches import BatchRows
-from hebbpca._rows.items import Weighted
+from hebbpca._rows.items import Weighted, unwrapped
 from hebbpca._rows.opening import is_held_whole, open_batch, without_labels
 from hebbpca._rows.readers import CalledRows, ConvertedRows, SlicedRows, StoredCscRows
 
-__all__ = ["Batch", "Rows", "Weighted", "open_rows"]
+__all__ = ["Batch", "Rows", "Weighted", "open_rows", "unwrapped"]
 
 
 def open_rows(
@@ -28,11 +28,8 @@ def open_rows(
     With `gaps`, masked values reach the core as NaN, as nulls always do. Unless the rows are
     `weighted`, any weights that come with them are not looked at.
     """
-    if isinstance(X, Weighted):
-        if sample_weight is not None:
-            raise ValueError("Give weights in sample_weight or in Weighted, not both.")
-        X, sample_weight = X.X, X.weights if weighted else None
-    X = without_labels(X)
+    X, sample_weight = unwrapped(X, sample_weight)
+    X, sample_weight = without_labels(X), sample_weight if weighted else None
     if _is_dask(X):
         with needs_extra("dask"):
             from hebbpca._rows.cluster import DaskRows

@@ -27,6 +27,15 @@ class Weighted(NamedTuple):
     weights: Any
 
 
+def unwrapped(X: Any, sample_weight: Any = None) -> tuple[Any, Any]:
+    """A whole input and its weights, whether they came beside it or in `Weighted`."""
+    if not isinstance(X, Weighted):
+        return X, sample_weight
+    if sample_weight is not None:
+        raise ValueError("Give weights in sample_weight or in Weighted, not both.")
+    return X.X, X.weights
+
+
 def rows_and_weights(item: Any) -> tuple[Any, Any]:
     """The item's rows, and their weights or None."""
     if not isinstance(item, list | tuple) or not item:

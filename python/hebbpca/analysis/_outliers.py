@@ -9,6 +9,7 @@ from scipy import stats
 from hebbpca._common.parameters import check_real
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import zero_level
+from hebbpca._rows import unwrapped
 from hebbpca._rows.tables import as_weights
 from hebbpca.analysis._fitted import check_model, sample_size, score_variances, unwhitened
 from hebbpca.analysis._reading import as_float64, measure_rows, score_batches
@@ -37,7 +38,7 @@ def outliers(
         Ordinary rows, which set the limit of Q. By default X serves, so give this whenever X is
         small, or may hold many outliers.
     sample_weight : array, optional
-        How many times each reference row counts.
+        How many times each reference row counts. The reference may also be `Weighted` as a whole.
 
     Returns
     -------
@@ -53,11 +54,12 @@ def outliers(
     variances = score_variances(model)
     t2_limit = _t2_limit(model, int(np.count_nonzero(variances)), level)
 
+    reference, sample_weight = unwrapped(X if reference is None else reference, sample_weight)
+    X, _ = unwrapped(X)
     measure = partial(_distances, unwhitened(model), variances)
     distances, index = measure_rows(X, measure)
     t2, q = distances.T
-    is_own_reference = reference is None or reference is X
-    reference_q = q if is_own_reference else measure_rows(reference, measure)[0][:, 1]
+    reference_q = q if reference is X else measure_rows(reference, measure)[0][:, 1]
     q_limit = _q_limit(reference_q, as_weights(sample_weight, len(reference_q)), level)
     if np.count_nonzero(variances) < model.components_.shape[1]:
         q_limit = max(q_limit, _rounding_level(model) * float(variances.sum()))
