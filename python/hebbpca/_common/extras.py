@@ -1,5 +1,6 @@
-"""Imports of optional dependencies."""
+"""Optional dependencies: importing them, and knowing their objects."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,3 +15,9 @@ def needs_extra(extra: str) -> Iterator[None]:
             f"This needs the '{extra}' extra, hebbpca[{extra}] ({error}). "
             f'In a checkout of hebbpca: pip install ".[{extra}]"'
         ) from error
+
+
+def is_a(value: object, library: str, *kinds: str) -> bool:
+    """A library that is not imported cannot have made the value, so none is imported to ask."""
+    module = sys.modules.get(library)
+    return module is not None and isinstance(value, tuple(getattr(module, k) for k in kinds))

@@ -3,7 +3,6 @@
 BYTES_PER_SECOND = 3e12
 FLOAT64_FLOPS = 4e13
 FLOAT16_FLOPS = 5e14
-LINK_BYTES_PER_SECOND = 1e10  # to the host
 SECONDS_PER_LAUNCH = 1.5e-5  # from Python
 SECONDS_PER_STEP = 25 * SECONDS_PER_LAUNCH  # Lanczos's algebra, and its one wait
 # The eigenpairs of an m×m matrix take a·m + b·m³ seconds.

@@ -42,6 +42,12 @@ def fitted_attributes(
     }
 
 
+def with_signs_fixed(V: Array) -> Array:
+    """Each column with its largest entry positive, as in scikit-learn and the solvers."""
+    signed: Array = V * np.sign(V[np.abs(V).argmax(axis=0), np.arange(V.shape[1])])
+    return signed
+
+
 def _rounded(values: Array, dtype: np.dtype[Any]) -> Array:
     """The values in `dtype`, unless they are out of its range."""
     sizes, limits = np.abs(values[values != 0]), np.finfo(dtype)

@@ -8,6 +8,7 @@ import scipy.sparse
 
 from hebbpca._common.columns import Columns
 from hebbpca._common.dataframes import header_of, is_dataframe, values_of
+from hebbpca._common.extras import is_a
 from hebbpca._common.inputs import check_rows, check_shape, check_weights
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._gpu.libraries import device_of, library_of, sparse_library_of
@@ -88,8 +89,7 @@ def to_host(array: AnyArray) -> AnyArray:
 
 
 def _is_xarray(X: Any) -> bool:
-    xarray = sys.modules.get("xarray")
-    return xarray is not None and isinstance(X, xarray.DataArray | xarray.Variable | xarray.Dataset)
+    return is_a(X, "xarray", "DataArray", "Variable", "Dataset")
 
 
 def _is_host_tensor(X: Any) -> bool:

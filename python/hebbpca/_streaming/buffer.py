@@ -2,7 +2,6 @@
 
 from typing import NamedTuple, Self
 
-import numpy as np
 import scipy.sparse
 
 from hebbpca._common.inputs import FLOAT64
@@ -10,6 +9,7 @@ from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import has_values_below
 from hebbpca._pca.standardization import SMALLEST_VALUE
 from hebbpca._rows import Batch
+from hebbpca._rows.gathering import stacked
 from hebbpca._rows.host import HostBatch
 from hebbpca._rows.opening import open_batch
 
@@ -39,14 +39,4 @@ class Buffer(NamedTuple):
         return open_batch(other.nearby(batch.X, batch.dtype), batch.weights, other.n_threads)
 
     def as_batch(self, n_threads: int) -> HostBatch:
-        rows = [X for X, _ in self.blocks]
-        if any(map(scipy.sparse.issparse, rows)):
-            X = scipy.sparse.vstack([scipy.sparse.csr_array(X) for X in rows], format="csr")
-        else:
-            X = np.concatenate(rows)
-        weights = None
-        if any(w is not None for _, w in self.blocks):
-            weights = np.concatenate(
-                [np.ones(X.shape[0]) if w is None else w for X, w in self.blocks]
-            )
-        return HostBatch(X, weights, n_threads)
+        return stacked([HostBatch(X, weights, n_threads) for X, weights in self.blocks])

@@ -171,8 +171,7 @@ class StreamingPCA(Projection):
             stream = Stream.empty(Plan.of(self, rows.n_features), n_threads)
         if verbose and not rows.is_distributed:
             return _fold_with_progress(rows, stream)
-        shards = partial(Stream.empty, stream.plan, 1), partial(Stream.joined, n_threads=1)
-        return rows.fold(Stream.with_batch, stream, shards if stream.plan.can_merge else None)
+        return stream.with_rows(rows)
 
     def _stream_so_far(self) -> Stream | None:
         stream: Stream | None = vars(self).get("_stream")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from hebbpca._common.inputs import FLOAT32
 from hebbpca._common.types import Array
 from hebbpca._core import Moments
 from hebbpca._pca.standardization import Standardization
-from hebbpca._rows import Batch
+from hebbpca._rows import Batch, Rows
 from hebbpca._streaming.buffer import Buffer
 from hebbpca._streaming.columns import measure
 from hebbpca._streaming.landmark import Landmark
@@ -53,6 +54,11 @@ class Stream:
     @property
     def n_rows(self) -> int:
         return self.totals.n_rows + self.buffer.n_rows
+
+    def with_rows(self, rows: Rows) -> "Stream":
+        """Distributed rows are taken in where they are, if the streams can then be joined."""
+        shards = partial(Stream.empty, self.plan, 1), partial(Stream.joined, n_threads=1)
+        return rows.fold(Stream.with_batch, self, shards if self.plan.can_merge else None)
 
     def with_batch(self, batch: Batch, report: Callable[[int], object] | None = None) -> Self:
         if batch.n_rows == 0:

@@ -1,12 +1,12 @@
 """Any input that `transform` takes, as parts that can each be read more than once."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from hebbpca._common.extras import is_a
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._rows.opening import is_held_whole, to_host
 
@@ -50,5 +50,4 @@ def _comes_in_batches(X: Any) -> bool:
 
 
 def _index_of(X: Any) -> Any:
-    pandas = sys.modules.get("pandas")
-    return X.index if pandas and isinstance(X, pandas.DataFrame) else None
+    return X.index if is_a(X, "pandas", "DataFrame") else None

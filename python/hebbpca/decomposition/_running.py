@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from hebbpca._common.inputs import FLOAT64
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
-from hebbpca._pca.attributes import fitted_attributes
+from hebbpca._pca.attributes import fitted_attributes, with_signs_fixed
 from hebbpca._rows import Rows, open_rows
 from hebbpca._streaming.estimator import StreamingPCA
 from hebbpca._streaming.plan import Plan
@@ -51,9 +50,7 @@ class Running:
         return self.stream.n_rows + self.lost_rows
 
     def with_rows(self, rows: Rows) -> Self:
-        shards = partial(Stream.empty, self.stream.plan, 1), partial(Stream.joined, n_threads=1)
-        stream = rows.fold(Stream.with_batch, self.stream, shards)
-        return type(self)(stream, self.lost_rows, self.lost_scatter)
+        return replace(self, stream=self.stream.with_rows(rows))
 
     def attributes(self) -> dict[str, Any]:
         """Those of scikit-learn's `IncrementalPCA`, with its signs."""
@@ -70,8 +67,7 @@ class Running:
         lost = self.lost_scatter * seen.gain * seen.gain
         seen = replace(seen, diagonal=seen.diagonal + lost)
         unexplained = max(found.unexplained + float(lost.sum()), 0)
-        V = found.vectors
-        V = V * np.sign(V[np.abs(V).argmax(axis=0), np.arange(V.shape[1])])
+        V = with_signs_fixed(found.vectors)
         attributes = fitted_attributes(found.values, V, seen, FLOAT64, unexplained)
         variances = np.maximum(moments.scatter + self.lost_scatter, 0) / (moments.weight or 1)
         return as_in_scikit_learn(attributes, self.n_rows) | {"var_": variances}

@@ -1,12 +1,12 @@
 """From the user's input, and choice of people and variants, to a dataset and indices into it."""
 
 import os
-import sys
 from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
 
+from hebbpca._common.extras import is_a
 from hebbpca._common.types import Array
 from hebbpca.genotypes._bed import BedFiles
 from hebbpca.genotypes._dataset import Dataset
@@ -27,10 +27,7 @@ def open_dataset(X: Any) -> Dataset:
 
 
 def _is_file(X: Any) -> bool:
-    reader = sys.modules.get("bed_reader")
-    return isinstance(X, str | os.PathLike) or (
-        reader is not None and isinstance(X, reader.open_bed)
-    )
+    return isinstance(X, str | os.PathLike) or is_a(X, "bed_reader", "open_bed")
 
 
 def chosen_people(dataset: Dataset, choice: Any) -> Array:

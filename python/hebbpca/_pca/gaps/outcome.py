@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hebbpca._common.types import Array
+from hebbpca._pca.attributes import with_signs_fixed
 from hebbpca._pca.gaps.likelihood import Point
 from hebbpca._pca.standardization import Standardization
 
@@ -38,7 +39,7 @@ class Outcome(NamedTuple):
         V, (variances, residuals) = point.model.V, point.spectrum(count)
         if count == len(V):  # the last component is the one direction that is left to the noise
             V = np.column_stack([V, np.linalg.qr(V, mode="complete")[0][:, -1]])
-        V = V * np.sign(V[np.abs(V).argmax(axis=0), np.arange(count)])
+        V = with_signs_fixed(V)
         report = _report(V, variances, residuals, point.noise, seen, log)
         column_variances = V**2 @ (variances - point.noise) + point.noise
         seen = _remeasured(seen, point.mean, column_variances)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from hebbpca._common.extras import is_a
 from hebbpca._common.types import AnyArray
 from hebbpca._rows.base import BATCH_ELEMENTS, Batch, RowFunction, Rows
 
@@ -23,22 +24,22 @@ def _labelled_like(X: Any, header: Any, values: AnyArray) -> Any:
         return np.ma.masked_array(values, np.isnan(values))
     # The header leaves out a stored index, and has a name for each entry of a list.
     header = header if hasattr(X, "columns") else None
-    if _is_a(header, "pandas", "DataFrame"):
+    if is_a(header, "pandas", "DataFrame"):
         return sys.modules["pandas"].DataFrame(values, X.index, header.columns, copy=False)
-    if _is_a(header, "polars", "DataFrame"):
+    if is_a(header, "polars", "DataFrame"):
         return sys.modules["polars"].from_numpy(values, header.columns, orient="row").fill_nan(None)
-    if _is_a(header, "pyarrow", "Table"):
+    if is_a(header, "pyarrow", "Table"):
         return type(X).from_arrays(
             [sys.modules["pyarrow"].array(column, from_pandas=True) for column in values.T],
             header.column_names,
         )
-    if _is_a(X, "xarray", "DataArray"):
+    if is_a(X, "xarray", "DataArray"):
         return X.copy(deep=False, data=values)
     return values
 
 
 def is_dask_table(X: Any) -> bool:
-    return _is_a(X, "dask.dataframe", "DataFrame")
+    return is_a(X, "dask.dataframe", "DataFrame")
 
 
 def _sparse_like(X: Any, rows: Rows, imputed: RowFunction) -> Any:
@@ -53,8 +54,3 @@ def _sparse_like(X: Any, rows: Rows, imputed: RowFunction) -> Any:
             their_rows = np.repeat(np.arange(tile.n_rows), np.diff(starts))
             result.data[entries] = imputed(tile)[their_rows, result.indices[entries]]
     return result.asformat(X.format)
-
-
-def _is_a(X: Any, library: str, kind: str) -> bool:
-    """A library that is not imported cannot have made X, so none is imported to ask."""
-    return library in sys.modules and isinstance(X, getattr(sys.modules[library], kind))
