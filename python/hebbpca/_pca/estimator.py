@@ -111,7 +111,7 @@ class HebbianPCA(Projection):
 
     def __init__(
         self,
-        n_components: int | float | None = None,
+        n_components: int | float | str | None = None,
         *,
         solver: str = "auto",
         tol: float | None = None,

@@ -11,8 +11,8 @@ from hebbpca._common.types import Array
 def check_model(model: Any) -> None:
     if not hasattr(model, "transform_batches"):
         raise TypeError(
-            f"model must be one of hebbpca's PCA estimators; got a {type(model).__name__}. "
-            "From a pipeline, pass its PCA step."
+            "model must be a HebbianPCA, a StreamingPCA or a class of hebbpca.decomposition; got a "
+            f"{type(model).__name__}. From a pipeline, pass its PCA step."
         )
     check_is_fitted(model)
 
