@@ -1,6 +1,7 @@
 #include "solvers/giants.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "operators/deflated.hpp"
 #include "operators/stored_scatter.hpp"
@@ -55,7 +56,8 @@ class Descent {
 
     const double trace_before = sum_of(sizes_);
     const Index first = locked_;
-    if (clear > 0) lock(clear, giants);
+    if (clear > 0) lock(clear);
+    shrink(giants);
     const double blurring_trace = std::max(sum_of(sizes_), deepest * problem_.request.trace);
     const bool must_stop = problem_.request.fixed_iterations && report_.solver != Solver::exact;
     if (must_stop || blurring_trace * least_gain > trace_before) {
@@ -82,7 +84,7 @@ class Descent {
   }
 
   // One more product makes the small entries of the vectors accurate relative to themselves.
-  void lock(Index count, const Giants& giants) {
+  void lock(Index count) {
     const View<const double> earlier = report_.vectors.col_range(0, locked_);
     const View<double> V = report_.vectors.col_range(locked_, count);
     const Matrix<double> H =
@@ -96,12 +98,17 @@ class Descent {
 
     for (Index i = 0; i < count; ++i)
       for (Index j = 0; j < problem_.n; ++j) remainders_[j] -= values[i] * V(j, i) * V(j, i);
-    for (const Index j : giants.columns) {
+  }
+
+  // A giant blurs only by its part outside the locked vectors, at whichever stage they were locked.
+  void shrink(const Giants& giants) {
+    all_giants_.insert(giants.columns.begin(), giants.columns.end());
+    for (const Index j : all_giants_) {
       double leak = 1;  // the share of the column's axis that lies outside the locked vectors
       for (Index i = 0; i < locked_; ++i) leak -= std::pow(report_.vectors(j, i), 2);
       sizes_[j] = leak > negligible_leak ? leak * problem_.request.diagonal[j] : 0;
     }
-    for (Index j = 0; j < problem_.n; ++j)  // the giants of earlier stages too
+    for (Index j = 0; j < problem_.n; ++j)
       if (sizes_[j] == 0) remainders_[j] = 0;
   }
 
@@ -170,8 +177,9 @@ class Descent {
   Report& report_;
   Index k_, rank_, locked_ = 0;
   double tol_, zero_;
-  Vector sizes_;       // each column's part in the blur
-  Vector remainders_;  // the diagonal of S, less what the locked pairs explain
+  Vector sizes_;                // each column's part in the blur
+  Vector remainders_;           // the diagonal of S, less what the locked pairs explain
+  std::set<Index> all_giants_;  // of this stage and the earlier ones
 };
 
 }  // namespace

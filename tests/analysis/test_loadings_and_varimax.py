@@ -82,7 +82,7 @@ def test_varimax_leaves_alone_what_has_no_variance():
     [
         (lambda: loadings(HebbianPCA()), NotFittedError, "not fitted"),
         (lambda: loadings(X), TypeError, "got a ndarray"),
-        (lambda: varimax(PCA().fit(X)), TypeError, "hebbpca's PCA"),
+        (lambda: varimax(PCA().fit(X)), TypeError, "must be a HebbianPCA"),
         (lambda: varimax([[1, np.nan]]), ValueError, "loadings contains NaN"),
         (lambda: varimax([1, 2]), ValueError, "loadings must be 2-D"),
         (lambda: varimax(X, normalize="no"), ValueError, "normalize must be"),
