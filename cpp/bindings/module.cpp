@@ -34,6 +34,7 @@ PYBIND11_MODULE(_core, module) {
       .value("avx512", Isa::avx512);
   module.def("best_isa", best_isa);
   module.def("limit_isa", limit_isa);
+  module.def("active_isa_multiplies_pairs", active_isa_multiplies_pairs);
 
   bindings::bind_rules(module);
   bindings::bind_statistics(module);

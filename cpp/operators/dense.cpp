@@ -28,7 +28,7 @@ Capabilities DenseOperator::capabilities_in_memory() const {
   if (multiplies_bytes() && n_rows_ >= n_features_) {
     offered.cost.scatter = in_integers;
     offered.float32->scatter_speedup = 1;
-  } else if (active_isa() == Isa::avx2 && n_rows_ >= fewest_rows_for_integers) {
+  } else if (active_isa_multiplies_pairs() && n_rows_ >= fewest_rows_for_integers) {
     offered.rounding = {in_integers, rounding_noise * std::sqrt(1.0 * n_features_ / n_rows_)};
   }
   return offered;

@@ -40,7 +40,7 @@ class DenseOperator : public LocalOperator {
 
   // Whether the scatter comes exactly from 16-bit integers: see rounded_scatter.cpp.
   bool multiplies_bytes() const {
-    return X_->layout.holds_bytes && active_isa() == Isa::avx2 && !weights_.are_given() &&
+    return X_->layout.holds_bytes && active_isa_multiplies_pairs() && !weights_.are_given() &&
            !frame_.decoding.changes_values() && n_rows_ >= tuning::fewest_rows_for_integers;
   }
   Matrix<double> scatter_of_bytes();

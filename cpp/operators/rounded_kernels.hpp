@@ -1,5 +1,5 @@
-// The scatter of rows that are rounded to 16-bit integers. AVX2 multiplies those two pairs to a
-// lane, at twice the rate of floats. No other instruction set has these kernels.
+// The scatter of rows that are rounded to 16-bit integers. AVX2 and AVX-512 VNNI multiply those
+// two pairs to a lane, at twice the rate of floats. No other instruction set has these kernels.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace hebbpca {
 // A few columns of a few rows, as z ≈ step·q. Each column has a step of its own, so small that its
 // integers just fit 16 bits, and their products' sums 32.
 struct alignas(64) RoundedPatch {
-  static constexpr Index rows = 128, cols = 16;
+  static constexpr Index rows = 128, cols = 32;
   std::int32_t pairs[rows / 2][cols];  // the integers of rows 2i and 2i + 1, side by side
   float steps[cols];
 };

@@ -13,7 +13,7 @@ using Patch = RoundedPatch;
 template <class Body>
 void with_rounded_kernels(Body body) {
   with_active_isa([&](auto isa) {
-    if constexpr (isa.value == Isa::avx2) body(RoundedKernels<isa.value>());
+    if constexpr (isa.value != Isa::portable) body(RoundedKernels<isa.value>());
   });
 }
 

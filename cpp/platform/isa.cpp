@@ -32,4 +32,11 @@ Isa active_isa() { return active.load(std::memory_order_relaxed); }
 
 void limit_isa(Isa limit) { active = std::min(best_isa(), limit); }
 
+bool active_isa_multiplies_pairs() {
+#if defined(__x86_64__) && !defined(_WIN32)
+  if (active_isa() == Isa::avx512) return __builtin_cpu_supports("avx512vnni");
+#endif
+  return active_isa() == Isa::avx2;
+}
+
 }  // namespace hebbpca

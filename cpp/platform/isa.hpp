@@ -21,6 +21,9 @@ inline bool active_isa_fuses() {
 #endif
 }
 
+// Whether it multiplies pairs of 16-bit integers faster than floats.
+bool active_isa_multiplies_pairs();
+
 // Calls body(tag) for the active instruction set; `tag.value` is a constant expression.
 template <class Body>
 decltype(auto) with_active_isa(Body&& body) {

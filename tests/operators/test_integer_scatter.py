@@ -7,15 +7,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from hebbpca import HebbianPCA, _core
 from hebbpca._rows import open_rows
 
-pytestmark = pytest.mark.skipif(
-    _core.best_isa() == _core.Isa.portable, reason="the kernels need AVX2"
-)
 
-
-@pytest.fixture(autouse=True)
-def avx2():
-    _core.limit_isa(_core.Isa.avx2)
-    yield
+@pytest.fixture(autouse=True, params=[_core.Isa.avx2, _core.Isa.avx512], ids=str)
+def instruction_set(request):
+    _core.limit_isa(request.param)
+    if _core.active_isa_multiplies_pairs():
+        yield
+    else:
+        _core.limit_isa(_core.best_isa())
+        pytest.skip("the processor lacks these instructions")
     _core.limit_isa(_core.best_isa())
 
 
