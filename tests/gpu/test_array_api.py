@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from hebbpca import HebbianPCA, StreamingPCA
 from hebbpca._core import Decoding
-from hebbpca._gpu import array_api
+from hebbpca._gpu import array_api, costs
 from hebbpca._gpu.libraries import TorchDevice
 from hebbpca._rows.opening import open_batch, to_host
 from oracles import B, assert_matches, decaying, gaussian, reference
@@ -85,6 +85,8 @@ def test_partial_fit(upload, solver):
 def test_no_tile_is_waited_for_and_only_thin_blocks_cross(as_tensor, as_if_large, monkeypatch):
     sizes, download = [], TorchDevice.download
     monkeypatch.setattr(array_api, "_TILE_ELEMENTS", 30 * 300)
+    # The host solves Lanczos's square matrix here. Which side does depends on the processor.
+    monkeypatch.setattr(costs, "EIGEN_SECONDS_PER_ROW", 1.0)
     monkeypatch.setattr(
         TorchDevice, "download", lambda d, a: sizes.append(a.numel()) or download(d, a)
     )

@@ -21,6 +21,7 @@ from hebbpca.cells._preprocessing import Preprocessing
 from hebbpca.cells._variable_genes import most_variable
 
 _SCANPYS_COMPONENTS = 50
+_FLOAT32_TOL = 1e-6  # scanpy's solvers reach about this, and close variances need it for the scores
 _AS_IN_HEBBIAN_PCA = (
     "explained_variance_",
     "explained_variance_ratio_",
@@ -64,7 +65,7 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
     layer : str, optional
         The layer of an AnnData to read in place of its X, in `transform` too.
     solver, tol, max_iter, n_threads, random_state
-        As in `HebbianPCA`.
+        As in `HebbianPCA`, but that `tol` is by default 1e-6 for float32 results.
     verbose : bool or None
         Whether to show a progress bar. With None, a long run does, in a terminal or a notebook.
 
@@ -181,6 +182,8 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
             staged, steps = steps.apply(counts, np.flatnonzero(chosen))
         if self.n_components is None:
             pca.n_components = max(min(_SCANPYS_COMPONENTS, min(staged.shape) - 1), 1)
+        if self.tol is None and staged.dtype == np.float32:
+            pca.tol = _FLOAT32_TOL
         self._pca = pca.fit(staged)
 
         self.__dict__.update({name: getattr(pca, name) for name in _AS_IN_HEBBIAN_PCA})

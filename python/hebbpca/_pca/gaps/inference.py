@@ -129,7 +129,7 @@ class GapReader:
         decoder[:, self.columns] = self.model.U.T / frame.gain[self.columns]
 
         def of_tile(tile: Batch) -> Array:
-            X = np.require(to_host(tile.framed(_as_stored(n))), requirements=["C", "W"])
+            X: Array = np.require(to_host(tile.framed(_as_stored(n))), requirements=["C", "W"])
             gaps = np.flatnonzero(np.isnan(X))
             if self.fills_by_model:
                 fills = self._infer(tile).codes @ decoder
