@@ -59,7 +59,7 @@ std::shared_ptr<Calls> open_files(std::vector<std::filesystem::path> paths, std:
 
 }  // namespace
 
-void bind_calls(py::module_ module) {
+void bind_calls(const py::module_& module) {
   PYBIND11_NUMPY_DTYPE(VariantSums, count, sum, squares, founder_count, founder_sum, misfits,
                        fractions);
 

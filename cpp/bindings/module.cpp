@@ -18,7 +18,7 @@ void bind_solvers(py::module_& module);
 void bind_gaps(py::module_& module);
 void bind_stream_moments(py::module_& module);
 void bind_streams(py::module_& module);
-void bind_calls(py::module_ module);
+void bind_calls(const py::module_& module);
 void bind_network(py::module_ module);
 
 }  // namespace hebbpca::bindings

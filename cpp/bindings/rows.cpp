@@ -49,7 +49,7 @@ RowWeights weights_for(Index rows, const Weights& weights) {
   return RowWeights({weights->data(), static_cast<std::size_t>(rows)});
 }
 
-const Decoding& checked(const Decoding& decoding, Index stored_columns) {
+static void check_decoding(const Decoding& decoding, Index stored_columns) {
   const auto& columns = decoding.columns;
   const bool ascend = std::ranges::adjacent_find(columns, std::greater_equal()) == columns.end();
   if (!columns.empty() && (!ascend || columns.front() < 0 || columns.back() >= stored_columns))
@@ -58,11 +58,11 @@ const Decoding& checked(const Decoding& decoding, Index stored_columns) {
   if ((decoding.fills() && std::ssize(decoding.fill) != width) ||
       (decoding.clips() && std::ssize(decoding.lowest) != width))
     throw py::value_error("the decoding does not have the rows' width");
-  return decoding;
 }
 
-const Frame& checked(const Frame& frame, Index stored_columns) {
-  if (std::ssize(frame.centre) != checked(frame.decoding, stored_columns).width(stored_columns))
+Frame checked(Frame frame, Index stored_columns) {
+  check_decoding(frame.decoding, stored_columns);
+  if (std::ssize(frame.centre) != frame.decoding.width(stored_columns))
     throw py::value_error("the frame does not have the rows' width");
   return frame;
 }
@@ -72,7 +72,7 @@ void bind_rows(py::module_& module) {
       .def("moments", [](const std::shared_ptr<DenseRows>& self, const Weights& weights,
                          const Decoding& decoding, int n_threads) {
         const RowWeights row_weights = weights_for(self->layout.rows, weights);
-        checked(decoding, self->layout.cols);
+        check_decoding(decoding, self->layout.cols);
         Workers workers(n_threads);
         return without_gil([&] { return moments_of(self, row_weights, decoding, workers); });
       });
@@ -116,7 +116,7 @@ void bind_rows(py::module_& module) {
            py::arg().noconvert(), py::arg().noconvert(), py::arg(), py::keep_alive<1, 4>(),
            py::keep_alive<1, 5>(), py::keep_alive<1, 6>(), py::keep_alive<1, 7>())
       .def("moments", [](const SparseRows& self, const Decoding& decoding, int n_threads) {
-        checked(decoding, self.X.cols);
+        check_decoding(decoding, self.X.cols);
         Workers workers(n_threads);
         return without_gil([&] { return moments_of(self, decoding, workers); });
       });

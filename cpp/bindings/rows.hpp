@@ -20,8 +20,7 @@ CsrMatrix csr_matrix(Index rows, Index cols, const py::array& starts, const py::
                      const py::array& values);
 RowWeights weights_for(Index rows, const Weights& weights);
 
-// They throw unless the argument suits rows of this many stored columns.
-const Decoding& checked(const Decoding& decoding, Index stored_columns);
-const Frame& checked(const Frame& frame, Index stored_columns);
+// The frame, if it suits rows of this many stored columns. Otherwise it throws.
+Frame checked(Frame frame, Index stored_columns);
 
 }  // namespace hebbpca::bindings

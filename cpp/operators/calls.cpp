@@ -8,8 +8,7 @@
 namespace hebbpca {
 namespace {
 
-using tuning::call_column_flops, tuning::call_flops, tuning::people_per_strip,
-    tuning::people_per_table;
+using tuning::people_per_strip;
 
 // Some columns of W, O and H that the kernels take together. The last is filled up with zeros.
 struct Panel {

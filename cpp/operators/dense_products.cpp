@@ -112,9 +112,9 @@ class DenseOperator::Products {
   template <class Body>
   void for_each_strip_of_columns(Range tile, Scratch& scratch, Body body) const {
     constexpr Index strip = 2 * thin_tile_rows;
+    const std::span<const T> all = raw_ ? raw_->centre() : std::span<const T>();
     for (Index first = 0; first < n_; first += strip) {
       const Range cols{first, std::min(strip, n_ - first)};
-      const std::span<const T> all = raw_->centre();
       body(cols, X_.columns(tile, cols, scratch.decoded),
            Centre<T>::of_rows(all.empty() ? all : all.subspan(cols.first, cols.count)));
     }
