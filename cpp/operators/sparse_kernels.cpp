@@ -38,28 +38,37 @@ struct Numbers {
   }
 };
 
-// Features are met in no order, so their cache lines are fetched some entries ahead.
-template <Index width>
-inline void fetch_ahead(const CsrBlock& E, Index entry, Index last_entry, const double* all) {
-  constexpr Index ahead = 24;
-  __builtin_prefetch(all + E.columns[std::min(entry + ahead, last_entry)] * width);
+// Features are met in no order, so their cache lines in `arrays` are fetched some entries ahead.
+template <Index width, class... Arrays>
+inline void fetch_ahead(const CsrBlock& E, Index entry, Index last_entry, Arrays... arrays) {
+  constexpr Index ahead = 24, per_line = 8;
+  const Index first = E.columns[std::min(entry + ahead, last_entry)] * width;
+  for (Index k = 0; k < width; k += per_line) (__builtin_prefetch(arrays + first + k), ...);
 }
 
-template <Index width>
-inline Numbers<width> outputs_of_row(const CsrBlock E, Index i, const double* W,
-                                     const double* bias) {
-  Numbers<width> o = Numbers<width>::at(bias, 0);
-  o.multiply(-1);
-  for (Index e = E.starts[i], end = E.starts[i + 1], last = E.starts[E.rows.count] - 1; e < end;
-       ++e) {
-    fetch_ahead<width>(E, e, last, W);
-    o.add(E.values[e], Numbers<width>::at(W, E.columns[e]));
+// Row i of EW − bias. It also fetches the same features of the arrays that are needed next.
+template <Index width, class... Arrays>
+inline Numbers<width> outputs_of_row(const CsrBlock E, Index i, const double* W, const double* bias,
+                                     Arrays... needed_next) {
+  const Index end = E.starts[i + 1], last = E.starts[E.rows.count] - 1;
+  const auto add = [&](Index e, Numbers<width>& sum) {
+    fetch_ahead<width>(E, e, last, W, needed_next...);
+    sum.add(E.values[e], Numbers<width>::at(W, E.columns[e]));
+  };
+  Numbers<width> even, odd;  // two sums, so that an addition need not wait for the last
+  Index e = E.starts[i];
+  for (; e + 1 < end; e += 2) {
+    add(e, even);
+    add(e + 1, odd);
   }
-  return o;
+  if (e < end) add(e, even);
+  even.add(1, odd);
+  even.add(-1, Numbers<width>::at(bias, 0));
+  return even;
 }
 
-// H += Eᵀo for each row's o = outputs(i)
-template <Index width, class Outputs>
+// H += Eᵀo for each row's o = outputs(i). It fetches H, unless `outputs` does.
+template <Index width, bool fetches, class Outputs>
 inline void add_rows(const CsrBlock E, const SparseSums& sums, Outputs outputs) {
   double* const H = sums.H.data();
   const Index last = E.starts[E.rows.count] - 1;
@@ -68,7 +77,7 @@ inline void add_rows(const CsrBlock E, const SparseSums& sums, Outputs outputs) 
     const Numbers<width> o = outputs(i);
     total.add(1, o);
     for (Index e = E.starts[i], end = E.starts[i + 1]; e < end; ++e) {
-      fetch_ahead<width>(E, e, last, H);
+      if (fetches) fetch_ahead<width>(E, e, last, H);
       o.add_to(H, E.columns[e], E.values[e]);
     }
   }
@@ -97,7 +106,7 @@ template <Isa isa>
 void SparseKernels<isa>::backward(const CsrBlock& E, In<double> O, const SparseSums& sums) {
   with_width(O.rows(), [&](auto width) {
     using Row = Numbers<width.value>;
-    add_rows<width.value>(E, sums, [given = O.data()](Index i) { return Row::at(given, i); });
+    add_rows<width.value, true>(E, sums, [given = O.data()](Index i) { return Row::at(given, i); });
   });
 }
 
@@ -106,8 +115,9 @@ void SparseKernels<isa>::hebbian(const CsrBlock& E, const SparseWeights& weights
                                  RowWeights row_weights, const SparseSums& sums) {
   with_width(sums.H.rows(), [&](auto width) {
     constexpr Index size = width.value;
-    add_rows<size>(E, sums, [=, W = weights.W.data(), bias = weights.bias](Index i) {
-      Numbers<size> o = outputs_of_row<size>(E, i, W, bias);
+    const double *W = weights.W.data(), *bias = weights.bias, *H = sums.H.data();
+    add_rows<size, false>(E, sums, [=](Index i) {
+      Numbers<size> o = outputs_of_row<size>(E, i, W, bias, H);
       if (row_weights.are_given()) o.multiply(row_weights[i]);
       return o;
     });

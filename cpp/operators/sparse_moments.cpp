@@ -1,6 +1,6 @@
 // The moments of sparse rows. A column that is not full is summed about the value of its zeros,
 // which is within a deviation of its mean. A full column is summed about one of its own values,
-// and again about the mean that this gives.
+// and, if that lay far out, again about the mean that this gives.
 #include <utility>
 
 #include "operators/long_sums.hpp"
@@ -87,6 +87,10 @@ Moments moments_of(const SparseRows& rows, const Decoding& decoding, Workers& wo
   Moments rough = moments_about(rows, SparseDecoder(rows, decoding, shift), has_gaps, workers);
   const auto is_finite = [](double mean) { return std::isfinite(mean); };
   if (!std::ranges::all_of(rough.mean, is_finite)) return rough;
+  const auto was_near = [&](Index j) {  // within 4 deviations, which costs the scatter 4 bits
+    return std::pow(rough.mean[j] - shift[j], 2) * rough.observed[j] <= 16 * rough.scatter[j];
+  };
+  if (std::ranges::all_of(full, was_near)) return rough;
   return moments_about(rows, SparseDecoder(rows, decoding, rough.mean), has_gaps, workers);
 }
 
