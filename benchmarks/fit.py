@@ -72,6 +72,7 @@ STYLES = {
     "scikit-learn, ARPACK": ("C9", "D"),
     "scikit-learn, covariance": ("C4", "x"),
     "faiss": ("C5", "P"),
+    "PRIMME": ("C7", "*"),
     "SciPy eigsh": ("C2", "^"),
     "torch.pca_lowrank": ("C1", "v"),
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import faiss
@@ -44,6 +45,18 @@ def scipy_eigsh(X: Any, k: int) -> Answer:
     return vectors.T, values
 
 
+def primme_eigsh(X: Any, k: int) -> Answer:
+    """With the fastest settings of those tried. Its own `tol` is a share of the largest value."""
+    import primme
+
+    def has_converged(value: float, _: Any, error: float) -> bool:
+        return bool(error <= TARGET / 4 * value)  # at TARGET itself, it ends 2 or 3 times above
+
+    options = {"maxBlockSize": 8, "locking": 0, "ncv": min(max(3 * k, k + 64), X.shape[1])}
+    values, vectors = primme.eigsh(covariance(X), k, which="LA", convtest=has_converged, **options)
+    return vectors.T, values
+
+
 def faiss_pca(X: Any, k: int) -> Answer:
     """It takes float32, and would fit a sample of the rows unless told otherwise."""
     model = faiss.PCAMatrix(X.shape[1], k)
@@ -65,6 +78,8 @@ def at_the_target(X: Any, k: int) -> dict[str, Callable[[], Answer]]:
         "scikit-learn, ARPACK": partial(scikit_learn, X, k, svd_solver="arpack", tol=TARGET**0.5),
         "SciPy eigsh": partial(scipy_eigsh, X, k),
     }
+    if find_spec("primme"):  # it has no wheels, so `make benchmark` does not install it
+        peers["PRIMME"] = partial(primme_eigsh, X, k)
     if X.shape[1] <= 2500:
         peers["scikit-learn, covariance"] = partial(
             scikit_learn, X, k, svd_solver="covariance_eigh"

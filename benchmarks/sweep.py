@@ -59,8 +59,9 @@ def main() -> None:
         solvers = ["auto", "lanczos", *["exact"] * (min(X.shape) <= 5000)]
         ours = race({s: partial(peers.hebbpca, X, k, solver=s, tol=TARGET) for s in solvers}, 5, 0)
         rivals = peers.at_the_target(X, k)
-        if k > 100 and len(rivals) > 2:  # ARPACK takes minutes for so many
-            rivals = dict(list(rivals.items())[2:])
+        direct = {who: run for who, run in rivals.items() if who.endswith(("covariance", "full"))}
+        if k > 100 and direct:  # the others take minutes for so many
+            rivals = direct
         judge = Judge(X)
         assert judge.residual(*ours["auto"].value) <= TARGET
         reached = {
