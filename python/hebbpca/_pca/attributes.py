@@ -50,6 +50,8 @@ def with_signs_fixed(V: Array) -> Array:
 
 def _rounded(values: Array, dtype: np.dtype[Any]) -> Array:
     """The values in `dtype`, unless they are out of its range."""
+    if values.dtype == dtype:
+        return values.copy()
     sizes, limits = np.abs(values[values != 0]), np.finfo(dtype)
     fits = not sizes.size or float(limits.tiny) <= sizes.min() <= sizes.max() <= float(limits.max)
     return values.astype(dtype) if fits else values

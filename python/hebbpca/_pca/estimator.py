@@ -166,7 +166,8 @@ class HebbianPCA(Projection):
             framing = Framing.of(self, rows)
             moments = rows.moments(framing.decoding)
             check_sample_size(moments.rows, moments.weight, rows.n_features)
-            gap_checks.check_columns_with_values(moments, options.count)
+            if framing.takes_gaps:
+                gap_checks.check_columns_with_values(moments, options.count)
             seen = framing.standardization(rows, moments)
 
             request = options.request(moments.rows, seen, rows.dtype)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hebbpca import _core
-from hebbpca._common.inputs import check_rows
+from hebbpca._common.inputs import FLOAT32, FLOAT64, check_rows
 from hebbpca._common.memory import memory_limit
 from hebbpca._common.parameters import (
     check_choice,
@@ -22,7 +22,7 @@ from hebbpca._pca.standardization import Standardization
 from hebbpca._rows.opening import to_host
 
 _RULES = (Solver.hebb, Solver.oja, Solver.sanger)
-_DEFAULT_TOL = {"float32": 1e-4, "float64": 1e-8}
+_DEFAULT_TOL = {FLOAT32: 1e-4, FLOAT64: 1e-8}
 _DEFAULT_RATE = {Step.adaptive: 0.1, Step.normalized: 0.01}
 
 
@@ -82,7 +82,7 @@ class Options:
         request.share = self.share
         request.trace = frame.trace
         request.rank = min(n_rows - int(frame.centre.any()), int(frame.takes_part.sum()))
-        request.tol = max(self.tol or _DEFAULT_TOL[dtype.name], 1e-100)
+        request.tol = max(self.tol or _DEFAULT_TOL[dtype], 1e-100)
         request.max_iter = self.max_iter
         request.fixed_iterations = self.tol == 0
         request.step = self.step

@@ -180,7 +180,8 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         return tags
 
     def _open(self, X: Any) -> Rows:
-        check_is_fitted(self)
+        if "components_" not in vars(self):  # the full check is a fifth of a small transform
+            check_is_fitted(self)
         rows = open_rows(
             X,
             n_threads=thread_count(self.n_threads),
