@@ -31,10 +31,12 @@ class SparseOperator : public LocalOperator {
 
   Capabilities capabilities_in_memory() const override;
   Matrix<double> scatter_by_pairs();  // in sparse_scatter.cpp
-  SparseWeights interleave(In<double> W);
+  SparseWeights interleave(In<double> W, Matrix<double>& memory);
   void sum_over_blocks(const AddBlock& add_block, View<double> H);
   template <class T>
   void project_as(In<double> W, View<T> O);
+  template <class T>
+  void project_in_one_read(In<double> W, View<T> O, std::vector<Matrix<double>>& memories);
 
   int summing_parts() const { return rows_->summing_parts(workers_, n_features_); }
   double pair_flops() const {

@@ -16,16 +16,16 @@ void for_each_sweep(Index p, Body body) {
 }  // namespace
 
 // Stores gain ⊙ W with each feature's numbers in one cache line.
-SparseWeights SparseOperator::interleave(In<double> W) {
+SparseWeights SparseOperator::interleave(In<double> W, Matrix<double>& memory) {
   const Index width = sweep_width(W.cols()), n = n_features_;
-  if (interleaved_.rows() != width) interleaved_ = Matrix<double>::uninitialized(width, n + 1);
+  if (memory.rows() != width) memory = Matrix<double>::uninitialized(width, n + 1);
   const int n_parts = workers_.parts_for(32.0 * n * width, n);
   Matrix<double> biases(width, n_parts);
   workers_.run(n_parts, [&](int part) {
     const Range features = share_of(n, part, n_parts);
     double bias[widest_sweep] = {};
     for (Index j = features.first; j < features.end(); ++j) {
-      double* w = interleaved_.col(j);
+      double* w = memory.col(j);
       const double gain = frame_.gain[j], delta = sweeper_.offset()[j];
       for (Index k = 0; k < width; ++k) {
         w[k] = k < W.cols() ? W(j, k) * gain : 0;
@@ -35,10 +35,10 @@ SparseWeights SparseOperator::interleave(In<double> W) {
     std::copy_n(bias, width, biases.col(part));
   });
   for (Index k = 0; k < width; ++k) {
-    interleaved_(k, n) = 0;
-    for (int part = 0; part < n_parts; ++part) interleaved_(k, n) += biases(k, part);
+    memory(k, n) = 0;
+    for (int part = 0; part < n_parts; ++part) memory(k, n) += biases(k, part);
   }
-  return {interleaved_.col_range(0, n), interleaved_.col(n)};
+  return {memory.col_range(0, n), memory.col(n)};
 }
 
 // H = gain ⊙ (EᵀO − δᵀ·1ᵀO)
@@ -77,7 +77,7 @@ void SparseOperator::sum_over_blocks(const AddBlock& add_block, View<double> H) 
 Matrix<double> SparseOperator::hebbian(In<double> W, Precision) {
   auto H = Matrix<double>::uninitialized(n_features_, W.cols());
   for_each_sweep(W.cols(), [&](Index first, Index count) {
-    const SparseWeights interleaved = interleave(W.col_range(first, count));
+    const SparseWeights interleaved = interleave(W.col_range(first, count), interleaved_);
     const auto add_block = [&](const CsrBlock& block, const SparseSums& sums) {
       with_active_isa([&](auto isa) {
         SparseKernels<isa.value>::hebbian(block, interleaved, weights_.of(block.rows), sums);
@@ -103,16 +103,20 @@ Matrix<double> SparseOperator::combine(In<double> O) {
 }
 
 template <class T>
-void SparseOperator::project_as(In<double> W, View<T> O) {
+void SparseOperator::project_in_one_read(In<double> W, View<T> O,
+                                         std::vector<Matrix<double>>& memories) {
+  std::vector<SparseWeights> sweeps;
   for_each_sweep(W.cols(), [&](Index first, Index count) {
-    const SparseWeights interleaved = interleave(W.col_range(first, count));
-    const Index width = sweep_width(count);
-    const int n_parts = workers_.parts_for(8 * rows_->entries() * width, n_rows_);
-    workers_.run(n_parts, [&](int part) {
-      sweeper_.for_each_block(rows_->X.share_of_rows(part, n_parts), [&](const CsrBlock& block) {
-        auto outputs = Matrix<double>::uninitialized(width, block.rows.count);
-        with_active_isa(
-            [&](auto isa) { SparseKernels<isa.value>::forward(block, interleaved, outputs); });
+    sweeps.push_back(interleave(W.col_range(first, count), memories[sweeps.size()]));
+  });
+  const int n_parts = workers_.parts_for(8 * rows_->entries() * W.cols(), n_rows_);
+  workers_.run(n_parts, [&](int part) {
+    sweeper_.for_each_block(rows_->X.share_of_rows(part, n_parts), [&](const CsrBlock& block) {
+      for_each_sweep(W.cols(), [&](Index first, Index count) {
+        auto outputs = Matrix<double>::uninitialized(sweep_width(count), block.rows.count);
+        with_active_isa([&](auto isa) {
+          SparseKernels<isa.value>::forward(block, sweeps[first / widest_sweep], outputs);
+        });
         for (Index i = 0, row = block.rows.first; i < block.rows.count; ++i, ++row) {
           const double factor = weights_.root(row);
           for (Index k = 0; k < count; ++k)
@@ -121,6 +125,18 @@ void SparseOperator::project_as(In<double> W, View<T> O) {
       });
     });
   });
+}
+
+// The sweeps whose weights fit in cache together share a read, and so the decoding.
+template <class T>
+void SparseOperator::project_as(In<double> W, View<T> O) {
+  const double sweep_bytes = 8.0 * widest_sweep * n_features_;
+  const Index n_sweeps = std::max<Index>(1, std::lround(l2_cache_bytes() / sweep_bytes));
+  std::vector<Matrix<double>> memories(std::min(n_sweeps, ceil_div(W.cols(), widest_sweep)));
+  for (Index first = 0; first < W.cols(); first += n_sweeps * widest_sweep) {
+    const Index count = std::min(n_sweeps * widest_sweep, W.cols() - first);
+    project_in_one_read(W.col_range(first, count), O.col_range(first, count), memories);
+  }
 }
 
 void SparseOperator::project(In<double> W, View<float> O) { project_as(W, O); }

@@ -6,13 +6,14 @@ namespace hebbpca {
 
 SparseRows::SparseRows(const CsrMatrix& matrix, RowWeights row_weights, int n_threads)
     : X(matrix), weights(row_weights) {
-  X.check_structure();
+  X.check_starts();
   Workers workers(n_threads);
   const int n_parts = summing_parts(workers, X.cols);
   std::vector<Vector> filled(n_parts);
   workers.run(n_parts, [&](int part) {
     Vector& own = filled[part] = Vector(X.cols);
     for_each_block_of(X, X.share_of_rows(part, n_parts), 0, [&](const CsrBlock& block) {
+      X.check_columns(block.rows);
       for (Index i = 0; i < block.rows.count; ++i) {
         const double w = weights[block.rows.first + i];
         for (Index e = block.starts[i]; e < block.starts[i + 1]; ++e) own[block.columns[e]] += w;
@@ -22,10 +23,11 @@ SparseRows::SparseRows(const CsrMatrix& matrix, RowWeights row_weights, int n_th
 
   const double half = weights.sum({0, X.rows}) / 2;
   is_full_.resize(X.cols);
-  for (Index j = 0; j < X.cols; ++j) {
-    for (int part = 1; part < n_parts; ++part) filled[0][j] += filled[part][j];
-    is_full_[j] = filled[0][j] > half;
-  }
+  workers.split(X.cols, 16.0 * X.cols * n_parts, [&](Range cols) {
+    for (int part = 1; part < n_parts; ++part)
+      for (Index j = cols.first; j < cols.end(); ++j) filled[0][j] += filled[part][j];
+  });
+  for (Index j = 0; j < X.cols; ++j) is_full_[j] = filled[0][j] > half;
   for (Index i = 0; i < X.rows; ++i) pairs_ += std::pow(X.starts[i + 1] - X.starts[i], 2);
 }
 
@@ -64,15 +66,15 @@ class SparseDecoder::Rewriter {
     std::fill_n(values_.begin() + first, n_full_, 0.0);
     const bool all_are_chosen = decoder_.chosen_as_.empty();
     Index end = first + n_full_;
-    for (Index e = stored.starts[i]; e < stored.starts[i + 1]; ++e) {
+    for (Index e = stored.starts[i], last = stored.starts[i + 1]; e < last; ++e) {
       const Index j = all_are_chosen ? stored.columns[e] : decoder_.chosen_as_[stored.columns[e]];
       if (j < 0) continue;
-      if (const Index slot = decoder_.slot_of_[j]; slot >= 0) {
-        values_[first + slot] += stored.values[e];
-      } else {
-        columns_[end] = j;
-        values_[end++] = stored.values[e];
-      }
+      // Whether a column is full cannot be predicted, so there is no branch on it.
+      const Index slot = decoder_.slot_of_[j], is_full = slot >= 0;
+      columns_[end] = j;
+      values_[end] = 0;
+      values_[end + is_full * (first + slot - end)] += stored.values[e];
+      end += 1 - is_full;
     }
     return {first, end - first};
   }
