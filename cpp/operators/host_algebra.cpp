@@ -16,7 +16,12 @@ class HostAlgebra : public BlockAlgebra {
     const bool is_last_use = from.storage.use_count() == 1 && from.cols() == whole(from).cols();
     return is_last_use ? std::move(whole(from)) : Matrix<double>(view(from));
   }
-  void copy(const Block& from, const Block& to) override { hebbpca::copy(view(from), view(to)); }
+  void copy(const Block& from, const Block& to) override {
+    const View<double> A = view(from), B = view(to);
+    workers_.split(A.rows(), 32.0 * A.rows() * A.cols(), [&](Range rows) {
+      hebbpca::copy(A.row_range(rows.first, rows.count), B.row_range(rows.first, rows.count));
+    });
+  }
   void randomize(const Block& W, Random& random) override { hebbpca::randomize(view(W), random); }
 
   Block hebbian(const Block& W, Precision precision) override {

@@ -57,16 +57,18 @@ Moments moments_about(const SparseRows& rows, const SparseDecoder& decoder, bool
   Moments total = Moments::none(n);
   total.rows = rows.X.rows;
   total.weight = rows.weights.sum({0, total.rows});
-  for (Index j = 0; j < n; ++j) {
-    double observed = total.weight;
-    for (const Part& part : parts) {
-      total.mean[j] += part.sums(entries, j);
-      total.scatter[j] += part.sums(squares, j);
-      total.magnitude[j] = std::max(total.magnitude[j], part.magnitude[j]);
-      observed -= part.sums(gap_weights, j);
+  workers.split(n, 64.0 * n * n_parts, [&](Range cols) {
+    for (Index j = cols.first; j < cols.end(); ++j) {
+      double observed = total.weight;
+      for (const Part& part : parts) {
+        total.mean[j] += part.sums(entries, j);
+        total.scatter[j] += part.sums(squares, j);
+        total.magnitude[j] = std::max(total.magnitude[j], part.magnitude[j]);
+        observed -= part.sums(gap_weights, j);
+      }
+      total.observed[j] = observed > 1e-12 * total.weight ? observed : 0;  // less is rounding
     }
-    total.observed[j] = observed > 1e-12 * total.weight ? observed : 0;  // less is rounding
-  }
+  });
   total.unshift(decoder.origin());
   return total;
 }

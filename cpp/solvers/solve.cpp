@@ -13,7 +13,9 @@ namespace {
 Report finished(Problem& problem, Solver solver, Solution found) {
   Report report = report_of(problem, solver, std::move(found));
   if (report.converged) look_past_giants(problem, report);
-  fix_signs(report.vectors);
+  const View<double> V = report.vectors;
+  problem.workers.split(V.cols(), 64.0 * V.rows() * V.cols(),
+                        [&](Range cols) { fix_signs(V.col_range(cols.first, cols.count)); });
   if (!report.history.empty()) report.history.back().passes = report.passes;
   return report;
 }
