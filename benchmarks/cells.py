@@ -5,6 +5,7 @@ Each cell is a Poisson draw from the mean of two real cells, out of those that c
 
 import argparse
 import re
+import resource
 import tempfile
 import time
 import warnings
@@ -23,6 +24,7 @@ from benchmarks.timing import print_header, print_row, race
 from hebbpca import cells
 
 K, N_GENES, COPIES = 50, 2000, 10
+CAP = 2 * 10**9  # on a backed fit's private memory, the interpreter's and its libraries' included
 DEPTH = 0.5  # of the real cells' counts, which leaves about 1,300 nonzero genes in a cell
 RECIPE = {"normalize": 1e4, "log1p": True, "scale": True, "max_value": 10}
 
@@ -117,6 +119,7 @@ def bytes_read() -> int:
 
 
 def fit_backed(path: Path, given: bool) -> tuple[float, float, int, str]:
+    resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
     before, start = bytes_read(), time.perf_counter()
     model = by_hebbpca(anndata.read_h5ad(path, backed="r"), given=given)
     seconds, reads = time.perf_counter() - start, (bytes_read() - before) / path.stat().st_size
@@ -139,8 +142,9 @@ def main() -> None:
         against_scanpy(adata, given=False)
 
     if arguments.only != "scanpy":
-        columns = "seconds", "reads of the file", "peak of the process, MB", "residual"
-        print_header(f"Backed, {COPIES * adata.n_obs:,} cells", "file", "GB", "genes", *columns)
+        columns = "seconds", "reads of the file", "peak with mapped files, MB", "residual"
+        title = f"Backed, {COPIES * adata.n_obs:,} cells, under a cap of {CAP / 1e9:g} GB"
+        print_header(title, "file", "GB", "genes", *columns)
         for layout in ("csr", "csc"):
             with tempfile.TemporaryDirectory() as folder:
                 write_copies(path := Path(folder) / "cells.h5ad", adata, layout)

@@ -133,6 +133,18 @@ def test_genes_that_memory_cannot_hold_are_staged_in_files(
     assert [file.closed for file in made] == [True] * n_files
 
 
+def test_a_files_genes_leave_memory_sooner(files, X, expected, monkeypatch):
+    h5ad, _, layout = files
+    made, make = [], _staging.tempfile.TemporaryFile
+    monkeypatch.setattr(_staging, "_MOST_BYTES_FROM_A_FILE", 1300)
+    monkeypatch.setattr(_staging.tempfile, "TemporaryFile", lambda: made.append(make()) or made[-1])
+    reads = 3 if layout == "csc" else 2
+    check(LAYOUTS[layout](X), expected, reads)
+    assert not made
+    check(h5ad, expected, reads)
+    assert len(made) == (4 if layout == "csc" else 2)
+
+
 @pytest.mark.parametrize("layout", ["csr", "csc"])
 def test_threads_share_a_piece(layout, monkeypatch):
     monkeypatch.undo()

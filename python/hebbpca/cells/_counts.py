@@ -26,6 +26,7 @@ _CHUNKS_AT_ONCE = 64
 class Counts(ABC):
     by_gene = False  # whether the pieces are ranges of genes, and not of cells
     in_memory: AnyArray | None = None  # the matrix, if HebbianPCA can read it in place
+    is_in_file = False
 
     def __init__(self, X: Any, n_threads: int) -> None:
         check_shape(tuple(X.shape))
@@ -77,6 +78,7 @@ class CompressedCounts(Counts):
                 f"from 0 to at most {n_stored}, the length of indices and data."
             )
         self.in_memory = X if is_scipys and not self.by_gene else None
+        self.is_in_file = not is_scipys
 
     def _map(self, function: Callable[[Piece], Result]) -> Iterator[Result]:
         indptr, first = self._indptr, 0
@@ -101,6 +103,7 @@ class DenseCounts(Counts):
         super().__init__(X, n_threads)
         self._X = X
         self.in_memory = X if isinstance(X, np.ndarray) else None
+        self.is_in_file = self.in_memory is None
 
     def _map(self, function: Callable[[Piece], Result]) -> Iterator[Result]:
         def of_batch(batch: Any) -> Result:

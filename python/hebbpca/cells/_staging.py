@@ -16,15 +16,21 @@ from hebbpca.cells._pieces import Piece
 
 # Of the process's memory, for one array. A matrix has two, and a CSC file is staged twice over.
 _SHARE_OF_MEMORY = 1 / 6
+_MOST_BYTES_FROM_A_FILE = 250e6  # likewise for one array: counts are left on disk to save memory
 _TRANSPOSED_IN = 16  # parts, so that a part's workspace is small beside the whole
+
+
+def _most_bytes(counts: Counts) -> float:
+    """The size at which a staged array leaves memory."""
+    share = _SHARE_OF_MEMORY * memory_limit()
+    return min(share, _MOST_BYTES_FROM_A_FILE) if counts.is_in_file else share
 
 
 class _Spool:
     """An array that grows at its end. If it gets too large, it moves to a temporary file."""
 
-    def __init__(self, dtype: np.dtype[Any], files: ExitStack) -> None:
-        self._dtype, self._files = dtype, files
-        self._most_bytes = _SHARE_OF_MEMORY * memory_limit()
+    def __init__(self, dtype: np.dtype[Any], most_bytes: float, files: ExitStack) -> None:
+        self._dtype, self._most_bytes, self._files = dtype, most_bytes, files
         self._memory = bytearray()
         self._file: IO[bytes] | None = None
 
@@ -47,9 +53,10 @@ class _Spool:
 class _Lines:
     """A compressed matrix that grows by whole lines."""
 
-    def __init__(self, dtype: np.dtype[Any], files: ExitStack) -> None:
+    def __init__(self, counts: Counts, files: ExitStack) -> None:
         self._lengths = [np.zeros(1, np.int64)]
-        self._indices, self._data = _Spool(np.dtype(np.int32), files), _Spool(dtype, files)
+        self._indices = _Spool(np.dtype(np.int32), _most_bytes(counts), files)
+        self._data = _Spool(counts.dtype, _most_bytes(counts), files)
 
     def append(self, lengths: Array, indices: Array, data: Array) -> None:
         self._lengths.append(lengths)
@@ -68,7 +75,7 @@ def stage(counts: Counts, places: Array, *, are_counts: bool) -> tuple[AnyArray,
     totals = np.zeros(counts.n_cells)
     choose = partial(Piece.choose, places=places, dtype=counts.dtype, are_counts=are_counts)
     with ExitStack() as files:
-        lines = _Lines(counts.dtype, files)
+        lines = _Lines(counts, files)
         for chosen in counts.read(choose):
             totals[chosen.cells] += chosen.totals
             lines.append(chosen.lengths, chosen.indices, chosen.data)
@@ -85,11 +92,11 @@ def _by_cell(genes: _Lines, places: Array, counts: Counts, files: ExitStack) -> 
     indptr, indices, data = genes.arrays()
     # Seen as rows, the lines have a column for each cell, and columns are what a piece can choose.
     whole = Piece(indptr, indices, data, counts.n_cells, 0, False, counts.n_threads)
-    largest = _SHARE_OF_MEMORY * memory_limit() / 32  # entries, with their copies on the way
+    largest = _most_bytes(counts) / 32  # entries, with their copies on the way
     part_size = min(max(len(data) / _TRANSPOSED_IN, ENTRIES_PER_THREAD), largest)
     n_parts = min(max(math.ceil(len(data) / part_size), 1), counts.n_cells)
 
-    cells = _Lines(counts.dtype, files)
+    cells = _Lines(counts, files)
     for some in np.array_split(np.arange(counts.n_cells), n_parts):
         rows = np.full(counts.n_cells, -1, np.int32)
         rows[some] = np.arange(len(some))
