@@ -36,12 +36,13 @@ void SparseOperator::read(Index first_row, Index first_col, View<double> tile) c
 Matrix<double> SparseOperator::scatter(Precision) {
   constexpr double negligible_flops = 1e8;  // tiles are then taken for their better rounding
   if (tile_flops() >= std::max(pair_flops(), negligible_flops)) return scatter_by_pairs();
-  return tiled_gram<double>(
-      workers_, n_rows_, n_features_, [&](Range rows, Range cols, double* memory) {
-        const auto tile = View<double>::row_major(memory, rows.count, cols.count);
-        read(rows.first, cols.first, tile);
-        return tile;
-      });
+  const auto of_z = [&](Range rows, Range cols, double* memory) {
+    const auto tile = View<double>::row_major(memory, rows.count, cols.count);
+    read(rows.first, cols.first, tile);
+    return tile;
+  };
+  const Index tile_rows = std::min(most_block_rows(n_features_), usual_tile_rows<double>);
+  return tiled_gram<double>(workers_, n_rows_, n_features_, of_z, tile_rows);
 }
 
 // ZZᵀ = Z(ZᵀI), a few columns at a time

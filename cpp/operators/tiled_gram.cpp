@@ -33,8 +33,9 @@ void add_band(In<T> A, View<double> sum, Matrix<T>& scratch) {
 }  // namespace
 
 template <class T>
-Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileReader<T>& read) {
-  constexpr Index tile_rows = 3072 / sizeof(T), widest_band = 1024;
+Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileReader<T>& read,
+                          Index tile_rows) {
+  constexpr Index widest_band = 1024;
   const int n_parts = workers.parts_for((cols + 32.0) * cols * rows, workers.size());
   Index n_teams = std::min({Index{n_parts}, affordable_sums(cols), ceil_div(rows, tile_rows)});
   while (cols > 256 && n_parts % n_teams != 0) --n_teams;
@@ -88,7 +89,7 @@ Matrix<double> sum_symmetric(Workers& workers, std::vector<Matrix<double>> trian
   return std::move(triangles[0]);
 }
 
-template Matrix<double> tiled_gram(Workers&, Index, Index, const TileReader<float>&);
-template Matrix<double> tiled_gram(Workers&, Index, Index, const TileReader<double>&);
+template Matrix<double> tiled_gram(Workers&, Index, Index, const TileReader<float>&, Index);
+template Matrix<double> tiled_gram(Workers&, Index, Index, const TileReader<double>&, Index);
 
 }  // namespace hebbpca

@@ -11,9 +11,13 @@ namespace hebbpca {
 template <class T>
 using TileReader = std::function<View<T>(Range rows, Range cols, T* memory)>;
 
+template <class T>
+constexpr Index usual_tile_rows = 3072 / sizeof(T);
+
 // AᵀA for a matrix that is read a tile at a time. Tiles are multiplied in T and summed in float64.
 template <class T>
-Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileReader<T>& read);
+Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileReader<T>& read,
+                          Index tile_rows = usual_tile_rows<T>);
 
 // Adds the other matrices' lower triangles to the first's, and mirrors it into its upper one.
 Matrix<double> sum_symmetric(Workers& workers, std::vector<Matrix<double>> triangles);

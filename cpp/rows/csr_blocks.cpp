@@ -4,7 +4,8 @@ namespace hebbpca {
 
 void for_each_block_of(const CsrMatrix& X, Range rows, Index added_per_row,
                        const BlockVisitor& visit) {
-  constexpr Index block_entries = 8192, block_rows = 512;  // a block stays in the L2 cache
+  constexpr Index block_entries = 8192;  // a block stays in the L2 cache
+  const Index block_rows = most_block_rows(X.cols);
   std::vector<Index> starts(block_rows + 1);
   std::vector<std::int32_t> narrowed;
   Matrix<double> scratch;

@@ -1,6 +1,8 @@
 // A CSR matrix's stored entries, a block at a time, as 32-bit columns and float64 values.
 #pragma once
 
+#include <algorithm>
+
 #include "rows/csr.hpp"
 
 namespace hebbpca {
@@ -14,6 +16,10 @@ struct CsrBlock {
 };
 
 using BlockVisitor = std::function<void(const CsrBlock&)>;
+
+// Sums within a block are not compensated. With few columns, the rounding of hundreds of equal
+// terms would pass for a variance, so those blocks are shorter.
+inline Index most_block_rows(Index n_cols) { return std::clamp<Index>(32 * n_cols, 32, 512); }
 
 // The entries of `rows`, in consecutive blocks that leave room in cache for `added_per_row` more.
 void for_each_block_of(const CsrMatrix& X, Range rows, Index added_per_row,

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import scipy.sparse
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -115,6 +115,7 @@ def test_weights_of_any_total_give_the_variances_or_say_why_not(route, seed, pow
     st.integers(1_000, 10_000),
     st.floats(0.01, 100),
 )
+@example("exact", 2, 1_000, 6.857981435976875)
 def test_long_sparse_sums_are_as_accurate_as_is_reported(solver, n, repeats, value):
     n_rows = n * repeats
     X = scipy.sparse.csr_array(
