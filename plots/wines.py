@@ -33,7 +33,7 @@ def main() -> None:
     print("The share of each cultivar that a model of A flags:")
     print(flagged.groupby(cultivar).mean().round(2).to_string(header=False))
     ax = plot.outliers(model_of_a, X, reference=usual, ax=axes["outliers"])
-    ax.set_title(f"A model of cultivar A's {len(usual)} wines:\n{ax.get_title()}")
+    ax.set_title(f"A model of cultivar A's {len(usual)} wines:\n{ax.get_title()}", size="medium")
     save(figure, "wines")
 
 
