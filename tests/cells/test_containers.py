@@ -122,22 +122,26 @@ def test_a_backed_file_is_read_once_for_given_genes_and_left_unchanged(
     assert h5ad.read_bytes() == before
 
 
+@pytest.fixture
+def made(monkeypatch):
+    """The temporary files that staging has made."""
+    made, make = [], _staging.tempfile.TemporaryFile
+    monkeypatch.setattr(_staging.tempfile, "TemporaryFile", lambda: made.append(make()) or made[-1])
+    return made
+
+
 @pytest.mark.parametrize(("layout", "reads", "n_files"), [("csr", 2, 2), ("csc", 3, 4)])
 def test_genes_that_memory_cannot_hold_are_staged_in_files(
-    X, expected, monkeypatch, layout, reads, n_files
+    X, expected, made, monkeypatch, layout, reads, n_files
 ):
-    made, make = [], _staging.tempfile.TemporaryFile
     monkeypatch.setattr(_staging, "memory_limit", lambda: 8000)
-    monkeypatch.setattr(_staging.tempfile, "TemporaryFile", lambda: made.append(make()) or made[-1])
     check(LAYOUTS[layout](X), expected, reads)
     assert [file.closed for file in made] == [True] * n_files
 
 
-def test_a_files_genes_leave_memory_sooner(files, X, expected, monkeypatch):
+def test_a_files_genes_leave_memory_sooner(files, X, expected, made, monkeypatch):
     h5ad, _, layout = files
-    made, make = [], _staging.tempfile.TemporaryFile
     monkeypatch.setattr(_staging, "_MOST_BYTES_FROM_A_FILE", 1300)
-    monkeypatch.setattr(_staging.tempfile, "TemporaryFile", lambda: made.append(make()) or made[-1])
     reads = 3 if layout == "csc" else 2
     check(LAYOUTS[layout](X), expected, reads)
     assert not made
