@@ -29,6 +29,30 @@ Index rows_per_strip(Index cols) {
 
 }  // namespace
 
+void set_to_zero(View<double> W) {
+  for (Index j = 0; j < W.cols(); ++j) {
+    checkpoint();
+    std::fill_n(W.col(j), W.rows(), 0.0);
+  }
+}
+
+Matrix<double> zeros(Workers& workers, Index n_rows, Index n_cols) {
+  auto W = Matrix<double>::uninitialized(n_rows, n_cols);
+  workers.split(n_cols, 8.0 * W.size(),
+                [&](Range cols) { set_to_zero(W.col_range(cols.first, cols.count)); });
+  return W;
+}
+
+Matrix<double> copy_of(Workers& workers, In<double> W) {
+  auto result = Matrix<double>::uninitialized(W.rows(), W.cols());
+  workers.split(W.cols(), work_of(W, 0), [&](Range cols) {
+    for_each_strip(cols, 16, [&](Index first, Index count) {
+      copy(W.col_range(first, count), result.col_range(first, count));
+    });
+  });
+  return result;
+}
+
 void randomize(View<double> W, Random& random) {
   for (Index j = 0; j < W.cols(); ++j)
     for (Index i = 0; i < W.rows(); ++i) W(i, j) = static_cast<std::int64_t>(random()) * 0x1p-63;

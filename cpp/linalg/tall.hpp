@@ -10,6 +10,11 @@ namespace hebbpca {
 
 using Random = std::mt19937_64;
 
+// These three answer Ctrl-C, since the first touch of an n×n matrix's pages can take seconds.
+void set_to_zero(View<double> W);
+Matrix<double> zeros(Workers& workers, Index n_rows, Index n_cols);
+Matrix<double> copy_of(Workers& workers, In<double> W);
+
 // Independent entries, uniform in (−1, 1).
 void randomize(View<double> W, Random& random);
 

@@ -1,5 +1,6 @@
 // The threads round a stretch of rows together, and then share out the blocks of its scatter. So
 // there is one sum, and the work and the result are the same for any number of threads.
+#include "linalg/tall.hpp"
 #include "operators/dense.hpp"
 #include "operators/rounded_kernels.hpp"
 #include "operators/tiled_gram.hpp"
@@ -112,7 +113,7 @@ RoundedScatter scatter_of(Index n_rows, Index n, Values values, Workers& workers
       std::min({round_up(least, workers.size()), most, ceil_div(n_rows, Patch::rows)});
   Patches patches(n, n_tiles, values, workers);
   std::vector<Matrix<double>> sum;
-  sum.emplace_back(n, n);
+  sum.push_back(zeros(workers, n, n));
   Vector steps(n);
   for (Index first = 0; first < n_rows; first += n_tiles * Patch::rows) {
     patches.fill({first, std::min(n_tiles * Patch::rows, n_rows - first)}, read);
@@ -147,10 +148,12 @@ Matrix<double> DenseOperator::scatter_of_bytes() {
   const double* s = Q.col(n);
   auto S = Matrix<double>::uninitialized(n, n);
   workers_.split(n, 16.0 * n * n, [&](Range cols) {
-    for (Index j = cols.first; j < cols.end(); ++j)
+    for (Index j = cols.first; j < cols.end(); ++j) {
+      checkpoint();
       for (Index i = 0; i < n; ++i)
         S(i, j) = (Q(i, j) - delta[i] * s[j] - (s[i] - n_rows_ * delta[i]) * delta[j]) *
                   frame_.gain[i] * frame_.gain[j];
+    }
   });
   return S;
 }

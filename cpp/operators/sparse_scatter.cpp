@@ -7,6 +7,7 @@
 #include <atomic>
 #include <numeric>
 
+#include "linalg/tall.hpp"
 #include "operators/long_sums.hpp"
 #include "operators/sparse.hpp"
 
@@ -98,9 +99,7 @@ struct PairSums {
 PairSums sum_pairs(const SparseRows& rows, const SparseDecoder& decoder, Workers& workers,
                    int n_parts) {
   const Index n = decoder.width();
-  PairSums sums{Matrix<double>::uninitialized(n, n), Vector(n)};
-  workers.split(n, 8.0 * n * n,
-                [&](Range cols) { std::fill_n(sums.T.col(cols.first), cols.count * n, 0.0); });
+  PairSums sums{zeros(workers, n, n), Vector(n)};
   std::vector<LongSums> long_columns;
   long_columns.reserve(n);
   for (Index j = 0; j < n; ++j) long_columns.emplace_back(sums.T.col(j), n, 256 + 8.0 * n);
@@ -144,12 +143,14 @@ Matrix<double> SparseOperator::scatter_by_pairs() {
   const int n_parts = workers_.parts_for(16.0 * n * n, n);
   workers_.run(n_parts, [&](int part) {
     const Range band = band_of(n, part, n_parts);
-    for (Index first = band.first; first < band.end(); first += strip)
+    for (Index first = band.first; first < band.end(); first += strip) {
+      checkpoint();
       for (Index i = first; i < n; ++i)
         for (Index j = first; j < std::min({first + strip, band.end(), i + 1}); ++j) {
           const double offsets = delta[i] * s[j] + (s[i] - delta[i] * weight) * delta[j];
           S(i, j) = S(j, i) = (S(i, j) + S(j, i) - offsets) * gain[i] * gain[j];
         }
+    }
   });
   return std::move(S);
 }

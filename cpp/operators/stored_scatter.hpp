@@ -20,7 +20,7 @@ class StoredScatter : public Operator {
   Matrix<double> hebbian(In<double> W, Precision) override {
     return inner_products(workers_, S_, W);
   }
-  Matrix<double> scatter(Precision) override { return Matrix<double>(S_); }
+  Matrix<double> scatter(Precision) override { return copy_of(workers_, S_); }
 
  private:
   View<const double> S_;

@@ -3,6 +3,7 @@
 #include "operators/tiled_gram.hpp"
 
 #include "linalg/blas.hpp"
+#include "linalg/tall.hpp"
 #include "operators/long_sums.hpp"
 
 namespace hebbpca {
@@ -48,7 +49,7 @@ Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileRe
     const Range band = band_of(cols, part % team_size, team_size);
     Matrix<double>& sum = sums[part / team_size];
     const Index width = cols - band.first;
-    std::fill_n(sum.col(band.first), band.count * cols, 0.0);
+    set_to_zero(sum.col_range(band.first, band.count));
 
     auto memory = Matrix<T>::uninitialized(std::min(tile_rows, own_rows.count), width);
     auto scratch = Matrix<T>::uninitialized(
@@ -78,6 +79,7 @@ Matrix<double> sum_symmetric(Workers& workers, std::vector<Matrix<double>> trian
   workers.run(n_parts, [&](int part) {
     const Range band = band_of(n, part, n_parts);
     for (Index first = band.first; first < band.end(); first += 16) {
+      checkpoint();
       const Index end = std::min(first + 16, band.end());
       for (std::size_t other = 1; other < triangles.size(); ++other)
         for (Index j = first; j < end; ++j)

@@ -51,7 +51,7 @@ Solution solve_matrix(const Problem& outer, In<double> S, double tol) {
   if (V.cols() == 0) {
     problem.require_memory(32.0 * S.rows() * S.rows());
     const auto wanted = [&](const Vector& values) { return problem.wanted(values); };
-    V = leading_eigenpairs(workers, Matrix<double>(S), wanted).vectors;
+    V = leading_eigenpairs(workers, copy_of(workers, S), wanted).vectors;
   }
   Estimates estimates = rayleigh_estimates(V, problem.hebbian(V));
   return {std::move(V), std::move(estimates)};

@@ -12,8 +12,10 @@ constexpr Index scouts = 4;  // random vectors, which find a component that is c
 
 Matrix<double> add_scatters(Workers& workers, In<double> S, Matrix<double> ZtZ) {
   workers.split(S.cols(), flops_an_element * ZtZ.size(), [&](Range columns) {
-    for (Index j = columns.first; j < columns.end(); ++j)
+    for (Index j = columns.first; j < columns.end(); ++j) {
+      checkpoint();
       std::transform(S.col(j), S.col(j) + S.rows(), ZtZ.col(j), ZtZ.col(j), std::plus());
+    }
   });
   return ZtZ;
 }
@@ -21,17 +23,21 @@ Matrix<double> add_scatters(Workers& workers, In<double> S, Matrix<double> ZtZ) 
 Matrix<double> rescale_scatter(Workers& workers, In<double> S, const Vector& factors) {
   auto result = Matrix<double>::uninitialized(S.rows(), S.cols());
   workers.split(S.cols(), flops_an_element * result.size(), [&](Range columns) {
-    for (Index j = columns.first; j < columns.end(); ++j)
+    for (Index j = columns.first; j < columns.end(); ++j) {
+      checkpoint();
       std::transform(factors.begin(), factors.end(), S.col(j), result.col(j),
                      [f_j = factors[j]](double f_i, double s) { return s * f_i * f_j; });
+    }
   });
   return result;
 }
 
 Matrix<double> join_scatters(In<double> A, In<double> B, const Vector& z) {
   auto sum = Matrix<double>::uninitialized(A.rows(), A.cols());
-  for (Index j = 0; j < A.cols(); ++j)
+  for (Index j = 0; j < A.cols(); ++j) {
+    checkpoint();
     for (Index i = 0; i < A.rows(); ++i) sum(i, j) = A(i, j) + B(i, j) + z[i] * z[j];
+  }
   return sum;
 }
 
