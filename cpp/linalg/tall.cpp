@@ -27,6 +27,14 @@ Index rows_per_strip(Index cols) {
   return std::max<Index>(256, (1 << 16) / std::max<Index>(cols, 1));
 }
 
+// C = AB + βC. B is cut where it is so wide that one call would keep Ctrl-C waiting.
+void multiply_in_strips(In<double> A, In<double> B, View<double> C, double beta) {
+  constexpr Index strip = 1024;  // wide enough that repacking A for each costs nothing to speak of
+  for_each_strip({0, B.cols()}, strip, [&](Index first, Index count) {
+    multiply(A, B.col_range(first, count), C.col_range(first, count), 1, beta);
+  });
+}
+
 }  // namespace
 
 void set_to_zero(View<double> W) {
@@ -84,7 +92,8 @@ Matrix<double> inner_products(Workers& workers, In<double> V, In<double> W) {
   std::vector<Matrix<double>> sums(n_parts);
   workers.run(n_parts, [&](int part) {
     const Range rows = share_of(V.rows(), part, n_parts, 16);
-    Matrix<double>& sum = sums[part] = Matrix<double>(V.cols(), W.cols());
+    Matrix<double>& sum = sums[part] = Matrix<double>::uninitialized(V.cols(), W.cols());
+    set_to_zero(sum);
     if (is_thin(W))
       for_each_strip({0, V.cols()}, thin_tile_rows, [&](Index first, Index count) {
         thin_forward<double>(V.row_range(rows.first, rows.count).col_range(first, count).t(), {},
@@ -92,7 +101,7 @@ Matrix<double> inner_products(Workers& workers, In<double> V, In<double> W) {
       });
     else
       for_each_strip(rows, rows_per_strip(W.cols()), [&](Index first, Index count) {
-        multiply(V.row_range(first, count).t(), W.row_range(first, count), sum, 1, 1);
+        multiply_in_strips(V.row_range(first, count).t(), W.row_range(first, count), sum, 1);
       });
   });
   for (int part = 1; part < n_parts; ++part)
@@ -111,7 +120,7 @@ void add_combinations(Workers& workers, In<double> V, In<double> C, View<double>
       });
     else
       for_each_strip(rows, rows_per_strip(W.cols()), [&](Index first, Index count) {
-        multiply(V.row_range(first, count), scaled, W.row_range(first, count), 1, 1);
+        multiply_in_strips(V.row_range(first, count), scaled, W.row_range(first, count), 1);
       });
   });
 }
@@ -120,7 +129,7 @@ Matrix<double> combinations(Workers& workers, In<double> V, In<double> C) {
   auto W = Matrix<double>::uninitialized(V.rows(), C.cols());
   workers.split(V.rows(), work_of(V, C.cols()), [&](Range rows) {
     for_each_strip(rows, rows_per_strip(C.cols()), [&](Index first, Index count) {
-      multiply(V.row_range(first, count), C, W.row_range(first, count));
+      multiply_in_strips(V.row_range(first, count), C, W.row_range(first, count), 0);
     });
   });
   return W;
@@ -131,7 +140,7 @@ void recombine(Workers& workers, View<double> V, In<double> C) {
     const Index strip = std::min(rows.count, rows_per_strip(4 * C.cols()));
     auto scratch = Matrix<double>::uninitialized(strip, C.cols());
     for_each_strip(rows, strip, [&](Index first, Index count) {
-      multiply(V.row_range(first, count), C, scratch.row_range(0, count));
+      multiply_in_strips(V.row_range(first, count), C, scratch.row_range(0, count), 0);
       copy(scratch.row_range(0, count), V.row_range(first, count).col_range(0, C.cols()));
     });
   });

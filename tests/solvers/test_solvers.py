@@ -141,6 +141,14 @@ def test_float32_products_never_flatter_the_residual(solver, dtype, ratio, shape
     assert_allclose(single.explained_variance_, values, rtol=1e-4)
 
 
+@pytest.mark.parametrize("shape", [(1200, 1040), (1040, 1200)])
+def test_more_components_than_one_product_takes(shape):
+    X = gaussian(*shape)
+    model = HebbianPCA(1030, solver="exact").fit(X)
+    assert_matches(model, reference(X))
+    assert_orthonormal(model.components_)
+
+
 def test_lanczos_restarts_on_a_flat_spectrum():
     X = gaussian(1500, 900)
     model = HebbianPCA(4, solver="lanczos", tol=1e-11, init=gaussian(4, 900, 1)).fit(X)
