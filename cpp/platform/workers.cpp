@@ -27,11 +27,12 @@ thread_local Clock::time_point last_check;
 
 // Waking a sleeping thread costs more than many of our loops, so stay awake a moment first.
 // With more threads than cores, that would only take time from those that have work.
-void wait_for_change(const std::atomic<unsigned>& value, unsigned old, int n_threads) {
+template <class Condition>
+bool comes_true_soon(Condition condition, int n_threads) {
   static const int n_cores = static_cast<int>(std::thread::hardware_concurrency());
   const auto deadline = Clock::now() + (n_threads <= n_cores ? 300us : 0us);
-  while (value == old && Clock::now() < deadline) std::this_thread::yield();
-  value.wait(old);
+  while (!condition() && Clock::now() < deadline) std::this_thread::yield();
+  return condition();
 }
 
 template <class Body>
@@ -119,7 +120,7 @@ void Workers::run(int n_parts, const std::function<void(int)>& task) {
   busy_ = n_parts - 1;
   for (int part = 1; part < n_parts; ++part) helpers_[part - 1].call();
   perform(0);
-  for (unsigned left = busy_; left != 0; left = busy_) wait_for_change(busy_, left, size_);
+  wait_for_helpers();
   if (failed_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
@@ -132,10 +133,13 @@ void Workers::split(Index size, double flops, const std::function<void(Range)>& 
 void Workers::serve(int part, const Helper& self) {
   is_worker = true;
   for (unsigned seen = 0;; ++seen) {
-    wait_for_change(self.calls, seen, size_);
+    if (!comes_true_soon([&] { return self.calls != seen; }, size_)) self.calls.wait(seen);
     if (task_ == nullptr) return;
     perform(part);
-    if (--busy_ == 0) busy_.notify_one();
+    if (--busy_ == 0) {
+      const std::scoped_lock lock(finishing_);
+      all_finished_.notify_one();
+    }
   }
 }
 
@@ -144,9 +148,27 @@ void Workers::perform(int part) noexcept {
   try {
     (*task_)(part);
   } catch (...) {
-    if (!failed_.exchange(true)) failure_ = std::current_exception();
+    keep_first_failure();
   }
   team_failed = outer;
+}
+
+// Only the calling thread can hear Ctrl-C, so it keeps listening after its own part is done.
+void Workers::wait_for_helpers() noexcept {
+  const auto are_finished = [&] { return busy_ == 0; };
+  if (comes_true_soon(are_finished, size_)) return;
+  std::unique_lock lock(finishing_);
+  while (!all_finished_.wait_for(lock, 50ms, are_finished)) {
+    try {
+      if (!failed_) checkpoint();
+    } catch (...) {
+      keep_first_failure();
+    }
+  }
+}
+
+void Workers::keep_first_failure() noexcept {
+  if (!failed_.exchange(true)) failure_ = std::current_exception();
 }
 
 }  // namespace hebbpca

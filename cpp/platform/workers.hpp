@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <deque>
 #include <exception>
 #include <functional>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -64,11 +66,15 @@ class Workers {
 
   void serve(int part, const Helper& self);
   void perform(int part) noexcept;
+  void wait_for_helpers() noexcept;
+  void keep_first_failure() noexcept;
 
   int size_;
   const std::function<void(int)>* task_ = nullptr;  // null tells the threads to end
   std::deque<Helper> helpers_;
   std::atomic<unsigned> busy_ = 0;
+  std::mutex finishing_;
+  std::condition_variable all_finished_;
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
 };
