@@ -78,6 +78,15 @@ def memory_of(X: Any) -> list[Array]:
     ]
 
 
+def column_names(X: Any) -> list[str] | None:
+    """A name for each of the values that a row of X gives, if X is a table that names them all."""
+    if is_dataframe(X):
+        X = _without_index(X)
+        X = header_of(X, X.shape[1] if _is_plain(X) else width_of(X))
+    names = list(getattr(X, "column_names", getattr(X, "columns", ())))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
 def header_of(X: Any, width: int) -> Any:
     """Something from which scikit-learn reads the names of the `width` values of a row."""
     X, library = _without_index(X), _library(X, _FRAME_TYPES)

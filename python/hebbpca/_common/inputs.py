@@ -48,6 +48,12 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise ValueError(f"X has {shape[1]} features, and the limit is {2**31 - 1}.")
 
 
+def check_dtype(dtype: np.dtype[Any]) -> None:
+    if dtype.kind not in "biuf" and dtype.name != "bfloat16":
+        lead = "Complex data not supported. " if dtype.kind == "c" else ""
+        raise ValueError(f"{lead}X must hold real numbers; got dtype {dtype}.")
+
+
 def check_rows(
     X: Any, first_row: int = 0, *, gaps: bool = False, remedy: str = _DROP_OR_SET_MISSING
 ) -> AnyArray:
@@ -60,9 +66,7 @@ def check_rows(
     check_shape(X.shape)
     if is_foreign_number(X.dtype):
         X = X.astype(FLOAT32)
-    if X.dtype.kind not in "biuf" and X.dtype.name != "bfloat16":
-        lead = "Complex data not supported. " if X.dtype.kind == "c" else ""
-        raise ValueError(f"{lead}X must hold real numbers; got dtype {X.dtype}.")
+    check_dtype(X.dtype)
     return X if isinstance(X, np.ndarray) else _as_csr(X)
 
 

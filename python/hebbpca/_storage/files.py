@@ -2,17 +2,13 @@
 
 import json
 import os
-import shutil
-import uuid
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._common.files import replacing
 from hebbpca._common.stored_names import STORED_NAMES, class_named
 from hebbpca._common.types import Array
 from hebbpca._storage.encoding import decode, encode
@@ -41,7 +37,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     arrays: list[Array] = []
     parts = {key: encode(part, arrays) for key, part in model.__getstate__().items()}
     manifest = json.dumps({"class": STORED_NAMES[type(model)], **parts}, allow_nan=False)
-    with _replacing(Path(path).resolve()) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path) as (file,), zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_MANIFEST, manifest)
         for index, array in enumerate(arrays):
             with archive.open(f"{index}.npy", "w", force_zip64=True) as member:
@@ -74,22 +70,3 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def _unreadable(path: object, error: Exception) -> ValueError:
     return ValueError(f"{path} is not a model saved by hebbpca, or is damaged: {error!r}")
-
-
-@contextmanager
-def _replacing(target: Path) -> Iterator[BinaryIO]:
-    """A file that takes the target's place, and its permissions, once it is written whole."""
-    target.parent.stat()  # so that a missing folder is reported by its own name
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
-    is_new = not target.exists()
-    try:
-        partial.touch(0o666 if is_new else 0o600, exist_ok=False)
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if not is_new:
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
