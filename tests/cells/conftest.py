@@ -4,7 +4,8 @@ import pytest
 import scipy.sparse
 
 from count_oracle import real_counts
-from hebbpca.cells import _counts, _staging
+from hebbpca._rows import sources
+from hebbpca.cells import _staging
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +23,6 @@ def adata(real):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    for module in (_counts, _staging):
+    for module in (sources, _staging):
         monkeypatch.setattr(module, "ENTRIES_PER_THREAD", 1000)
-    monkeypatch.setattr(_counts, "_FULL_LINES", 1)
+    monkeypatch.setattr(sources, "_FULL_LINES", 1)

@@ -1,5 +1,7 @@
 """Counts give one result however they are stored, in a known number of reads."""
 
+import tempfile
+
 import anndata
 import dask.array as da
 import h5py
@@ -125,8 +127,10 @@ def test_a_backed_file_is_read_once_for_given_genes_and_left_unchanged(
 @pytest.fixture
 def made(monkeypatch):
     """The temporary files that staging has made."""
-    made, make = [], _staging.tempfile.TemporaryFile
-    monkeypatch.setattr(_staging.tempfile, "TemporaryFile", lambda: made.append(make()) or made[-1])
+    made, make = [], tempfile.TemporaryFile
+    monkeypatch.setattr(
+        tempfile, "TemporaryFile", lambda **options: made.append(make(**options)) or made[-1]
+    )
     return made
 
 

@@ -87,7 +87,7 @@ def test_genes_that_do_not_match(model, adata):
     with pytest.warns(UserWarning, match="total over all the genes"):
         model.transform(adata[:, model.genes_])
     adata.var_names = [adata.var_names[lost], *adata.var_names[1:]]
-    with pytest.raises(ValueError, match="var_names_make_unique"):
+    with pytest.raises(ValueError, match="Make the names unique"):
         model.transform(adata)
 
 

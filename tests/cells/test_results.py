@@ -30,12 +30,13 @@ def test_scanpys_genes_variances_and_scores(adata, name):
     np.testing.assert_allclose(adata.obsm["X_pca"], expected["scores"], atol=1e-4 * size)
 
 
-@pytest.mark.parametrize("base", [None, 2])
-def test_genes_are_chosen_from_logarithms_as_from_counts(real, base):
+@pytest.mark.parametrize(("base", "is_raw"), [(None, False), (2, False), (2, True)])
+def test_genes_are_chosen_from_logarithms_as_from_counts(real, base, is_raw):
     X = real[0].astype(float)
     logs = np.log1p(1e4 * X / X.sum(axis=1, keepdims=True)) / np.log(base or np.e)
     logged = anndata.AnnData(scipy.sparse.csr_matrix(logs), uns={"log1p": {"base": base}})
-    model = CountPCA(2, n_top_genes=300).fit(logged)
+    logged.raw = logged
+    model = CountPCA(2, n_top_genes=300).fit(logged.raw if is_raw else logged)
     np.testing.assert_array_equal(model.genes_, recorded("usual")["genes"])
 
 

@@ -1,5 +1,6 @@
 """`pca`, which leaves its results in an AnnData where scanpy looks for them."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from hebbpca.cells._estimator import CountPCA
 from hebbpca.cells._opening import is_anndata
 
 _VARIABLE = "highly_variable"
+_FEW_GENES = 50  # with no more, scanpy's tools read X in place of the scores
 
 
 def pca(
@@ -63,6 +65,14 @@ def pca(
 
     model = CountPCA(n_comps, layer=layer, **options)
     scores = np.asarray(model.fit_transform(adata), np.float32)
+    is_processed = model.normalize or model.log1p or model.scale or layer is not None
+    if is_processed and adata.n_vars <= _FEW_GENES and key_added is None:
+        warnings.warn(
+            f"With {_FEW_GENES} genes or fewer, scanpy's pp.neighbors reads adata.X, which these "
+            "steps have not changed, and not the scores. Give it use_rep='X_pca'.",
+            UserWarning,
+            stacklevel=2,
+        )
 
     scores_key, loadings_key, key = (
         ("X_pca", "PCs", "pca") if key_added is None else [key_added] * 3

@@ -7,16 +7,18 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._common.axis import Axis
 from hebbpca._common.parameters import check_flag, check_integer, check_real
 from hebbpca._common.progress import Progress
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._pca.options import Options
+from hebbpca._rows.sources import ChunkedSource
 from hebbpca._storage import Stored, stored_as
 from hebbpca._storage.model import Model
-from hebbpca.cells._gene_names import mask_of, matching_columns
-from hebbpca.cells._opening import Opened, open_counts
+from hebbpca.cells._gene_names import matching_columns
+from hebbpca.cells._opening import Annotations, open_counts
 from hebbpca.cells._preprocessing import Preprocessing
 from hebbpca.cells._variable_genes import most_variable
 
@@ -159,12 +161,14 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
         steps = Preprocessing(self.target_sum_ is not None, self.target_sum_, self._takes_log)
         with (
             Progress("Cells", verbose=self.verbose) as progress,
-            open_counts(X, self.layer, thread_count(self.n_threads)) as opened,
+            open_counts(X, self.layer, thread_count(self.n_threads)) as (counts, annotations),
         ):
-            self._begin(opened, steps, progress)
-            names = getattr(self, "feature_names_in_", None)
-            columns = matching_columns(self.genes_, names, opened, normalizes=steps.normalizes)
-            return self._scores(steps.apply(opened.counts, columns)[0])
+            self._begin(counts, annotations, steps, progress)
+            fitted = Axis("genes", self.n_features_in_, getattr(self, "feature_names_in_", None))
+            columns = matching_columns(
+                self.genes_, fitted, counts.columns, normalizes=steps.normalizes
+            )
+            return self._scores(steps.apply(counts, columns)[0])
 
     def _fit(self, X: Any, progress: Progress) -> AnyArray:
         """Returns the matrix that was fitted."""
@@ -172,13 +176,14 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
         n_wanted = Options(pca).count or 1  # the solver's parameters are checked before any read
         n_top = self.n_top_genes
         n_top = None if n_top is None else check_integer("n_top_genes", n_top, 1)
-        with open_counts(X, self.layer, thread_count(self.n_threads)) as opened:
-            self._begin(opened, steps, progress)
-            counts, chosen = opened.counts, mask_of(self.genes, opened)
-            _check_size(n_wanted, counts.n_cells, int(chosen.sum()))
+        with open_counts(X, self.layer, thread_count(self.n_threads)) as (counts, annotations):
+            self._begin(counts, annotations, steps, progress)
+            chosen = np.zeros(counts.columns.size, bool)
+            chosen[counts.columns.select(self.genes)] = True
+            _check_size(n_wanted, counts.rows.size, int(chosen.sum()))
             if n_top is not None:
-                chosen = most_variable(counts, steps, opened.log_of_base, chosen, n_top)
-                _check_size(n_wanted, counts.n_cells, int(chosen.sum()))
+                chosen = most_variable(counts, steps, annotations.log_of_base, chosen, n_top)
+                _check_size(n_wanted, counts.rows.size, int(chosen.sum()))
             staged, steps = steps.apply(counts, np.flatnonzero(chosen))
         if self.n_components is None:
             pca.n_components = max(min(_SCANPYS_COMPONENTS, min(staged.shape) - 1), 1)
@@ -187,15 +192,15 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
         self._pca = pca.fit(staged)
 
         self.__dict__.update({name: getattr(pca, name) for name in _AS_IN_HEBBIAN_PCA})
-        self.genes_, self.n_features_in_ = chosen, counts.n_genes
+        self.genes_, self.n_features_in_ = chosen, counts.columns.size
         self.components_ = _over_all_genes(pca.components_, chosen, 0)
         self.mean_ = _over_all_genes(pca.mean_, chosen, 0)
         self.scale_ = _over_all_genes(pca.scale_, chosen, 1)
         self.target_sum_, self._takes_log = steps.target, steps.takes_log
         self.n_passes_ = round(counts.reads)
         self.__dict__.pop("feature_names_in_", None)
-        if opened.names is not None:
-            self.feature_names_in_ = opened.names.copy()
+        if counts.columns.names is not None:
+            self.feature_names_in_ = counts.columns.names.copy()
         return staged
 
     def _unfitted_pca(self) -> HebbianPCA:
@@ -213,9 +218,15 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
             random_state=self.random_state,
         )
 
-    def _begin(self, opened: Opened, steps: Preprocessing, progress: Progress) -> None:
-        progress.watch(lambda: opened.counts.reads)
-        if steps.takes_log and opened.log1p_record is not None and self.layer is None:
+    def _begin(
+        self,
+        counts: ChunkedSource,
+        annotations: Annotations,
+        steps: Preprocessing,
+        progress: Progress,
+    ) -> None:
+        progress.watch(lambda: counts.reads)
+        if steps.takes_log and annotations.is_x and annotations.log1p_record is not None:
             warnings.warn(
                 "The AnnData has uns['log1p'], so X seems to hold logarithms already, and they "
                 "are taken again. Leave out normalize and log1p, or name the layer of counts.",

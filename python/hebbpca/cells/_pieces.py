@@ -1,13 +1,18 @@
 """A piece is some whole cells or some whole genes, in memory. The core reads it in one call."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn, Self
+from functools import partial
+from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 
 import numpy as np
 
 from hebbpca import _core
 from hebbpca._common.inputs import FLOAT32, LARGEST_VALUE, compressed_arrays
-from hebbpca._common.types import AnyArray, Array
+from hebbpca._common.types import Array
+from hebbpca._rows.sources import Chunk, ChunkedSource
+
+Result = TypeVar("Result")
 
 
 class Chosen(NamedTuple):
@@ -33,8 +38,8 @@ class Piece:
     n_threads: int
 
     @classmethod
-    def of(cls, X: AnyArray, first_line: int, n_threads: int) -> Self:
-        """From a NumPy array, or a CSR or CSC matrix."""
+    def of(cls, chunk: Chunk) -> Self:
+        X, first_line, n_threads = chunk
         if isinstance(X, np.ndarray):
             n_cells, n_genes = X.shape
             starts = np.arange(n_cells + 1) * n_genes
@@ -93,3 +98,12 @@ class Piece:
         raise ValueError(
             f"X has {value:g} {place}, and a cell's total is limited to {LARGEST_VALUE:g}."
         )
+
+
+def read_pieces(counts: ChunkedSource, function: Callable[[Piece], Result]) -> Iterator[Result]:
+    """One read of the counts: the function of each piece, in order."""
+    return counts.read(partial(_of_chunk, function))
+
+
+def _of_chunk(function: Callable[[Piece], Result], chunk: Chunk) -> Result:
+    return function(Piece.of(chunk))

@@ -8,8 +8,8 @@ import numpy as np
 from hebbpca import _core
 from hebbpca._common.parameters import check_flag, check_real
 from hebbpca._common.types import AnyArray, Array
-from hebbpca.cells._counts import Counts
-from hebbpca.cells._staging import stage
+from hebbpca._rows.sources import ChunkedSource
+from hebbpca.cells._staging import stage, staged_dtype
 
 _TARGETS = 1e-30, 1e30  # so that normalized counts fit in float32
 
@@ -39,11 +39,11 @@ class Preprocessing:
             return self
         return replace(self, target=float(np.median(totals[totals > 0])) if totals.any() else 1.0)
 
-    def apply(self, counts: Counts, columns: Array) -> tuple[AnyArray, Self]:
+    def apply(self, counts: ChunkedSource, columns: Array) -> tuple[AnyArray, Self]:
         """The matrix of these stored columns, in this order, and the steps as they were taken."""
         if not self.takes_counts and (ready := _as_stored(counts, columns)) is not None:
             return ready, self
-        places = np.full(counts.n_genes, -1, np.int32)
+        places = np.full(counts.columns.size, -1, np.int32)
         places[columns] = np.arange(len(columns))
         X, totals = stage(counts, places, are_counts=self.takes_counts)
         taken = self.fitted(totals)
@@ -58,13 +58,13 @@ def divisors_of(totals: Array, target: float) -> Array:
     return np.where(totals > 0, totals / target, 1)
 
 
-def _as_stored(counts: Counts, columns: Array) -> AnyArray | None:
+def _as_stored(counts: ChunkedSource, columns: Array) -> AnyArray | None:
     """Values in memory that need no work are not staged, and a dense array stays dense."""
     X = counts.in_memory
-    if X is None or X.dtype != counts.dtype:
+    if X is None or X.dtype != staged_dtype(counts):
         return None
     is_dense = isinstance(X, np.ndarray)
-    takes_all = np.array_equal(columns, np.arange(counts.n_genes))
+    takes_all = np.array_equal(columns, np.arange(counts.columns.size))
     if not (takes_all or (is_dense and X.flags.c_contiguous)):
         return None
     with np.errstate(all="ignore"):

@@ -7,8 +7,8 @@ import numpy as np
 
 from hebbpca._common.inputs import FLOAT32
 from hebbpca._common.types import Array
-from hebbpca.cells._counts import Counts
-from hebbpca.cells._pieces import Piece
+from hebbpca._rows.sources import ChunkedSource
+from hebbpca.cells._pieces import Piece, read_pieces
 from hebbpca.cells._preprocessing import Preprocessing, divisors_of
 
 _N_BINS = 20  # scanpy's
@@ -17,13 +17,13 @@ _LARGEST_MEAN = 1e12  # of a gene. No counts reach it, but counts mistaken for l
 
 
 def most_variable(
-    counts: Counts, steps: Preprocessing, log_of_base: float, candidates: Array, n_top: int
+    counts: ChunkedSource, steps: Preprocessing, log_of_base: float, candidates: Array, n_top: int
 ) -> Array:
     """A mask of the `n_top` most variable candidates, and of any that tie with the last."""
-    if counts.n_cells < 2:
+    if counts.rows.size < 2:
         raise ValueError("n_top_genes needs at least 2 cells; X has 1 sample.")
     means, variances = _gene_moments(counts, steps, log_of_base)
-    scores = np.full(counts.n_genes, np.nan)
+    scores = np.full(counts.columns.size, np.nan)
     scores[candidates] = _dispersion_scores(means[candidates], variances[candidates])
     ranked = np.sort(scores[~np.isnan(scores)])[::-1]
     if not len(ranked):
@@ -54,19 +54,21 @@ def _dispersion_scores(means: Array, variances: Array) -> Array:
     return scores
 
 
-def _gene_moments(counts: Counts, steps: Preprocessing, log_of_base: float) -> tuple[Array, Array]:
+def _gene_moments(
+    counts: ChunkedSource, steps: Preprocessing, log_of_base: float
+) -> tuple[Array, Array]:
     """Each gene's mean and variance, after normalizing and before any logarithm."""
     known_totals = None
-    if counts.by_gene and steps.normalizes:  # no piece holds a whole cell
-        known_totals = sum(counts.read(partial(_totals, steps)), np.zeros(counts.n_cells))
+    if counts.by_columns and steps.normalizes:  # no piece holds a whole cell
+        known_totals = sum(read_pieces(counts, partial(_totals, steps)), np.zeros(counts.rows.size))
     # With neither step to take, scanpy's method holds the values to be logarithms.
     survey = partial(_survey, steps, 0 if steps.takes_counts else log_of_base, known_totals)
-    sums, totals = np.zeros((2, counts.n_genes)), np.zeros(counts.n_cells)
-    for cells, own_totals, genes, own_sums in counts.read(survey):
+    sums, totals = np.zeros((2, counts.columns.size)), np.zeros(counts.rows.size)
+    for cells, own_totals, genes, own_sums in read_pieces(counts, survey):
         totals[cells] += own_totals
         sums[:, genes] += own_sums
 
-    N, unit = counts.n_cells, steps.fitted(totals).target or 1.0
+    N, unit = counts.rows.size, steps.fitted(totals).target or 1.0
     means = unit * sums[0] / N
     if not steps.takes_counts and not means.max() < _LARGEST_MEAN:
         raise ValueError(
