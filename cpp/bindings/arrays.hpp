@@ -7,6 +7,23 @@
 #include <utility>
 
 #include "linalg/matrix.hpp"
+#include "platform/workers.hpp"
+
+// An argument of type Workers takes the `Team` of _common/threads.py, whose threads it shares. A
+// plain number, such as a task's on Dask, gets threads of its own.
+template <>
+struct pybind11::detail::type_caster<hebbpca::Workers> {
+  PYBIND11_TYPE_CASTER(hebbpca::Workers, const_name("int"));
+
+  bool load(handle source, bool /*convert*/) {
+    if (!PyLong_Check(source.ptr())) return false;
+    if (PyLong_CheckExact(source.ptr()))
+      value = hebbpca::Workers(source.cast<int>());
+    else
+      value = *capsule(source.attr("workers")).get_pointer<hebbpca::Workers>();
+    return true;
+  }
+};
 
 namespace hebbpca::bindings {
 

@@ -22,29 +22,21 @@ std::vector<Index> indices_below(Index end, ChosenIndices chosen) {
 
 std::unique_ptr<LocalOperator> genotype_operator(const std::shared_ptr<Genotypes>& self,
                                                  PerVariant centre, PerVariant gain,
-                                                 int n_threads) {
+                                                 Workers& workers) {
   if (centre.size() != self->n_variants() || gain.size() != self->n_variants())
     throw py::value_error("expected a centre and a gain for each variant");
   VariantScales scales{vector_of(centre), vector_of(gain)};
   if (const auto calls = std::dynamic_pointer_cast<Calls>(self))
-    return std::make_unique<CallsOperator>(calls, std::move(scales), n_threads);
+    return std::make_unique<CallsOperator>(calls, std::move(scales), workers);
   return std::make_unique<GenotypeOperator>(
-      std::make_shared<StandardizedGenotypes>(self, std::move(scales)), n_threads);
-}
-
-template <class Work>
-auto with_team(int n_threads, Work work) {
-  return without_gil([&] {
-    Workers workers(n_threads);
-    return work(workers);
-  });
+      std::make_shared<StandardizedGenotypes>(self, std::move(scales)), workers);
 }
 
 py::array_t<VariantSums> variant_sums(const Genotypes& self, const RowMajor<bool>& is_founder,
-                                      int n_threads) {
+                                      Workers& workers) {
   if (is_founder.size() != self.n_people()) throw py::value_error("expected a flag a person");
   const std::span flags(is_founder.data(), is_founder.size());
-  return to_numpy(with_team(n_threads, [&](Workers& team) { return self.sums(flags, team); }));
+  return to_numpy(without_gil([&] { return self.sums(flags, workers); }));
 }
 
 std::shared_ptr<Calls> open_files(std::vector<std::filesystem::path> paths, std::vector<Index> ends,
@@ -71,8 +63,8 @@ void bind_calls(const py::module_& module) {
 
   py::class_<Calls, Genotypes, std::shared_ptr<Calls>>(module, "Calls")
       .def(py::init(&open_files))
-      .def("in_memory", [](const Calls& self, int n_threads) -> std::shared_ptr<Calls> {
-        return with_team(n_threads, [&](Workers& team) { return copy_to_memory(self, team); });
+      .def("in_memory", [](const Calls& self, Workers& workers) -> std::shared_ptr<Calls> {
+        return without_gil([&] { return copy_to_memory(self, workers); });
       });
 
   py::class_<Dosages, Genotypes, std::shared_ptr<Dosages>>(module, "Dosages")
@@ -82,8 +74,8 @@ void bind_calls(const py::module_& module) {
                                               indices_below(array.cols, people));
            }),
            py::arg().noconvert(), py::arg(), py::arg(), py::keep_alive<1, 2>())
-      .def("as_calls", [](const Dosages& self, int n_threads) -> std::shared_ptr<Calls> {
-        return with_team(n_threads, [&](Workers& team) { return self.as_calls(team); });
+      .def("as_calls", [](const Dosages& self, Workers& workers) -> std::shared_ptr<Calls> {
+        return without_gil([&] { return self.as_calls(workers); });
       });
 }
 

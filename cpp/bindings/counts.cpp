@@ -25,12 +25,11 @@ py::array joined_parts(const Choice& choice, Member ChosenEntries::* member) {
 
 template <class T>
 void normalize_in_place(const py::array& starts, py::array_t<T, py::array::c_style>& values,
-                        const RowMajor<double>& divisors, bool takes_log, int n_threads) {
+                        const RowMajor<double>& divisors, bool takes_log, Workers& workers) {
   require_aligned(values);
   CsrMatrix cells = csr_matrix(starts.size() - 1, 0, starts, starts, values);
   cells.columns = {.size = values.size()};  // they are not read
   const std::span<const double> each = one_for_each(cells.rows, divisors);
-  Workers workers(n_threads);
   without_gil([&, data = values.mutable_data()] {
     normalize_counts(cells, data, each, takes_log, workers);
   });
@@ -50,9 +49,8 @@ void bind_counts(py::module_& module) {
            py::keep_alive<1, 6>())
       .def("choose",
            [](const CountLines& self, const RowMajor<std::int32_t>& places, bool as_float32,
-              int n_threads) {
+              Workers& workers) {
              const std::span<const std::int32_t> each = one_for_each(self.n_genes(), places);
-             Workers workers(n_threads);
              const Choice choice = without_gil([&] { return self.choose(each, workers); });
              return py::make_tuple(to_numpy(choice.totals), choice.has_negative,
                                    joined_parts<Index>(choice, &ChosenEntries::lengths),
@@ -62,9 +60,8 @@ void bind_counts(py::module_& module) {
                                        : joined_parts<double>(choice, &ChosenEntries::values));
            })
       .def("sum_genes", [](const CountLines& self, const RowMajor<double>& divisors,
-                           double log_of_base, int n_threads) {
+                           double log_of_base, Workers& workers) {
         const std::span<const double> each = one_for_each(self.n_cells(), divisors);
-        Workers workers(n_threads);
         return to_numpy(without_gil([&] { return self.sum_genes(each, log_of_base, workers); }));
       });
 

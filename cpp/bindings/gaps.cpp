@@ -16,13 +16,11 @@ gaps::Model gap_model(const LocalOperator& Z, const RowMajor<double>& U,
 py::tuple gap_expectations(const LocalOperator& Z, const Weights& weights,
                            const RowMajor<double>& U, const RowMajor<double>& noise_shares,
                            const RowMajor<double>& mean, double noise, Precision precision,
-                           int n_threads) {
+                           Workers& workers) {
   const gaps::Model model = gap_model(Z, U, noise_shares, vector_of(mean));
   const RowWeights row_weights = weights_for(Z.n_rows(), weights);
-  gaps::Expectations sums = without_gil([&] {
-    Workers workers(n_threads);
-    return gaps::expectations(Z, row_weights, model, noise, precision, workers);
-  });
+  gaps::Expectations sums = without_gil(
+      [&] { return gaps::expectations(Z, row_weights, model, noise, precision, workers); });
   return py::make_tuple(to_numpy(std::move(sums.pull)).attr("T"),
                         to_numpy(std::move(sums.code_products)), to_numpy(std::move(sums.inverses)),
                         to_numpy(sums.codes), to_numpy(sums.errors), sums.squared_error,
@@ -30,12 +28,9 @@ py::tuple gap_expectations(const LocalOperator& Z, const Weights& weights,
 }
 
 py::tuple infer_gaps(const LocalOperator& Z, const RowMajor<double>& U,
-                     const RowMajor<double>& noise_shares, int n_threads) {
+                     const RowMajor<double>& noise_shares, Workers& workers) {
   const gaps::Model model = gap_model(Z, U, noise_shares, Vector(Z.n_features()));
-  gaps::Inferred inferred = without_gil([&] {
-    Workers workers(n_threads);
-    return gaps::infer(Z, model, workers);
-  });
+  gaps::Inferred inferred = without_gil([&] { return gaps::infer(Z, model, workers); });
   return py::make_tuple(to_numpy(std::move(inferred.codes)).attr("T"),
                         to_numpy(inferred.squared_errors), to_numpy(inferred.log_determinants));
 }

@@ -1,6 +1,5 @@
 // hebbpca._core: each topic's file adds its own names.
-#include <pybind11/pybind11.h>
-
+#include "bindings/arrays.hpp"
 #include "linalg/blas_check.hpp"
 #include "platform/isa.hpp"
 
@@ -35,6 +34,10 @@ PYBIND11_MODULE(_core, module) {
   module.def("best_isa", best_isa);
   module.def("limit_isa", limit_isa);
   module.def("active_isa_multiplies_pairs", active_isa_multiplies_pairs);
+  module.def("workers", [](int n_threads) {
+    return py::capsule(new Workers(n_threads),
+                       [](void* held) { delete static_cast<Workers*>(held); });
+  });
 
   bindings::bind_rules(module);
   bindings::bind_statistics(module);

@@ -86,10 +86,9 @@ void bind_held_rows(py::module_& module, py::class_<HeldRows>& rows) {
            "background"_a.noconvert() = py::none());
   module.def(
       "departures",
-      [](const Exact<T>& dense, const Exact<T>& background, int n_threads) {
+      [](const Exact<T>& dense, const Exact<T>& background, Workers& workers) {
         const In<T> X = view_of(dense);
         if (background.size() != X.cols()) throw py::value_error("a background of another width");
-        Workers workers(n_threads);
         auto csr = without_gil([&] { return departures<T>(X, background.data(), workers); });
         return py::make_tuple(flattened(std::move(csr.values)), flattened(std::move(csr.columns)),
                               flattened(std::move(csr.starts)));
@@ -115,12 +114,11 @@ void bind_passes(py::module_& module) {
       "layers"_a, "flat"_a.noconvert());
   module.def(
       "predict",
-      [](const Layers& layers, const Exact<T>& parameters, const HeldRows& held, int n_threads) {
+      [](const Layers& layers, const Exact<T>& parameters, const HeldRows& held, Workers& workers) {
         const Network<T> network = network_for<T>(layers, {parameters});
         const Rows<T>& inputs = std::get<Rows<T>>(held.rows);
         Exact<T> outputs({inputs.n_rows(), network.n_outputs()});
         const View<T> view = writable_view_of(outputs);
-        Workers workers(n_threads);
         without_gil([&] { predict(network, parameters.data(), inputs, view, workers); });
         return outputs;
       },
@@ -128,10 +126,9 @@ void bind_passes(py::module_& module) {
   module.def(
       "evaluate",
       [](const Layers& layers, const Exact<T>& parameters, const HeldExamples& held,
-         const Loss& loss, int n_threads) {
+         const Loss& loss, Workers& workers) {
         const Network<T> network = network_for<T>(layers, {parameters});
         const Examples<T> examples = held.as<T>();
-        Workers workers(n_threads);
         return without_gil(
             [&] { return evaluate(network, parameters.data(), examples, loss, workers); });
       },
@@ -140,12 +137,11 @@ void bind_passes(py::module_& module) {
       "train_epoch",
       [](const Layers& layers, Exact<T> parameters, Exact<T> velocity, Exact<T> square,
          const HeldExamples& held, const Loss& loss, Optimizer& optimizer, Index batch_size,
-         std::optional<std::uint64_t> seed, int n_threads) {
+         std::optional<std::uint64_t> seed, Workers& workers) {
         const Network<T> network = network_for<T>(layers, {parameters, velocity, square});
         const TrainingState<T> state{parameters.mutable_data(), velocity.mutable_data(),
                                      square.mutable_data()};
         const Examples<T> examples = held.as<T>();
-        Workers workers(n_threads);
         return without_gil([&] {
           return train_epoch(network, state, examples, loss, optimizer, batch_size, seed, workers);
         });

@@ -52,17 +52,18 @@ void bind_operators(py::module_& module) {
 
   py::class_<DenseOperator, LocalOperator>(module, "DenseOperator")
       .def(py::init([](const std::shared_ptr<DenseRows>& rows, const Weights& weights,
-                       const Frame& frame, int n_threads) {
+                       const Frame& frame, Workers& workers) {
              return new DenseOperator(rows, weights_for(rows->layout.rows, weights),
-                                      checked(frame, rows->layout.cols), n_threads);
+                                      checked(frame, rows->layout.cols), workers);
            }),
            py::arg().none(false), py::arg().noconvert(), py::arg(), py::arg(),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>());
 
   py::class_<SparseOperator, LocalOperator>(module, "SparseOperator")
-      .def(py::init([](const std::shared_ptr<SparseRows>& rows, const Frame& frame, int n_threads) {
-             return new SparseOperator(rows, checked(frame, rows->X.cols), n_threads);
-           }),
+      .def(py::init(
+               [](const std::shared_ptr<SparseRows>& rows, const Frame& frame, Workers& workers) {
+                 return new SparseOperator(rows, checked(frame, rows->X.cols), workers);
+               }),
            py::arg().none(false), py::arg(), py::arg(), py::keep_alive<1, 2>());
 }
 

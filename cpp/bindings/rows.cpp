@@ -70,10 +70,9 @@ Frame checked(Frame frame, Index stored_columns) {
 void bind_rows(py::module_& module) {
   py::class_<DenseRows, std::shared_ptr<DenseRows>>(module, "DenseRows")
       .def("moments", [](const std::shared_ptr<DenseRows>& self, const Weights& weights,
-                         const Decoding& decoding, int n_threads) {
+                         const Decoding& decoding, Workers& workers) {
         const RowWeights row_weights = weights_for(self->layout.rows, weights);
         check_decoding(decoding, self->layout.cols);
-        Workers workers(n_threads);
         return without_gil([&] { return moments_of(self, row_weights, decoding, workers); });
       });
 
@@ -95,29 +94,27 @@ void bind_rows(py::module_& module) {
       },
       py::arg().noconvert(), py::keep_alive<0, 1>());
 
-  module.def("fingerprint", [](const py::array& array, int n_threads) {
+  module.def("fingerprint", [](const py::array& array, Workers& workers) {
     if ((array.flags() & (py::array::c_style | py::array::f_style)) == 0)
       throw py::value_error("expected a contiguous array");
     const std::span bytes(static_cast<const std::byte*>(array.data()), array.nbytes());
-    Workers workers(n_threads);
     return without_gil([&] { return fingerprint(bytes, workers); });
   });
 
   py::class_<SparseRows, std::shared_ptr<SparseRows>>(module, "SparseRows")
       .def(py::init([](Index rows, Index cols, const py::array& starts, const py::array& columns,
-                       const py::array& values, const Weights& weights, int n_threads) {
+                       const py::array& values, const Weights& weights, Workers& workers) {
              require_elements(rows, cols);
              const CsrMatrix X = csr_matrix(rows, cols, starts, columns, values);
              const RowWeights row_weights = weights_for(rows, weights);
              return without_gil(
-                 [&] { return std::make_shared<SparseRows>(X, row_weights, n_threads); });
+                 [&] { return std::make_shared<SparseRows>(X, row_weights, workers); });
            }),
            py::arg(), py::arg(), py::arg().noconvert(), py::arg().noconvert(),
            py::arg().noconvert(), py::arg().noconvert(), py::arg(), py::keep_alive<1, 4>(),
            py::keep_alive<1, 5>(), py::keep_alive<1, 6>(), py::keep_alive<1, 7>())
-      .def("moments", [](const SparseRows& self, const Decoding& decoding, int n_threads) {
+      .def("moments", [](const SparseRows& self, const Decoding& decoding, Workers& workers) {
         check_decoding(decoding, self.X.cols);
-        Workers workers(n_threads);
         return without_gil([&] { return moments_of(self, decoding, workers); });
       });
 

@@ -31,16 +31,16 @@ py::dict dict_of(Report report) {
 }
 
 py::dict solve_operator(const py::object& data, Solver solver, const Request& wanted,
-                        const Init& init, int n_threads) {
+                        const Init& init, Workers& workers) {
   const Request request = with_init(wanted, init, data.attr("n_features").cast<Index>());
   return dict_of(
-      with_operator(data, [&](Operator& rows) { return solve(rows, solver, request, n_threads); }));
+      with_operator(data, [&](Operator& rows) { return solve(rows, solver, request, workers); }));
 }
 
-py::dict solve_stored(const ColumnMajor<double>& scatter, const Request& wanted, int n_threads) {
+py::dict solve_stored(const ColumnMajor<double>& scatter, const Request& wanted, Workers& workers) {
   const View<const double> S = view_of(scatter, scatter.shape(0), scatter.shape(0));
   const Request request = with_init(wanted, {}, S.rows());
-  return dict_of(without_gil([&] { return solve_scatter(S, request, n_threads); }));
+  return dict_of(without_gil([&] { return solve_scatter(S, request, workers); }));
 }
 
 }  // namespace

@@ -12,14 +12,6 @@ namespace {
 using Columns = const ColumnMajor<double>&;
 using Values = const RowMajor<double>&;
 
-template <class Work>
-auto with_workers(int n_threads, Work work) {
-  return without_gil([&] {
-    Workers workers(n_threads);
-    return work(workers);
-  });
-}
-
 View<const double> square_of(Columns S, Index n) { return view_of(S, n, n); }
 
 py::array array_copy(In<double> view) { return to_numpy(Matrix<double>(view)); }
@@ -67,18 +59,16 @@ py::tuple tuple_of(Findings found) {
 }
 
 void bind_covariance(py::module_& module) {
-  module.def("scatter_update", [](Operator& batch, Columns scatter, int n_threads) {
-    return to_numpy(
-        with_workers(n_threads, [&, S = square_of(scatter, batch.n_features())](auto& team) {
-          return add_scatters(team, S, batch.scatter(Precision::float64));
-        }));
+  module.def("scatter_update", [](Operator& batch, Columns scatter, Workers& workers) {
+    return to_numpy(without_gil([&, S = square_of(scatter, batch.n_features())] {
+      return add_scatters(workers, S, batch.scatter(Precision::float64));
+    }));
   });
 
-  module.def("rescale_scatter", [](Columns scatter, Values factors, int n_threads) {
+  module.def("rescale_scatter", [](Columns scatter, Values factors, Workers& workers) {
     const View<const double> S = square_of(scatter, factors.size());
-    return to_numpy(with_workers(n_threads, [&, f = vector_of(factors)](Workers& workers) {
-      return rescale_scatter(workers, S, f);
-    }));
+    return to_numpy(
+        without_gil([&, f = vector_of(factors)] { return rescale_scatter(workers, S, f); }));
   });
 
   module.def("join_scatters", [](Columns A, Columns B, Values z) {
@@ -86,7 +76,7 @@ void bind_covariance(py::module_& module) {
   });
 
   module.def("follow_eigenvectors", [](const py::function& times_scatter, Columns earlier,
-                                       Index count, std::uint64_t seed, int n_threads) {
+                                       Index count, std::uint64_t seed, Workers& workers) {
     const View<const double> V = view_of(earlier);
     if (count < 1 || count > V.rows()) throw py::value_error("the count is out of range");
     const auto product = [&](In<double> W) {
@@ -94,15 +84,14 @@ void bind_covariance(py::module_& module) {
       return returned_matrix(times_scatter(array_copy(W)), W.rows(), W.cols());
     };
     Random random(seed);
-    return to_numpy(with_workers(n_threads, [&](Workers& workers) {
-      return follow_eigenvectors(workers, product, V, count, random);
-    }));
+    return to_numpy(
+        without_gil([&] { return follow_eigenvectors(workers, product, V, count, random); }));
   });
 
-  module.def("scatter_findings", [](Columns scatter, const Request& request, int n_threads) {
+  module.def("scatter_findings", [](Columns scatter, const Request& request, Workers& workers) {
     const View<const double> S = square_of(scatter, std::ssize(request.diagonal));
     check_wanted(request, S.rows());
-    return tuple_of(without_gil([&] { return scatter_findings(S, request, n_threads); }));
+    return tuple_of(without_gil([&] { return scatter_findings(S, request, workers); }));
   });
 }
 
@@ -111,13 +100,12 @@ void bind_factor(py::module_& module) {
       .def(py::init<Index, Index, Index, double, double, bool>());
 
   module.def("block_update", [](const py::object& batch, Columns factor, Values diagonal,
-                                const BlockRequest& request, std::uint64_t seed, int n_threads) {
+                                const BlockRequest& request, std::uint64_t seed, Workers& workers) {
     const View<const double> F = view_of(factor, batch.attr("n_features").cast<Index>());
     if (F.rows() != request.n_features || F.rows() != diagonal.size())
       throw py::value_error("the widths disagree");
     check_widths(request, F.cols());
     Factor found = with_operator(batch, [&, sizes = vector_of(diagonal)](Operator& rows) {
-      Workers workers(n_threads);
       Random random(seed);
       return block_update(workers, rows, F, sizes, request, random);
     });
@@ -144,45 +132,39 @@ void bind_factor(py::module_& module) {
   module.def("factor_values", [](Columns F) { return to_numpy(factor_values(view_of(F))); });
 
   module.def(
-      "compress_factor", [](Columns factor, Values diagonal, std::size_t width, int n_threads) {
+      "compress_factor", [](Columns factor, Values diagonal, std::size_t width, Workers& workers) {
         const View<const double> B = view_of(factor, diagonal.size());
-        Factor found = with_workers(n_threads, [&, sizes = vector_of(diagonal)](Workers& workers) {
-          return compress_factor(workers, B, sizes, width);
-        });
+        Factor found = without_gil(
+            [&, sizes = vector_of(diagonal)] { return compress_factor(workers, B, sizes, width); });
         return py::make_tuple(to_numpy(std::move(found.F)), found.discarded);
       });
 
-  module.def("rescale_factor",
-             [](Columns factor, Values factors, Values diagonal, std::size_t width, int n_threads) {
-               const View<const double> F = view_of(factor, diagonal.size());
-               const Vector f = vector_of(factors), sizes = vector_of(diagonal);
-               if (f.empty() || f.size() != sizes.size())
-                 throw py::value_error("the widths disagree");
-               return to_numpy(with_workers(n_threads, [&](Workers& workers) {
-                 return rescale_factor(workers, F, f, sizes, width);
-               }));
-             });
+  module.def("rescale_factor", [](Columns factor, Values factors, Values diagonal,
+                                  std::size_t width, Workers& workers) {
+    const View<const double> F = view_of(factor, diagonal.size());
+    const Vector f = vector_of(factors), sizes = vector_of(diagonal);
+    if (f.empty() || f.size() != sizes.size()) throw py::value_error("the widths disagree");
+    return to_numpy(without_gil([&] { return rescale_factor(workers, F, f, sizes, width); }));
+  });
 
   module.def("factor_findings", [](Columns factor, std::size_t width, double discarded,
-                                   const Request& request, int n_threads) {
+                                   const Request& request, Workers& workers) {
     const View<const double> F = view_of(factor);
     check_wanted(request, F.rows());
-    return tuple_of(with_workers(n_threads, [&](Workers& workers) {
-      return factor_findings(workers, F, width, discarded, request);
-    }));
+    return tuple_of(
+        without_gil([&] { return factor_findings(workers, F, width, discarded, request); }));
   });
 }
 
 void bind_neurons(py::module_& module) {
   module.def("sanger_update", [](LocalOperator& rows, Columns W, Values energies, Values scatters,
-                                 Index rows_before, std::uint64_t seed, int n_threads) {
+                                 Index rows_before, std::uint64_t seed, Workers& workers) {
     if (scatters.size() != energies.size()) throw py::value_error("the sizes disagree");
     const Neurons state{Matrix<double>(view_of(W, rows.n_features(), energies.size())),
                         vector_of(energies), vector_of(scatters)};
     Random random(seed);
-    Neurons next = with_workers(n_threads, [&](Workers& workers) {
-      return sanger_update(workers, rows, state, rows_before, random);
-    });
+    Neurons next =
+        without_gil([&] { return sanger_update(workers, rows, state, rows_before, random); });
     return py::make_tuple(to_numpy(std::move(next.W)), to_numpy(next.energies),
                           to_numpy(next.scatters));
   });
@@ -195,10 +177,9 @@ void bind_neurons(py::module_& module) {
 }
 
 void bind_vectors(py::module_& module) {
-  module.def("inner_products", [](Columns left, Columns right, int n_threads) {
+  module.def("inner_products", [](Columns left, Columns right, Workers& workers) {
     const View<const double> V = view_of(left), W = view_of(right, V.rows());
-    return to_numpy(
-        with_workers(n_threads, [&](Workers& team) { return inner_products(team, V, W); }));
+    return to_numpy(without_gil([&] { return inner_products(workers, V, W); }));
   });
 
   module.def("normalized", [](Columns vectors) {
@@ -207,18 +188,16 @@ void bind_vectors(py::module_& module) {
     return to_numpy(std::move(W));
   });
 
-  module.def("orthonormalized", [](Columns vectors, std::uint64_t seed, int n_threads) {
+  module.def("orthonormalized", [](Columns vectors, std::uint64_t seed, Workers& workers) {
     Matrix<double> W(view_of(vectors));
     Random random(seed);
-    with_workers(n_threads, [&](Workers& workers) { orthonormalize(workers, W, random); });
+    without_gil([&] { orthonormalize(workers, W, random); });
     return to_numpy(std::move(W));
   });
 
-  module.def("with_aligned_signs", [](Columns vectors, Columns earlier, int n_threads) {
+  module.def("with_aligned_signs", [](Columns vectors, Columns earlier, Workers& workers) {
     Matrix<double> V(view_of(vectors));
-    with_workers(n_threads, [&, cues = view_of(earlier, V.rows())](Workers& workers) {
-      align_signs(workers, cues, V);
-    });
+    without_gil([&, cues = view_of(earlier, V.rows())] { align_signs(workers, cues, V); });
     return to_numpy(std::move(V));
   });
 }

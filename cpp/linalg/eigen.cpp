@@ -2,6 +2,7 @@
 // (Dongarra, Hammarling and Sorensen 1989). T's eigenvectors, times Q, are A's.
 #include "linalg/eigen.hpp"
 
+#include <span>
 #include <utility>
 
 #include "linalg/symmetric_kernels.hpp"
@@ -23,16 +24,15 @@ View<double> corner(View<double> A, Index first) {
 // y = Av. `sums` has a column for each worker.
 void symmetric_product(Workers& workers, In<double> A, const double* v, double* y,
                        View<double> sums) {
-  const int n_parts = workers.parts_for(32.0 * A.rows() * A.rows(), sums.cols());
-  workers.run(n_parts, [&](int part) {
+  const int n_parts = workers.threads_for(32.0 * A.rows() * A.rows(), sums.cols());
+  workers.reduce_arrays(n_parts, A.rows(), [&](int part) {
     double* sum = part == 0 ? y : sums.col(part);
     std::fill_n(sum, A.rows(), 0.0);
     with_active_isa([&](auto isa) {
       SymmetricKernels<isa.value>::add_product(A, band_of(A.rows(), part, n_parts), v, sum);
     });
+    return std::span(sum, A.rows());
   });
-  for (int part = 1; part < n_parts; ++part)
-    for (Index i = 0; i < A.rows(); ++i) y[i] += sums(i, part);
 }
 
 // Exchanges rows 2i and 2i + 1. With P = [v₁ w₁ v₂ w₂ …], P·paired(Pᵀ) = Σ vwᵀ + wvᵀ.

@@ -89,10 +89,9 @@ Matrix<double> inner_products(Workers& workers, In<double> V, In<double> W) {
   // Each part has its own sum, so none gets fewer rows than that sum has columns.
   const int n_parts =
       workers.parts_for(work_of(V, W.cols()), V.rows() / std::max<Index>(W.cols(), 64));
-  std::vector<Matrix<double>> sums(n_parts);
-  workers.run(n_parts, [&](int part) {
+  return workers.reduce_arrays(n_parts, V.cols() * W.cols(), [&](int part) {
     const Range rows = share_of(V.rows(), part, n_parts, 16);
-    Matrix<double>& sum = sums[part] = Matrix<double>::uninitialized(V.cols(), W.cols());
+    auto sum = Matrix<double>::uninitialized(V.cols(), W.cols());
     set_to_zero(sum);
     if (is_thin(W))
       for_each_strip({0, V.cols()}, thin_tile_rows, [&](Index first, Index count) {
@@ -103,10 +102,8 @@ Matrix<double> inner_products(Workers& workers, In<double> V, In<double> W) {
       for_each_strip(rows, rows_per_strip(W.cols()), [&](Index first, Index count) {
         multiply_in_strips(V.row_range(first, count).t(), W.row_range(first, count), sum, 1);
       });
+    return sum;
   });
-  for (int part = 1; part < n_parts; ++part)
-    for (Index i = 0; i < sums[0].size(); ++i) sums[0].data()[i] += sums[part].data()[i];
-  return std::move(sums[0]);
 }
 
 void add_combinations(Workers& workers, In<double> V, In<double> C, View<double> W, double alpha) {

@@ -156,8 +156,8 @@ Misfit train_epoch(const Network<T>& network, TrainingState<T> state, const Exam
 
   // Each part of a batch clears a gradient of its own, which must not cost more than its rows do.
   const double flops = 3 * batch_size * forward_flops_per_row(network, examples.inputs);
-  const int n_parts = workers.parts_for(8 * flops, flops / (96 * size));
-  const int n_ranges = std::max(n_parts, workers.parts_for(50.0 * size, size));
+  const int n_parts = workers.threads_for(8 * flops, flops / (96 * size));
+  const int n_ranges = std::max(n_parts, workers.threads_for(50.0 * size, size));
   auto gradients = Matrix<T>::uninitialized(round_up(size, 16), n_parts);
   std::vector<Learner<T>> learners;
   learners.reserve(n_parts);

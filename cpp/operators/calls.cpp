@@ -54,13 +54,14 @@ class CallsOperator::Pass {
 
   void project(In<double> W, View<double> O) const {
     const std::vector<Matrix<T>> weights = in_panels(W);
-    for_each_tile([&](int /*part*/, Range variants, const CallTile& tile) {
+    const auto project_tile = [&](Range variants, const CallTile& tile) {
       for (std::size_t i = 0; i < panels_.size(); ++i) {
         const Range columns = panels_[i].columns;
         copy(forward(tile, weights[i]).row_range(0, columns.count).t(),
              O.row_range(variants.first, variants.count).col_range(columns.first, columns.count));
       }
-    });
+    };
+    data_.workers_.run(n_parts_, [&](int part) { for_each_tile(part, project_tile); });
   }
 
   Matrix<double> combine(In<double> O) const {
@@ -92,21 +93,18 @@ class CallsOperator::Pass {
     return weights;
   }
 
-  // Calls body(part, some variants, their calls), in parallel.
+  // Calls body(some variants, their calls) for the variants of one part.
   template <class Body>
-  void for_each_tile(Body body) const {
-    data_.workers_.run(n_parts_, [&](int part) {
-      const Range share = share_of(calls_.n_variants(), part, n_parts_);
-      Bytes scratch;
-      std::vector<std::array<double, 4>> z(calls_.tile_variants());
-      for (Index first = share.first; first < share.end(); first += calls_.tile_variants()) {
-        const Range variants{first, std::min(calls_.tile_variants(), share.end() - first)};
-        for (Index i = 0; i < variants.count; ++i) z[i] = z_of_codes(data_.scales_, first + i);
-        body(part, variants,
-             CallTile{calls_.packed(variants, scratch), z.data(), calls_.n_people()});
-        calls_.values_read += variants.count * calls_.n_people();
-      }
-    });
+  void for_each_tile(int part, Body body) const {
+    const Range share = share_of(calls_.n_variants(), part, n_parts_);
+    Bytes scratch;
+    std::vector<std::array<double, 4>> z(calls_.tile_variants());
+    for (Index first = share.first; first < share.end(); first += calls_.tile_variants()) {
+      const Range variants{first, std::min(calls_.tile_variants(), share.end() - first)};
+      for (Index i = 0; i < variants.count; ++i) z[i] = z_of_codes(data_.scales_, first + i);
+      body(variants, CallTile{calls_.packed(variants, scratch), z.data(), calls_.n_people()});
+      calls_.values_read += variants.count * calls_.n_people();
+    }
   }
 
   // Calls body(the first person, a strip of the tile).
@@ -146,21 +144,29 @@ class CallsOperator::Pass {
   // ZᵀO, where outputs(some variants, their calls, a panel's number) gives that part of O.
   template <class Outputs>
   Matrix<double> sum_of_backward(Outputs outputs) const {
-    std::vector<std::vector<Matrix<double>>> sums(n_parts_);
-    for_each_tile([&](int part, Range variants, const CallTile& tile) {
-      for (std::size_t i = 0; i < panels_.size(); ++i) {
-        if (sums[part].size() == i) sums[part].emplace_back(panels_[i].width, tile.n_people);
-        backward(tile, outputs(variants, tile, i), sums[part][i]);
-      }
-    });
-    Matrix<double> H(calls_.n_people(), n_columns_);
-    data_.workers_.split(H.rows(), 16.0 * H.size() * n_parts_, [&](Range people) {
-      for (const std::vector<Matrix<double>>& of_part : sums)
-        for (std::size_t i = 0; i < of_part.size(); ++i)
-          for (Index person = people.first; person < people.end(); ++person)
-            for (Index k = 0; k < panels_[i].columns.count; ++k)
-              H(person, panels_[i].columns.first + k) += of_part[i](k, person);
-    });
+    const Index n_people = calls_.n_people();
+    const auto sums_of = [&](int part) {
+      std::vector<Matrix<double>> sums;
+      sums.reserve(panels_.size());
+      for (const Panel panel : panels_) sums.emplace_back(panel.width, n_people);
+      for_each_tile(part, [&](Range variants, const CallTile& tile) {
+        for (std::size_t i = 0; i < panels_.size(); ++i)
+          backward(tile, outputs(variants, tile, i), sums[i]);
+      });
+      return sums;
+    };
+    const auto add = [](auto& total, const auto& addend, Range people) {
+      for (std::size_t i = 0; i < total.size(); ++i)
+        std::transform(addend[i].col(people.first), addend[i].col(people.end()),
+                       total[i].col(people.first), total[i].col(people.first), std::plus());
+    };
+    const std::vector<Matrix<double>> sums =
+        data_.workers_.reduce(n_parts_, sums_of, n_people, 16.0 * n_people * n_columns_, add);
+    auto H = Matrix<double>::uninitialized(n_people, n_columns_);
+    for (std::size_t i = 0; i < panels_.size(); ++i) {
+      const Range columns = panels_[i].columns;
+      copy(sums[i].row_range(0, columns.count).t(), H.col_range(columns.first, columns.count));
+    }
     return H;
   }
 

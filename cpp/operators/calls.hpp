@@ -8,9 +8,9 @@ namespace hebbpca {
 // Z, of variants × people, as the dense operator sees it.
 class GenotypeOperator : public DenseOperator {
  public:
-  GenotypeOperator(const std::shared_ptr<const StandardizedGenotypes>& rows, int n_threads)
+  GenotypeOperator(const std::shared_ptr<const StandardizedGenotypes>& rows, const Workers& workers)
       : DenseOperator(rows, {}, {Vector(rows->layout.cols, 0), Vector(rows->layout.cols, 1)},
-                      n_threads),
+                      workers),
         scales_(rows->scales) {}
 
  protected:
@@ -20,9 +20,10 @@ class GenotypeOperator : public DenseOperator {
 // The same for packed calls, whose products with a few columns need no decoding.
 class CallsOperator : public GenotypeOperator {
  public:
-  CallsOperator(const std::shared_ptr<const Calls>& calls, VariantScales scales, int n_threads)
+  CallsOperator(const std::shared_ptr<const Calls>& calls, VariantScales scales,
+                const Workers& workers)
       : GenotypeOperator(std::make_shared<StandardizedGenotypes>(calls, std::move(scales)),
-                         n_threads),
+                         workers),
         calls_(*calls) {}
 
   Matrix<double> hebbian(In<double> W, Precision precision) override;

@@ -9,8 +9,8 @@ namespace hebbpca {
 class DenseOperator : public LocalOperator {
  public:
   DenseOperator(const std::shared_ptr<const DenseRows>& rows, RowWeights weights, Frame frame,
-                int n_threads)
-      : LocalOperator(rows->layout.rows, weights, std::move(frame), n_threads),
+                const Workers& workers)
+      : LocalOperator(rows->layout.rows, weights, std::move(frame), workers),
         X_(chosen_columns(rows, frame_.decoding)) {}
 
   Matrix<double> scatter(Precision precision) override;

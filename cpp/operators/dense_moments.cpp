@@ -97,14 +97,13 @@ Moments moments_of(const std::shared_ptr<const DenseRows>& rows, RowWeights weig
   const bool fits_float32 = X->layout.fits_float32 && !decoding.changes_values();
 
   const int n_parts = workers.parts_for(8.0 * n_rows * n, n_rows / 32);
-  std::vector<Moments> parts(n_parts);
-  workers.run(n_parts, [&](int part) {
+  const auto moments_of_part = [&](int part) {
     const Range share = share_of(n_rows, part, n_parts);
-    parts[part] = fits_float32 ? ChunkSummer<float>(*X, weights, unmoved).moments_of(share)
-                               : ChunkSummer<double>(*X, weights, unmoved).moments_of(share);
-  });
-  for (int part = 1; part < n_parts; ++part) parts[0].merge(parts[part]);
-  return std::move(parts[0]);
+    return fits_float32 ? ChunkSummer<float>(*X, weights, unmoved).moments_of(share)
+                        : ChunkSummer<double>(*X, weights, unmoved).moments_of(share);
+  };
+  return workers.reduce(n_parts, moments_of_part, n, 64.0 * n,
+                        std::mem_fn(&Moments::merge_columns));
 }
 
 }  // namespace hebbpca

@@ -55,22 +55,20 @@ class DenseOperator::Products {
     Workers& workers = data_.workers_;
     const int n_parts = workers.parts_for(flops(), data_.n_rows_ / p_);
     // The parts' sums are kept from pass to pass: new memory costs more than a few rows' work.
-    std::vector<Matrix<double>>& sums = data_.sums_;
-    sums.resize(n_parts);
-    std::vector<Vector> output_sums(n_parts);
-    workers.run(n_parts, [&](int part) {
-      if (sums[part].cols() != p_) sums[part] = Matrix<double>::uninitialized(n_, p_);
-      output_sums[part] = sum_over(share_of(data_.n_rows_, part, n_parts), sums[part]);
+    std::vector<Matrix<double>>& memories = data_.sums_;
+    memories.resize(n_parts);
+    const View<double> sums = workers.reduce_arrays(n_parts, (n_ + 1) * p_, [&](int part) {
+      Matrix<double>& own = memories[part];
+      if (own.cols() != p_) own = Matrix<double>::uninitialized(n_ + 1, p_);
+      sum_over(share_of(data_.n_rows_, part, n_parts), own);
+      return own.view();
     });
 
-    Matrix<double> H = std::exchange(sums[0], {});
-    for (int part = 1; part < n_parts; ++part)
-      for (Index k = 0; k < p_; ++k) output_sums[0][k] += output_sums[part][k];
-    workers.split(n_, 16.0 * n_ * p_ * n_parts, [&](Range features) {
-      for (int part = 1; part < n_parts; ++part)
-        for (Index k = 0; k < p_; ++k)
-          for (Index j = features.first; j < features.end(); ++j) H(j, k) += sums[part](j, k);
-      if (raw_) raw_->unfold(H, output_sums[0], features);
+    auto H = Matrix<double>::uninitialized(n_, p_);
+    workers.split(n_, 16.0 * H.size(), [&](Range features) {
+      if (raw_) return raw_->unfold(sums, H, features);
+      copy(sums.row_range(features.first, features.count),
+           H.row_range(features.first, features.count));
     });
     return H;
   }
@@ -156,9 +154,9 @@ class DenseOperator::Products {
       add_hebbian_product(scratch.rows, O, H);
   }
 
-  // Writes these rows' share of the product to H, and returns that of 1ᵀ(wO).
-  Vector sum_over(Range rows, Matrix<double>& H) const {
-    H.fill(0);
+  // Writes these rows' share of the product to `sums`, and that of 1ᵀ(wO) to its last row.
+  void sum_over(Range rows, Matrix<double>& sums) const {
+    sums.fill(0);
     Matrix<T> memory = staggered_columns<T>(n_, p_);
     const View<T> recent = memory.row_range(0, n_);
     Vector output_sums(p_), recent_outputs(p_);
@@ -172,10 +170,10 @@ class DenseOperator::Products {
         if (raw_) raw_->weigh(O, data_.weights_.of(tile), recent_outputs);
         backward(tile, O, recent, next.half(1), scratch);
       });
-      for (Index k = 0; k < p_; ++k) move_to_total(recent.col(k), H.col(k));
+      for (Index k = 0; k < p_; ++k) move_to_total(recent.col(k), sums.col(k));
       carry_over(recent_outputs.data(), output_sums.data(), p_);
     }
-    return output_sums;
+    for (Index k = 0; k < p_; ++k) sums(n_, k) = output_sums[k];
   }
 
   void move_to_total(T* recent, double* total) const {

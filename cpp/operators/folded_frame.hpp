@@ -60,11 +60,11 @@ class FoldedFrame {
       }
   }
 
-  // From (X − 1c)ᵀ(wO) and 1ᵀ(wO) to H, for some features
-  void unfold(View<double> H, const Vector& output_sums, Range features) const {
+  // Gives some features of H, from the sums (X − 1c)ᵀ(wO) with 1ᵀ(wO) as their last row.
+  void unfold(In<double> sums, View<double> H, Range features) const {
     for (Index k = 0; k < H.cols(); ++k)
       for (Index j = features.first; j < features.end(); ++j)
-        H(j, k) = (H(j, k) - offset_[j] * output_sums[k]) * frame_.gain[j];
+        H(j, k) = (sums(j, k) - offset_[j] * sums(H.rows(), k)) * frame_.gain[j];
   }
 
  private:

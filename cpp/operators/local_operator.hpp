@@ -9,8 +9,8 @@ namespace hebbpca {
 // An operator whose rows are in this process's address space, and can be read in any order.
 class LocalOperator : public Operator {
  public:
-  LocalOperator(Index n_rows, RowWeights weights, Frame frame, int n_threads)
-      : workers_(n_threads),
+  LocalOperator(Index n_rows, RowWeights weights, Frame frame, const Workers& workers)
+      : workers_(workers),
         n_rows_(n_rows),
         n_features_(std::ssize(frame.centre)),
         weights_(weights),

@@ -6,7 +6,11 @@ namespace hebbpca {
 
 void Moments::merge(const Moments& other) {
   if (other.mean.size() != mean.size()) throw std::invalid_argument("the widths differ");
-  for (std::size_t j = 0; j < mean.size(); ++j) {
+  merge_columns(other, {0, std::ssize(mean)});
+}
+
+void Moments::merge_columns(const Moments& other, Range columns) {
+  for (Index j = columns.first; j < columns.end(); ++j) {
     const double total = observed[j] + other.observed[j];
     const double inverse = total > 1e-300 ? 1 / total : 0;
     const double mine = observed[j] * inverse, theirs = other.observed[j] * inverse;
@@ -17,6 +21,7 @@ void Moments::merge(const Moments& other) {
     magnitude[j] = std::max(magnitude[j], other.magnitude[j]);
     observed[j] = total;
   }
+  if (columns.first > 0) return;
   rows += other.rows;
   weight += other.weight;
 }

@@ -19,6 +19,9 @@ struct Moments {
   // Takes in the moments of other rows (Chan, Golub and LeVeque 1979).
   void merge(const Moments& other);
 
+  // The same for some columns. The counts of rows go with the first column.
+  void merge_columns(const Moments& other, Range columns);
+
   // Given Σw(x − shift) in `mean` and Σw(x − shift)² in `scatter`, makes them what they say.
   void unshift(const Vector& shift);
 };

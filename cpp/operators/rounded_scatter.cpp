@@ -36,7 +36,7 @@ class Patches {
 
   void fill(Range rows, const Reader& read) {
     n_tiles_ = ceil_div(rows.count, Patch::rows);
-    const int n_parts = workers_.parts_for(16.0 * rows.count * n_, n_tiles_);
+    const int n_parts = workers_.threads_for(16.0 * rows.count * n_, n_tiles_);
     workers_.run(n_parts, [&](int part) {
       const Range own = share_of(n_tiles_, part, n_parts);
       const View<float> Z = room_for_rows(tiles_[part], Patch::rows, n_strips_ * Patch::cols);

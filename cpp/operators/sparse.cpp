@@ -6,7 +6,7 @@ namespace hebbpca {
 
 Capabilities SparseOperator::capabilities_in_memory() const {
   using namespace tuning;
-  const int threads = summing_parts();
+  const int threads = std::min(summing_parts(), workers_.size());
   const double n = n_features_, traffic = rows_->entries() + 4 * n * threads;
   const double scatter_flops = std::min(pair_flops(), tile_flops()) + sparse_element_flops * n * n;
   const double decoding = frame_.decoding.changes_values() ? sparse_decoding_flops : 0;

@@ -9,8 +9,8 @@ namespace hebbpca {
 // E and offset δ,  O = EW − 1·δW  and  H = EᵀO − δᵀ·1ᵀO.  The arithmetic is always float64.
 class SparseOperator : public LocalOperator {
  public:
-  SparseOperator(std::shared_ptr<const SparseRows> rows, Frame frame, int n_threads)
-      : LocalOperator(rows->X.rows, rows->weights, std::move(frame), n_threads),
+  SparseOperator(std::shared_ptr<const SparseRows> rows, Frame frame, const Workers& workers)
+      : LocalOperator(rows->X.rows, rows->weights, std::move(frame), workers),
         rows_(std::move(rows)),
         decoder_(*rows_, frame_.decoding, frame_.centre),
         sweeper_(*rows_, frame_.decoding, frame_.centre, !frame_.has_centre_within(1)) {}
@@ -50,7 +50,7 @@ class SparseOperator : public LocalOperator {
   std::shared_ptr<const SparseRows> rows_;
   SparseDecoder decoder_, sweeper_;   // for tiles and the scatter; for the products
   Matrix<double> interleaved_;        // gain ⊙ W, transposed, and then the bias δ(gain ⊙ W)
-  std::vector<Matrix<double>> sums_;  // each part's Hᵀ and then 1ᵀO, kept zeroed between passes
+  std::vector<Matrix<double>> sums_;  // each part's Hᵀ and then 1ᵀO, kept from pass to pass
 };
 
 }  // namespace hebbpca

@@ -15,6 +15,13 @@ enum Sum : Index { entries, squares, gap_weights, n_sums };
 struct Part {
   Matrix<double> sums;
   Vector magnitude;
+
+  void add(const Part& other, Range cols) {
+    for (Index j = cols.first; j < cols.end(); ++j) {
+      for (Index sum = 0; sum < n_sums; ++sum) sums(sum, j) += other.sums(sum, j);
+      magnitude[j] = std::max(magnitude[j], other.magnitude[j]);
+    }
+  }
 };
 
 Part sum_entries(const SparseDecoder& decoder, RowWeights weights, Range rows, bool has_gaps) {
@@ -49,26 +56,21 @@ Moments moments_about(const SparseRows& rows, const SparseDecoder& decoder, bool
                       Workers& workers) {
   const Index n = decoder.width();
   const int n_parts = rows.summing_parts(workers, n);
-  std::vector<Part> parts(n_parts);
-  workers.run(n_parts, [&](int part) {
-    parts[part] = sum_entries(decoder, rows.weights, rows.X.share_of_rows(part, n_parts), has_gaps);
-  });
+  const auto sum_of = [&](int part) {
+    return sum_entries(decoder, rows.weights, rows.X.share_of_rows(part, n_parts), has_gaps);
+  };
+  Part all = workers.reduce(n_parts, sum_of, n, 64.0 * n, std::mem_fn(&Part::add));
 
   Moments total = Moments::none(n);
   total.rows = rows.X.rows;
   total.weight = rows.weights.sum({0, total.rows});
-  workers.split(n, 64.0 * n * n_parts, [&](Range cols) {
-    for (Index j = cols.first; j < cols.end(); ++j) {
-      double observed = total.weight;
-      for (const Part& part : parts) {
-        total.mean[j] += part.sums(entries, j);
-        total.scatter[j] += part.sums(squares, j);
-        total.magnitude[j] = std::max(total.magnitude[j], part.magnitude[j]);
-        observed -= part.sums(gap_weights, j);
-      }
-      total.observed[j] = observed > 1e-12 * total.weight ? observed : 0;  // less is rounding
-    }
-  });
+  total.magnitude = std::move(all.magnitude);
+  for (Index j = 0; j < n; ++j) {
+    total.mean[j] = all.sums(entries, j);
+    total.scatter[j] = all.sums(squares, j);
+    const double observed = total.weight - all.sums(gap_weights, j);
+    total.observed[j] = observed > 1e-12 * total.weight ? observed : 0;  // less is rounding
+  }
   total.unshift(decoder.origin());
   return total;
 }

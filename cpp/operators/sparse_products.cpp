@@ -1,4 +1,5 @@
 // Products with sparse rows, in sweeps of up to 16 columns of W.
+#include <array>
 #include <utility>
 
 #include "operators/long_sums.hpp"
@@ -20,10 +21,9 @@ SparseWeights SparseOperator::interleave(In<double> W, Matrix<double>& memory) {
   const Index width = sweep_width(W.cols()), n = n_features_;
   if (memory.rows() != width) memory = Matrix<double>::uninitialized(width, n + 1);
   const int n_parts = workers_.parts_for(32.0 * n * width, n);
-  Matrix<double> biases(width, n_parts);
-  workers_.run(n_parts, [&](int part) {
+  const auto total = workers_.reduce_arrays(n_parts, width, [&](int part) {
     const Range features = share_of(n, part, n_parts);
-    double bias[widest_sweep] = {};
+    std::array<double, widest_sweep> bias{};
     for (Index j = features.first; j < features.end(); ++j) {
       double* w = memory.col(j);
       const double gain = frame_.gain[j], delta = sweeper_.offset()[j];
@@ -32,12 +32,9 @@ SparseWeights SparseOperator::interleave(In<double> W, Matrix<double>& memory) {
         bias[k] += delta * w[k];
       }
     }
-    std::copy_n(bias, width, biases.col(part));
+    return bias;
   });
-  for (Index k = 0; k < width; ++k) {
-    memory(k, n) = 0;
-    for (int part = 0; part < n_parts; ++part) memory(k, n) += biases(k, part);
-  }
+  std::copy_n(total.data(), width, memory.col(n));
   return {memory.col_range(0, n), memory.col(n)};
 }
 
@@ -45,33 +42,26 @@ SparseWeights SparseOperator::interleave(In<double> W, Matrix<double>& memory) {
 void SparseOperator::sum_over_blocks(const AddBlock& add_block, View<double> H) {
   const Index width = sweep_width(H.cols()), n = n_features_;
   const int n_parts = summing_parts();
-  std::vector<Matrix<double>> sums = std::move(sums_);  // dropped if the sweep is cut short
-  sums.resize(n_parts);
-  workers_.run(n_parts, [&](int part) {
-    Matrix<double>& own = sums[part];
-    if (own.rows() != width) own = Matrix<double>(width, n + 1);
+  sums_.resize(n_parts);
+  const View<double> sums = workers_.reduce_arrays(n_parts, width * (n + 1), [&](int part) {
+    Matrix<double>& own = sums_[part];
+    if (own.rows() != width) own = Matrix<double>::uninitialized(width, n + 1);
+    own.fill(0);
     LongSums long_sums(own.data(), own.size(), 64.0 * n);
     sweeper_.for_each_block(rows_->X.share_of_rows(part, n_parts), [&](const CsrBlock& block) {
       long_sums.before(block.starts[block.rows.count]);
       add_block(block, {own.col_range(0, n), own.col(n)});
     });
     long_sums.finish();
+    return own.view();
   });
 
-  const auto take = [&](Index j, Index k) {
-    double total = 0;
-    for (Matrix<double>& sum : sums) total += std::exchange(sum(k, j), 0);
-    return total;
-  };
-  Vector output_sums(H.cols());
-  for (Index k = 0; k < H.cols(); ++k) output_sums[k] = take(n, k);
-  workers_.split(n, 16.0 * n * width * n_parts, [&](Range features) {
+  workers_.split(n, 16.0 * n * width, [&](Range features) {
     for (Index j = features.first; j < features.end(); ++j) {
       const double gain = frame_.gain[j], delta = sweeper_.offset()[j];
-      for (Index k = 0; k < H.cols(); ++k) H(j, k) = (take(j, k) - delta * output_sums[k]) * gain;
+      for (Index k = 0; k < H.cols(); ++k) H(j, k) = (sums(k, j) - delta * sums(k, n)) * gain;
     }
   });
-  sums_ = std::move(sums);
 }
 
 Matrix<double> SparseOperator::hebbian(In<double> W, Precision) {

@@ -134,7 +134,7 @@ PairSums sum_pairs(const SparseRows& rows, const SparseDecoder& decoder, Workers
 // Σw(e − δ)(e − δ)ᵀ = Σw·eeᵀ − δsᵀ − (s − δΣw)δᵀ
 Matrix<double> SparseOperator::scatter_by_pairs() {
   const Index n = n_features_;
-  PairSums sums = sum_pairs(*rows_, decoder_, workers_, workers_.parts_for(pair_flops(), n));
+  PairSums sums = sum_pairs(*rows_, decoder_, workers_, workers_.threads_for(pair_flops(), n));
   Matrix<double>& S = sums.T;
   const double weight = weights_.sum({0, n_rows_});
   const Vector &s = sums.s, &delta = decoder_.offset(), &gain = frame_.gain;

@@ -37,7 +37,7 @@ template <class T>
 Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileReader<T>& read,
                           Index tile_rows) {
   constexpr Index widest_band = 1024;
-  const int n_parts = workers.parts_for((cols + 32.0) * cols * rows, workers.size());
+  const int n_parts = workers.threads_for((cols + 32.0) * cols * rows, workers.size());
   Index n_teams = std::min({Index{n_parts}, affordable_sums(cols), ceil_div(rows, tile_rows)});
   while (cols > 256 && n_parts % n_teams != 0) --n_teams;
   const int team_size = cols > 256 || n_teams == 1 ? n_parts / n_teams : 1;

@@ -1,6 +1,7 @@
 #include "rows/counts.hpp"
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cmath>
 
@@ -109,11 +110,11 @@ void CountLines::for_each_block(int part, int n_parts, const BlockVisitor& visit
 Choice CountLines::choose(std::span<const std::int32_t> places, Workers& workers) const {
   const int n_parts = parts_for(workers);
   Choice choice{Vector(n_cells()), false, std::vector<ChosenEntries>(n_parts)};
-  std::vector<Vector> partial_totals(n_parts);  // over each part's genes
   std::atomic<bool> has_negative = false;
-  workers.run(n_parts, [&](int part) {
+  const Index n_shared = by_gene_ ? n_cells() : 0;  // the totals that all the parts add to
+  Vector shared_totals = workers.reduce_arrays(n_parts, n_shared, [&](int part) {
     Chooser chooser(places, X_.cols);
-    Vector& own_totals = partial_totals[part] = Vector(by_gene_ ? n_cells() : 0);
+    Vector own_totals(n_shared);
     for_each_block(part, n_parts, [&](const CsrBlock& block) {
       if (any_negative(block.values, block.starts[block.rows.count])) has_negative = true;
       for (Index i = 0, line = block.rows.first; i < block.rows.count; ++i, ++line) {
@@ -130,9 +131,9 @@ Choice CountLines::choose(std::span<const std::int32_t> places, Workers& workers
       }
     });
     choice.parts[part] = std::move(chooser.chosen);
+    return own_totals;
   });
-  for (const Vector& totals : partial_totals)
-    for (Index cell = 0; cell < std::ssize(totals); ++cell) choice.totals[cell] += totals[cell];
+  if (by_gene_) choice.totals = std::move(shared_totals);
   choice.has_negative = has_negative;
   return choice;
 }
@@ -142,9 +143,9 @@ Matrix<double> CountLines::sum_genes(std::span<const double> divisors, double lo
   Vector factors(divisors.size());
   for (std::size_t cell = 0; cell < divisors.size(); ++cell) factors[cell] = 1 / divisors[cell];
   const int n_parts = parts_for(workers);
-  std::vector<Matrix<double>> sums(n_parts);
-  workers.run(n_parts, [&](int part) {
-    double* const own = (sums[part] = Matrix<double>(2, n_genes())).data();
+  return workers.reduce_arrays(n_parts, 2 * n_genes(), [&](int part) {
+    Matrix<double> sums(2, n_genes());
+    double* const own = sums.data();
     const auto add = [&](Index cell, Index gene, double x) {
       const double y = log_of_base == 0 ? x * factors[cell] : std::expm1(x * log_of_base);
       own[2 * gene] += y;
@@ -164,10 +165,8 @@ Matrix<double> CountLines::sum_genes(std::span<const double> divisors, double lo
           for (Index e = 0; e < count; ++e) add(line, indices[e], values[e]);
       }
     });
+    return sums;
   });
-  for (int part = 1; part < n_parts; ++part)
-    for (Index k = 0; k < sums[0].size(); ++k) sums[0].data()[k] += sums[part].data()[k];
-  return std::move(sums[0]);
 }
 
 template <class T>

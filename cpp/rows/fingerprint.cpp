@@ -1,6 +1,7 @@
 #include "rows/fingerprint.hpp"
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstring>
 

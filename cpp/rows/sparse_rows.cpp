@@ -4,14 +4,12 @@
 
 namespace hebbpca {
 
-SparseRows::SparseRows(const CsrMatrix& matrix, RowWeights row_weights, int n_threads)
+SparseRows::SparseRows(const CsrMatrix& matrix, RowWeights row_weights, Workers& workers)
     : X(matrix), weights(row_weights) {
   X.check_starts();
-  Workers workers(n_threads);
   const int n_parts = summing_parts(workers, X.cols);
-  std::vector<Vector> filled(n_parts);
-  workers.run(n_parts, [&](int part) {
-    Vector& own = filled[part] = Vector(X.cols);
+  const Vector filled = workers.reduce_arrays(n_parts, X.cols, [&](int part) {
+    Vector own(X.cols);
     for_each_block_of(X, X.share_of_rows(part, n_parts), 0, [&](const CsrBlock& block) {
       X.check_columns(block.rows);
       for (Index i = 0; i < block.rows.count; ++i) {
@@ -19,15 +17,12 @@ SparseRows::SparseRows(const CsrMatrix& matrix, RowWeights row_weights, int n_th
         for (Index e = block.starts[i]; e < block.starts[i + 1]; ++e) own[block.columns[e]] += w;
       }
     });
+    return own;
   });
 
   const double half = weights.sum({0, X.rows}) / 2;
   is_full_.resize(X.cols);
-  workers.split(X.cols, 16.0 * X.cols * n_parts, [&](Range cols) {
-    for (int part = 1; part < n_parts; ++part)
-      for (Index j = cols.first; j < cols.end(); ++j) filled[0][j] += filled[part][j];
-  });
-  for (Index j = 0; j < X.cols; ++j) is_full_[j] = filled[0][j] > half;
+  for (Index j = 0; j < X.cols; ++j) is_full_[j] = filled[j] > half;
   for (Index i = 0; i < X.rows; ++i) pairs_ += std::pow(X.starts[i + 1] - X.starts[i], 2);
 }
 

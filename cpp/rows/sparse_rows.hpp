@@ -12,7 +12,7 @@ namespace hebbpca {
 // A checked CSR matrix with its rows' weights, and how full each column is.
 class SparseRows {
  public:
-  SparseRows(const CsrMatrix& matrix, RowWeights row_weights, int n_threads);
+  SparseRows(const CsrMatrix& matrix, RowWeights row_weights, Workers& workers);
 
   // Whether stored column j has entries in more than half of the rows, by weight.
   bool is_full(Index j) const { return is_full_[j]; }

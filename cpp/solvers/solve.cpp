@@ -31,15 +31,13 @@ void fix_signs(View<double> V) {
   }
 }
 
-Report solve(Operator& data, Solver solver, const Request& request, int n_threads) {
-  Workers workers(n_threads);
+Report solve(Operator& data, Solver solver, const Request& request, Workers& workers) {
   Problem problem(data, request, workers);
   Solution found = run_solver(problem, solver);
   return finished(problem, solver, std::move(found));
 }
 
-Report solve_scatter(In<double> S, const Request& request, int n_threads) {
-  Workers workers(n_threads);
+Report solve_scatter(In<double> S, const Request& request, Workers& workers) {
   StoredScatter stored(S, workers);
   Problem problem(stored, request, workers);
   return finished(problem, Solver::exact, solve_matrix(problem, S, request.tol));

@@ -5,10 +5,10 @@
 
 namespace hebbpca {
 
-Report solve(Operator& data, Solver solver, const Request& request, int n_threads);
+Report solve(Operator& data, Solver solver, const Request& request, Workers& workers);
 
 // The same, for a scatter that is stored whole.
-Report solve_scatter(In<double> S, const Request& request, int n_threads);
+Report solve_scatter(In<double> S, const Request& request, Workers& workers);
 
 // Flips the columns whose largest entry is negative, as scikit-learn does.
 void fix_signs(View<double> V);

@@ -64,9 +64,9 @@ std::optional<Index> repeated_giant(In<double> F, const GiantColumns& giants, do
 
 }  // namespace
 
-Findings scatter_findings(In<double> S, Request request, int n_threads) {
+Findings scatter_findings(In<double> S, Request request, Workers& workers) {
   request.tol = scatter_tol;
-  Report report = solve_scatter(S, request, n_threads);
+  Report report = solve_scatter(S, request, workers);
   Findings found{.values = std::move(report.values),
                  .vectors = std::move(report.vectors),
                  .unexplained = report.unexplained,

@@ -17,7 +17,7 @@ struct Findings {
 
 // Of the request, these read the count, share, trace, diagonal, rank, memory and seed.
 
-Findings scatter_findings(In<double> S, Request request, int n_threads);
+Findings scatter_findings(In<double> S, Request request, Workers& workers);
 
 // `discarded` is the sum of what each of the factor's truncations discarded.
 Findings factor_findings(Workers& workers, In<double> F, Index width, double discarded,

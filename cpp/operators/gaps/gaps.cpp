@@ -85,16 +85,16 @@ Expectations expectations_in(const LocalOperator& Z, RowWeights weights, const M
                              double noise, Workers& workers) {
   const PaddedRows<T> U = padded_copy<T>(model.U);
   const int n_parts = parts_for(Z, model.U.cols(), workers);
-  std::vector<Expectations> parts(n_parts);
-  workers.run(n_parts, [&](int part) {
+  const auto sums_of = [&](int part) {
+    Expectations sums;
     with_active_isa([&](auto isa) {
-      parts[part] =
-          expectations_of(share_of(Z.n_rows(), part, n_parts),
-                          Tile<isa.value, T>(Z, model, U.view()), weights, U.view(), noise);
+      sums = expectations_of(share_of(Z.n_rows(), part, n_parts),
+                             Tile<isa.value, T>(Z, model, U.view()), weights, U.view(), noise);
     });
-  });
-  for (int part = 1; part < n_parts; ++part) add(parts[part], parts[0]);
-  return std::move(parts[0]);
+    return sums;
+  };
+  return workers.reduce(n_parts, sums_of,
+                        [](Expectations& total, const Expectations& part) { add(part, total); });
 }
 
 template <Isa isa>

@@ -1,17 +1,36 @@
-"""How many threads a call may use."""
+"""How many threads a call may use, and the team that it passes down."""
 
 import os
 import threading
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from hebbpca import _core
 from hebbpca._common.parameters import check_integer
 
 _MAX_THREADS = 1024
+
+
+class Team(int):
+    """A number of threads that also owns them, so that all the steps of a call share one team.
+
+    The core starts the threads when it first needs them, and they end with this object. So pass it
+    down as `n_threads`, and keep it in no model. Another process receives the plain number.
+    """
+
+    workers: object
+
+    def __new__(cls, size: int) -> Self:
+        team = super().__new__(cls, size)
+        team.workers = _core.workers(size)
+        return team
+
+    def __reduce__(self) -> tuple[type[int], tuple[int]]:
+        return int, (int(self),)
 
 
 class _BlasHold:
@@ -48,15 +67,17 @@ one_blas_thread = _BlasHold()
 
 
 def thread_count(n_threads: int | None) -> int:
-    """Resolve `n_threads`. None is the usable cores, or any lower limit that NumPy would obey."""
+    """The team for one public call. None is the usable cores, or any lower limit of NumPy's."""
+    if isinstance(n_threads, Team):
+        return n_threads
     if n_threads is not None:
-        return check_integer("n_threads", n_threads, 1, _MAX_THREADS)
+        return Team(check_integer("n_threads", n_threads, 1, _MAX_THREADS))
     affinity = frozenset(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
     limits = [_usable_cores(affinity), *one_blas_thread.thread_counts()]
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         if (requested := os.environ.get(name, "").partition(",")[0].strip()).isdecimal():
             limits.append(int(requested))
-    return min(limit for limit in limits if limit)
+    return Team(min(limit for limit in limits if limit))
 
 
 @cache  # reading a container's quota takes longer than a small fit
