@@ -30,8 +30,6 @@ PYTHON_LAYERS = [
     ["_common"],
     ["_core"],
 ]
-# Opening the user's object is the one step that has to reach up, to a device.
-PYTHON_EXCEPTIONS = {("_rows", "_gpu")}
 
 
 def upward(uses, layers):
@@ -64,4 +62,4 @@ def test_python_imports():
         for part in re.findall(IMPORT, path.read_text("utf-8"), re.MULTILINE)
     }
     assert ("__init__.py", "__init__", "_pca") in uses
-    assert [use for use in upward(uses, PYTHON_LAYERS) if use[1:] not in PYTHON_EXCEPTIONS] == []
+    assert upward(uses, PYTHON_LAYERS) == []

@@ -94,6 +94,13 @@ void bind_rows(py::module_& module) {
       },
       py::arg().noconvert(), py::keep_alive<0, 1>());
 
+  module.def(
+      "row_range",
+      [](const std::shared_ptr<DenseRows>& whole, Index start, Index stop) {
+        return row_range(whole, {start, stop - start});
+      },
+      py::arg().none(false), py::arg(), py::arg(), py::keep_alive<0, 1>());
+
   module.def("fingerprint", [](const py::array& array, Workers& workers) {
     if ((array.flags() & (py::array::c_style | py::array::f_style)) == 0)
       throw py::value_error("expected a contiguous array");

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from hebbpca._common.stored_names import _new as _new  # pickles call it
+from hebbpca._gpu.opening import register_devices as _register_devices
 from hebbpca._pca.compare import compare
 from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._rows import Weighted
@@ -14,3 +15,4 @@ __all__ = ["HebbianPCA", "StreamingPCA", "Weighted", "compare", "load", "save"]
 __version__ = version("hebbpca")
 
 _keep_old_modules()
+_register_devices()

@@ -12,7 +12,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from hebbpca._gpu.kernels import moments, products, scatter, thin_products
-from hebbpca._gpu.kernels.rows import Rows
+from hebbpca._gpu.kernels.rows import RowsArgument
 
 
 class AbsentCard:
@@ -33,11 +33,11 @@ def seen(X, dtype=torch.float32, *, decoded=False):
     names = ["centre", "gain"] + ["rest"] * (dtype == torch.float32)
     names += ["fill", "lowest", "highest"] * decoded
     vectors = {name: torch.zeros(X.shape[1], dtype=dtype) for name in names}
-    return Rows.of(X, roots=torch.ones(len(X), dtype=dtype) if decoded else None, **vectors)
+    return RowsArgument.of(X, roots=torch.ones(len(X), dtype=dtype) if decoded else None, **vectors)
 
 
 def launch_all(X, W):
-    moments.moments_of_parts(Rows.of(X), None, gaps=False)
+    moments.moments_of_parts(RowsArgument.of(X), None, gaps=False)
     products.hebbian(seen(X), W)
     products.project(seen(X), W)
     thin_products.hebbian(seen(X, torch.float64), W[:3])

@@ -20,7 +20,7 @@ def place():
 @pytest.fixture
 def as_tensor(place, monkeypatch):
     """Makes a tensor that takes the array API route."""
-    monkeypatch.setattr("hebbpca._rows.opening._is_host_tensor", lambda X: False)
+    monkeypatch.setattr("hebbpca._gpu.opening.is_read_by_host", lambda *_: False)
     monkeypatch.setattr("hebbpca._gpu.opening.has_kernels", lambda X: False)
     return lambda X: torch.tensor(np.asarray(X), device=place)
 
@@ -30,7 +30,7 @@ def for_kernels(place, monkeypatch):
     """Makes a tensor that the kernels read."""
     pytest.importorskip("triton")
     if place == "cpu":
-        monkeypatch.setattr("hebbpca._rows.opening._is_host_tensor", lambda X: False)
+        monkeypatch.setattr("hebbpca._gpu.opening.is_read_by_host", lambda *_: False)
         monkeypatch.setattr("hebbpca._gpu.opening.has_kernels", torch.is_tensor)
         speed_up_the_interpreter(monkeypatch)
     return lambda X: torch.tensor(np.asarray(X), device=place)

@@ -24,7 +24,7 @@ X[7] = X[:, 9] = 0
 @pytest.fixture
 def csr(place, monkeypatch):
     """Makes a CSR tensor from a matrix or from its parts, and keeps it from the host's route."""
-    monkeypatch.setattr("hebbpca._rows.opening._is_host_tensor", lambda X: False)
+    monkeypatch.setattr("hebbpca._gpu.opening.is_read_by_host", lambda *_: False)
 
     def make(rows, shape=None):
         if shape is None:

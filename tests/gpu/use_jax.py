@@ -43,7 +43,7 @@ def main():
     check(sparse.BCSR((*padded, jnp.asarray(csr.indptr)), shape=X.shape), "SparseBatch", held)
 
     has_kernels = hebbpca._gpu.opening.has_kernels
-    hebbpca._rows.opening._is_host_jax_array = lambda X: False
+    hebbpca._gpu.opening.is_read_by_host = lambda *_: False
     hebbpca._gpu.opening.has_kernels = lambda X: False
     check(held.astype(jnp.int32), "ArrayBatch")
     is_on_gpu = jax.default_backend() == "gpu"

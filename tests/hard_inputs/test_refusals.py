@@ -80,7 +80,7 @@ def test_bad_weights(container, solver, weights, message):
         (pd.DataFrame({"a": ["cat", "dog"], "b": [1, 2]}), "'cat'"),
         (np.ones((3, 3), "datetime64[s]"), "datetime64"),
         ([[1, 2], [3]], "inhomogeneous"),
-        ("rows.csv", "strings"),
+        ("rows.csv", "X is a path"),
         (None, r"shape \(\)"),
         (B[:, :1], "n_components=2 is more than n_features=1"),
         (scipy.sparse.csr_array((3, 2**31)), "the limit is 2147483647"),

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hebbpca import HebbianPCA, StreamingPCA, _core
 from hebbpca._common import dataframes
-from hebbpca._rows import readers
+from hebbpca._rows import Batch, open_rows, readers
 from hebbpca.linear import LinearAutoencoder
 from oracles import assert_matches, decaying, reference
 
@@ -30,6 +30,7 @@ def size(request, monkeypatch):
         monkeypatch.setattr(dataframes, "SMALL_ENTRIES", 0)
     if request.param == "sliced":
         monkeypatch.setattr(readers, "BATCH_ELEMENTS", 100)
+        monkeypatch.setattr(readers, "memory_limit", lambda: 1000)
 
 
 def arrow(frame):
@@ -53,6 +54,10 @@ FRAMES = {
     "Arrow": lambda: in_chunks(arrow(MIXED)),
     "record batch": lambda: arrow(MIXED).to_batches()[0],
     "polars": lambda: pl.from_arrow(in_chunks(arrow(MIXED)), rechunk=False),
+    "Arrow in crumbs": lambda: pa.Table.from_batches(arrow(MIXED).to_batches(50)),
+    "polars in crumbs": lambda: pl.concat(pl.from_pandas(MIXED).iter_slices(50), rechunk=False),
+    "polars, 128 bits": lambda: pl.from_pandas(MIXED).cast({"x2": pl.Int128, "x5": pl.Int8}),
+    "pandas objects": lambda: MIXED.astype(object),
     "polars of floats": lambda: pl.DataFrame(X, NAMES),
 }
 
@@ -75,6 +80,10 @@ def test_every_tile_of_columns_on_every_instruction_set(isa):
     assert_array_equal(_core.DenseOperator(rows, None, frame, 2).read(), X)
     with pytest.raises(ValueError, match="one length"):
         _core.column_rows([[X], [X[1:]]])
+    part = _core.row_range(_core.row_range(rows, 600, 900), 50, 150)
+    assert_array_equal(_core.DenseOperator(part, None, frame, 2).read(), X[650:750])
+    with pytest.raises(ValueError, match="one or more of the rows"):
+        _core.row_range(part, 50, 101)
 
 
 def fixed_lists(rows):
@@ -87,6 +96,7 @@ EMBEDDINGS = {
     "a slice of large lists": lambda rows: pa.array(
         [[1.0], *rows.tolist()], pa.large_list(pa.float32())
     )[1:],
+    "list views": lambda rows: pa.array(rows.tolist(), pa.list_view(pa.float32())),
     "tensors": pa.FixedShapeTensorArray.from_numpy_ndarray,
     "chunks in a table": lambda rows: in_chunks(pa.table({"e": fixed_lists(rows)})),
     "polars arrays": lambda rows: pl.Series("e", rows),
@@ -136,15 +146,42 @@ def test_nulls_are_gaps(size, convert, kind):
         pd.to_timedelta([1, 2, 4], "s"),
         ["cat", "dog", None],
         pd.Categorical(["cat", "dog", "cat"]),
+        ["1", "2", "4"],
+        pd.Categorical(["1", "2", "4"]),
         [[1.0, 2], [3.0], [4.0, 5, 6]],
     ],
-    ids=["times", "zoned times", "dates", "durations", "text", "categories", "ragged lists"],
 )
 def test_a_column_that_is_not_numbers_is_named(convert, values):
     frame = convert(pd.DataFrame({"size": [1, 2, 4], "odd one": values}))
     for model in (HebbianPCA(1), StreamingPCA(1), LinearAutoencoder(1)):
         with pytest.raises(ValueError, match="Column 'odd one' of X must hold real numbers"):
             model.fit(frame)
+
+
+@pytest.mark.parametrize("value", ["2", b"2", np.datetime64("2020"), np.timedelta64(2, "s")])
+def test_an_object_that_numpy_would_take_for_a_number(value):
+    objects = X[:5, :3].astype(object)
+    objects[3, 1] = value
+    with pytest.raises(ValueError, match=r"real numbers, and has .* at row 3, column 1"):
+        HebbianPCA(1).fit(objects)
+    with pytest.raises(ValueError, match="Column 1 of X must hold real numbers"):
+        HebbianPCA(1).fit(pd.DataFrame(objects, dtype=object))
+
+
+@pytest.mark.parametrize("kind", ["pandas", "Arrow", "polars"])
+def test_the_rows_of_a_frame_are_cut_with_no_visit_to_its_columns(monkeypatch, kind):
+    monkeypatch.setattr(dataframes, "SMALL_ENTRIES", 0)
+    batch = open_rows(FRAMES[kind](), n_threads=1)
+    monkeypatch.delattr(_core, "column_rows")
+    assert_array_equal(np.vstack([part.host_copy() for part in batch.split(100)]), X)
+
+
+def test_a_frame_that_needs_converting_is_converted_once_if_it_fits(monkeypatch):
+    monkeypatch.setattr(readers, "BATCH_ELEMENTS", 100)
+    frame = MIXED.astype(object)
+    assert isinstance(open_rows(frame, n_threads=1), Batch)
+    monkeypatch.setattr(readers, "memory_limit", lambda: X.nbytes)
+    assert not isinstance(open_rows(frame, n_threads=1), Batch)
 
 
 @pytest.mark.parametrize("index_name", [None, "id"])
@@ -168,12 +205,13 @@ def test_a_large_frame_is_not_copied(monkeypatch, kind):
     frame = pd.DataFrame(rows, columns=NAMES)
     if kind == "nulls":
         monkeypatch.setattr(readers, "BATCH_ELEMENTS", 60_000)
+        monkeypatch.setattr(readers, "memory_limit", lambda: rows.nbytes)
         frame = pa.table([pa.array(c, mask=np.arange(len(c)) == 0) for c in rows.T], NAMES)
     elif kind != "one block":
         convert = {"blocks": pd.DataFrame, "polars": pl.from_pandas, "Arrow": arrow}[kind]
         frame = convert(frame.astype({"x0": "f4", "x2": "i8"}))
     if kind == "polars":  # its own allocations are not traced
-        assert np.shares_memory(dataframes.values_of(frame).groups[7][0], frame["x7"].to_numpy())
+        assert np.shares_memory(dataframes.Dataframe(frame).groups[7][0], frame["x7"].to_numpy())
     tracemalloc.start()
     model = HebbianPCA(1, missing="mean" if kind == "nulls" else "raise").fit(frame)
     model.transform(frame)

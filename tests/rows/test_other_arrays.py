@@ -1,13 +1,16 @@
 """Arrays of other libraries on the host, as X and as `out`."""
 
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.dataset
 import pytest
 import safetensors.numpy
-import scipy.sparse
+import scipy.sparse.linalg
 import torch
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
@@ -95,9 +98,33 @@ def test_an_xarray_as_out(kind):
     assert_allclose(out, TRUTH.scores(3), atol=1e-7)
 
 
-def test_a_whole_dataset_is_refused():
-    with pytest.raises(ValueError, match="one of its variables"):
-        HebbianPCA(3).fit(xr.Dataset({"rows": labelled(X)}))
+@pytest.mark.parametrize(
+    ("held", "remedy"),
+    [
+        (xr.Dataset({"rows": labelled(X)}), "one of its variables"),
+        ("rows.npy", r"np\.load"),
+        (Path("rows.csv"), r"pd\.read_csv"),
+        (pl.LazyFrame(X), r"X\.collect\(\)"),
+        (pyarrow.dataset.dataset(pa.table({"a": X[:, 0]})), r"lambda: X\.to_batches"),
+        (scipy.sparse.linalg.aslinearoperator(X), r"linalg\.svd"),
+        ({"a": X[:, 0]}, r"pd\.DataFrame\(X\)"),
+    ],
+)
+def test_what_holds_no_rows_gets_the_line_to_write(held, remedy):
+    for call in (HebbianPCA(1).fit, HebbianPCA(1).fit(X).transform, LinearAutoencoder(1).fit):
+        with pytest.raises(ValueError, match=remedy):
+            call(held)
+    with pytest.raises(ValueError, match=remedy):
+        StreamingPCA(1).fit(iter([held]))
+
+
+def test_the_lines_that_those_errors_give():
+    frame = pl.DataFrame(X)
+    for held in (
+        frame.lazy().collect_batches,
+        pyarrow.dataset.dataset(frame.to_arrow()).to_batches,
+    ):
+        assert_matches(HebbianPCA(3).fit(held), TRUTH)
 
 
 @pytest.mark.filterwarnings("ignore:X has feature names")

@@ -14,7 +14,7 @@ import zarr
 from numpy.testing import assert_allclose
 
 from hebbpca import HebbianPCA, StreamingPCA, Weighted
-from hebbpca._rows import host, readers
+from hebbpca._rows import host, open_rows
 from oracles import B, assert_matches, decaying, reference
 from routes import CONTAINERS, Sliceable, in_batches
 
@@ -134,7 +134,7 @@ def test_the_next_batch_is_read_while_this_one_is_used():
         second_is_read.set()
         yield X
 
-    source = readers.CalledRows(read).opened(None, 1)
+    source = open_rows(read, n_threads=1)
     assert source.total(lambda _: int(second_is_read.wait(30))) == 2
 
 

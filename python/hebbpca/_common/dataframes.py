@@ -2,12 +2,19 @@
 
 import re
 import sys
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hebbpca._common.columns import Columns
-from hebbpca._common.dataframe_columns import ArrowColumn, Column, PandasColumn, PolarsColumn
+from hebbpca._common.dataframe_columns import (
+    ArrowColumn,
+    Column,
+    PandasColumn,
+    PolarsColumn,
+    is_wider_than_numpy,
+)
 from hebbpca._common.types import Array
 
 # Up to this many entries (8 MB), one copy costs less than to gather the columns in every pass.
@@ -23,86 +30,159 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def is_dataframe(X: Any) -> bool:
-    """Whether this module reads X. SciPy takes a frame of sparse columns."""
+    """Whether `Dataframe` reads X. SciPy takes a frame of sparse columns."""
     if (library := _library(X, _FRAME_TYPES)) is None:
-        return _library(X, _COLUMN_TYPES) is not None and _columns(X)[0].list_length is not None
+        return _library(X, _COLUMN_TYPES) is not None and _column(None, X).list_length is not None
     return library != "pandas" or not hasattr(getattr(X, "sparse", None), "to_coo")
 
 
-def values_of(X: Any) -> Array | Columns:
-    """One array if the values lie so or are few, and otherwise the columns where they lie."""
-    X = _without_index(X)
-    if (whole := _as_one_array(X, may_copy=True)) is not None:
-        return whole
-    columns = _columns(X)
-    groups = [column.arrays() for column in columns]
-    if not groups:
-        return np.empty((len(X), 0))
-    dtype = np.result_type(*{chunk.dtype for group in groups for chunk in group})
-    if _library(X, _FRAME_TYPES) == "pandas" and not _has_lists(columns):
-        # As in scikit-learn, pandas' own types count as float64.
-        dtype = dtype if all(isinstance(d, np.dtype) for d in X.dtypes) else np.dtype(np.float64)
-    if len(groups) == len(groups[0]) == 1 and groups[0][0].dtype == dtype:
-        return groups[0][0]
-    values = Columns(groups, dtype)
-    is_small = values.shape[0] * values.shape[1] <= SMALL_ENTRIES
-    return values.to_array() if is_small else values
-
-
-def entries_to_convert(X: Any) -> int:
-    """How many of the values cannot be read where they lie: nulls' neighbours, bits, objects."""
-    X = _without_index(X)
-    if _is_plain(X):
-        return 0
-    return sum(
-        len(chunk) * column.width
-        for column in _columns(X)
-        for chunk, view in zip(column.chunks, column.views(), strict=True)
-        if view is None
-    )
-
-
-def width_of(X: Any) -> int:
-    return sum(column.width for column in _columns(_without_index(X)))
-
-
-def memory_of(X: Any) -> list[Array]:
-    """Arrays over all of the numbers that X holds in NumPy's form."""
-    if (whole := _as_one_array(X, may_copy=False)) is not None:
-        return [whole]
-    return [
-        view
-        for column in _columns(_without_index(X))
-        for view in column.views()
-        if view is not None
-    ]
+def column_labels(X: Any) -> Sequence[Any] | None:
+    """A label, of any type, for each of the values that a row of X gives, if X has labels."""
+    if is_dataframe(X):
+        return Dataframe(X).labels
+    labels = getattr(X, "columns", None)
+    return list(labels) if hasattr(labels, "__len__") else None  # type: ignore[arg-type]
 
 
 def column_names(X: Any) -> list[str] | None:
-    """A name for each of the values that a row of X gives, if X is a table that names them all."""
-    if is_dataframe(X):
-        X = _without_index(X)
-        X = header_of(X, X.shape[1] if _is_plain(X) else width_of(X))
-    names = list(getattr(X, "column_names", getattr(X, "columns", ())))
-    return names if names and all(isinstance(name, str) for name in names) else None
+    """X's labels, if all of them are text."""
+    labels = column_labels(X)
+    return list(labels) if labels and all(isinstance(label, str) for label in labels) else None
 
 
-def header_of(X: Any, width: int) -> Any:
-    """Something from which scikit-learn reads the names of the `width` values of a row."""
-    X, library = _without_index(X), _library(X, _FRAME_TYPES)
-    if library is None:
-        return np.empty((0, width))
-    make = getattr(sys.modules[library], "table" if library == "pyarrow" else "DataFrame")
-    if width == X.shape[1]:
-        return make(X) if library == "pyarrow" else X  # it does not read a RecordBatch
-    if len(columns := _columns(X)) == 1:
-        return np.empty((0, width))
-    names = [
-        f"{column.name}" if column.list_length is None else f"{column.name}[{i}]"
-        for column in columns
-        for i in range(column.width)
-    ]
-    return make({name: np.empty(0) for name in names})
+class Dataframe:
+    """The numbers in a dataframe. A column of lists counts as one column for each entry."""
+
+    def __init__(self, X: Any) -> None:
+        self._library = _library(X, _FRAME_TYPES)  # None for a lone column
+        self._X = X = self._without_index(X)
+        self.n_rows = len(X)
+
+    @cached_property
+    def width(self) -> int:
+        return self._X.shape[1] if self._is_plain else sum(column.width for column in self._columns)
+
+    @property
+    def labels(self) -> Sequence[Any] | None:
+        if self._library is None:
+            return None
+        if self.width == self._X.shape[1]:
+            labels = self._X.schema.names if self._library == "pyarrow" else self._X.columns
+            return labels.tolist() if self._library == "pandas" else labels  # type: ignore[no-any-return]
+        if len(self._columns) == 1:
+            return None
+        return [
+            f"{column.name}" if column.list_length is None else f"{column.name}[{i}]"
+            for column in self._columns
+            for i in range(column.width)
+        ]
+
+    @cached_property
+    def groups(self) -> list[list[Array]]:
+        """Groups of columns side by side. A group is a list of 2-D chunks, one below another."""
+        return [column.arrays() for column in self._columns]
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """That of the array which the groups would make."""
+        is_pandas = self._library == "pandas"
+        if is_pandas and all(column.list_length is None for column in self._columns):
+            # As in scikit-learn, pandas' own types count as float64.
+            has_own_types = not all(isinstance(dtype, np.dtype) for dtype in self._dtypes)
+            if has_own_types:
+                return np.dtype(np.float64)
+        return np.result_type(*{chunk.dtype for group in self.groups for chunk in group})
+
+    def quick_array(self) -> Array | None:
+        """The values as one array, if they lie so or are few."""
+        is_small = self.n_rows * self.width <= SMALL_ENTRIES
+        if (whole := self._as_one_array(may_copy=is_small)) is not None:
+            return whole
+        if not self.groups:
+            return np.empty((self.n_rows, 0))
+        if len(self.groups) == len(self.groups[0]) == 1 and self.groups[0][0].dtype == self.dtype:
+            return self.groups[0][0]
+        return self._copy() if is_small else None
+
+    def array(self) -> Array:
+        return self._copy() if (quick := self.quick_array()) is None else quick
+
+    def entries_to_convert(self) -> int:
+        """How many of the values cannot be read where they lie: nulls' neighbours, objects."""
+        return 0 if self._is_one_block() else sum(c.entries_to_convert() for c in self._columns)
+
+    def memory(self) -> list[Array]:
+        """Arrays over all of the numbers that the frame holds in NumPy's form."""
+        if (whole := self._as_one_array(may_copy=False)) is not None:
+            return [whole]
+        return [view for column in self._columns for view in column.views() if view is not None]
+
+    def _without_index(self, X: Any) -> Any:
+        """Pandas writes its index to Arrow and Parquet as more columns."""
+        if self._library == "pyarrow":
+            index = (X.schema.pandas_metadata or {}).get("index_columns", [])
+            index = [*index, *filter(_UNNAMED_INDEX.fullmatch, X.schema.names)]
+            kept = [i for i, name in enumerate(X.schema.names) if name not in index]
+            return X if len(kept) == X.num_columns else X.select(kept)
+        if self._library == "polars":
+            index = list(filter(_UNNAMED_INDEX.fullmatch, X.columns))
+            return X.drop(index) if index else X
+        return X
+
+    @cached_property
+    def _dtypes(self) -> set[Any]:
+        dtypes = self._X.dtypes
+        return set(dtypes.tolist() if self._library == "pandas" else dtypes)
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether pandas or polars can convert it alone, which is quicker than column by column."""
+        if self._library not in ("pandas", "polars") or not self._dtypes:
+            return False
+        if self._library == "pandas":
+            return all(isinstance(d, np.dtype) and d.kind in "biuf" for d in self._dtypes)
+        are_numbers = all(d.is_float() or d.is_integer() for d in self._dtypes)
+        are_numpys = are_numbers and not any(map(is_wider_than_numpy, self._dtypes))
+        return are_numpys and not any(self._X.null_count().row(0))
+
+    def _as_one_array(self, *, may_copy: bool) -> Array | None:
+        if self._is_plain and self._library == "polars":
+            try:
+                return np.asarray(self._X.to_numpy(allow_copy=may_copy))
+            except RuntimeError:
+                return None
+        if self._is_plain and (may_copy or self._is_one_block()):
+            return np.asarray(self._X.to_numpy(np.result_type(*self._dtypes)))
+        return None
+
+    def _is_one_block(self) -> bool:
+        """Pandas gives a view of the first row only if it would give one of them all."""
+        if self._library != "pandas" or not self._is_plain or len(self._dtypes) > 1:
+            return False
+        first_row = self._X.iloc[:1]
+        return bool(np.may_share_memory(first_row.to_numpy(), first_row.to_numpy()))
+
+    def _copy(self) -> Array:
+        """In the order that is quickest to fill."""
+        is_one_by_one = len(self.groups) == self.width
+        array = np.empty((self.n_rows, self.width), self.dtype, "F" if is_one_by_one else "C")
+        first = 0
+        for group in self.groups:
+            width = group[0].shape[1]
+            np.concatenate(group, out=array[:, first : first + width])
+            first += width
+        return array
+
+    @cached_property
+    def _columns(self) -> list[Column]:
+        X = self._X
+        if self._library == "pandas":
+            return [_pandas_column(name, data) for name, data in X.items()]
+        if self._library == "polars":
+            return [PolarsColumn(data.name, data) for data in X.get_columns()]
+        if self._library == "pyarrow":
+            return list(map(ArrowColumn, X.schema.names, X.columns))
+        return [_column(getattr(X, "name", None), X)]
 
 
 def _library(X: Any, types: dict[str, list[str]]) -> str | None:
@@ -115,78 +195,12 @@ def _library(X: Any, types: dict[str, list[str]]) -> str | None:
     return None
 
 
-def _without_index(X: Any) -> Any:
-    """Pandas writes its index to Arrow and Parquet as more columns."""
-    library = _library(X, _FRAME_TYPES)
-    if library == "pyarrow":
-        index = (X.schema.pandas_metadata or {}).get("index_columns", [])
-        index = [*index, *filter(_UNNAMED_INDEX.fullmatch, X.schema.names)]
-        kept = [i for i, name in enumerate(X.schema.names) if name not in index]
-        return X if len(kept) == X.num_columns else X.select(kept)
-    if library == "polars" and (index := list(filter(_UNNAMED_INDEX.fullmatch, X.columns))):
-        return X.drop(index)
-    return X
-
-
-def _is_plain(X: Any) -> bool:
-    """Whether it is a frame of numbers with no nulls. This is quicker than to view each column."""
-    library = _library(X, _FRAME_TYPES)
-    if library == "pandas":
-        return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(X.dtypes))
-    if library == "polars":
-        are_numbers = all(dtype.is_float() or dtype.is_integer() for dtype in set(X.dtypes))
-        return are_numbers and not any(X.null_count().row(0) if X.width else ())
-    if library == "pyarrow":
-        types = sys.modules["pyarrow"].types
-        are_numbers = all(types.is_floating(t) or types.is_integer(t) for t in X.schema.types)
-        return are_numbers and not any(column.null_count for column in X.columns)
-    return False
-
-
-def _as_one_array(X: Any, *, may_copy: bool) -> Array | None:
-    """The library's own quick conversion of plain numbers, or None."""
-    library = _library(X, _FRAME_TYPES)
-    if library not in ("pandas", "polars") or X.shape[1] == 0:
-        return None
-    may_copy = may_copy and X.shape[0] * X.shape[1] <= SMALL_ENTRIES
-    if not _is_plain(X):
-        return None
-    if library == "polars":
-        try:
-            return np.asarray(X.to_numpy(allow_copy=may_copy))
-        except RuntimeError:
-            return None
-    dtypes = set(X.dtypes)
-    if may_copy or (len(dtypes) == 1 and _is_one_block(X)):
-        return np.asarray(X.to_numpy(np.result_type(*dtypes)))
-    return None
-
-
-def _is_one_block(X: Any) -> bool:
-    """Pandas gives a view of the first row only if it would give one of them all."""
-    first_row = X.iloc[:1]
-    return bool(np.may_share_memory(first_row.to_numpy(), first_row.to_numpy()))
-
-
-def _columns(X: Any) -> list[Column]:
-    library = _library(X, _FRAME_TYPES)
-    if library == "pandas":
-        return [_column(name, data) for name, data in X.items()]
-    if library == "polars":
-        return [PolarsColumn(data.name, data) for data in X.get_columns()]
-    if library == "pyarrow":
-        return list(map(ArrowColumn, X.schema.names, X.columns))
-    return [_column(getattr(X, "name", None), X)]
-
-
 def _column(name: Any, data: Any) -> Column:
-    library = _library(data, _COLUMN_TYPES)
-    if library != "pandas":
-        return (PolarsColumn if library == "polars" else ArrowColumn)(name, data)
+    kinds: Any = {"pandas": _pandas_column, "polars": PolarsColumn, "pyarrow": ArrowColumn}
+    return kinds[_library(data, _COLUMN_TYPES)](name, data)  # type: ignore[no-any-return]
+
+
+def _pandas_column(name: Any, data: Any) -> Column:
     if hasattr(data.dtype, "pyarrow_dtype"):
         return ArrowColumn(name, sys.modules["pyarrow"].array(data.array))
     return PandasColumn(name, data)
-
-
-def _has_lists(columns: list[Column]) -> bool:
-    return any(column.list_length is not None for column in columns)

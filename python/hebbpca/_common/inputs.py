@@ -1,5 +1,6 @@
 """Checks of users' rows and weights. They copy only what the core cannot read in place."""
 
+import sys
 from typing import Any, NoReturn
 
 import numpy as np
@@ -7,8 +8,8 @@ import scipy.sparse
 from sklearn.utils import check_array
 
 from hebbpca import _core
-from hebbpca._common.columns import Columns
-from hebbpca._common.dataframes import is_dataframe, values_of
+from hebbpca._common.dataframe_columns import first_text_or_time
+from hebbpca._common.dataframes import Dataframe, is_dataframe
 from hebbpca._common.types import AnyArray, Array
 
 # Squares of values up to this, times weights up to that, add up without overflow in float64.
@@ -73,7 +74,7 @@ def check_rows(
 def _as_array(X: Any, first_row: int, gaps: bool, remedy: str) -> AnyArray:
     """A NumPy array or a SciPy sparse matrix, of any shape and type."""
     if is_dataframe(X):
-        return values.to_array() if isinstance(values := values_of(X), Columns) else values
+        return Dataframe(X).array()
     if hasattr(X, "to_scipy_sparse"):  # pydata's sparse arrays
         X = X.to_scipy_sparse()
     if hasattr(X, "sparse") and any(dtype.fill_value != 0 for dtype in np.ravel(X.dtypes)):
@@ -86,21 +87,24 @@ def _as_array(X: Any, first_row: int, gaps: bool, remedy: str) -> AnyArray:
             place = f"at row {first_row + row}, column {column}"
             raise ValueError(f"X has a masked value {place}. {remedy}")
         X = _with_nan(X)
-    if isinstance(X, np.ndarray) and X.dtype.kind != "O":
-        X = np.asarray(X)
-    elif not scipy.sparse.issparse(X):
-        X = check_array(
-            X,
-            accept_sparse=True,
-            ensure_all_finite=False,
-            ensure_2d=False,
-            allow_nd=True,
-            ensure_min_samples=0,
-            ensure_min_features=0,
+    if scipy.sparse.issparse(X):
+        return X
+    if hasattr(X, "sparse"):  # pandas' sparse columns
+        return check_array(X, accept_sparse=True, ensure_all_finite=False, ensure_2d=False)
+    X = np.asarray(X)
+    return _objects_as_numbers(X, first_row) if X.dtype.kind == "O" else X
+
+
+def _objects_as_numbers(X: Array, first_row: int) -> Array:
+    if X.ndim == 2 and (place := first_text_or_time(X)) is not None:
+        row, column = divmod(place, X.shape[1])
+        raise ValueError(
+            f"X must hold real numbers, and has {X[row, column]!r} at row {first_row + row}, "
+            f"column {column}. Convert the column, or drop it."
         )
-        if X.dtype.kind == "O":
-            X = X.astype(np.float64)
-    return X
+    if (pandas := sys.modules.get("pandas")) is not None:  # its NA is no float
+        X = np.where(pandas.isna(X), np.nan, X)
+    return X.astype(np.float64)
 
 
 def has_masked_values(X: Any) -> bool:

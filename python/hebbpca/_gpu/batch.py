@@ -33,7 +33,6 @@ class DeviceBatch(Batch):
             raise ValueError(f"The device {device.place} has no float64. Pass X as a NumPy array.")
         self.X, self.device, self._delivery = X, device, delivery
         self.n_rows, self.n_features = X.shape
-        self.header = np.broadcast_to(np.float32(0), (1, self.n_features))
         self.stored_dtype, self.dtype = dtype, result_dtype(dtype)
         self.weights, self.n_threads, self.first_row = None, 1, 0
 

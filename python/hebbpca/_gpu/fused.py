@@ -15,7 +15,7 @@ from hebbpca._gpu.batch import leaves_gaps
 from hebbpca._gpu.decoder import Decoder
 from hebbpca._gpu.kernels import moments, products, scatter, thin_products
 from hebbpca._gpu.kernels.products import MAGNIFICATION
-from hebbpca._gpu.kernels.rows import Rows
+from hebbpca._gpu.kernels.rows import RowsArgument
 from hebbpca._gpu.moments import merged
 
 # Two halves keep 22 bits of each operand.
@@ -30,7 +30,7 @@ class FusedBatch(ArrayBatch):
 
     def _column_moments(self, decoding: Decoding) -> AnyArray:
         steps = Decoder(self.device, decoding)
-        rows = Rows.of(
+        rows = RowsArgument.of(
             self.X,
             columns=steps.columns,
             fill=steps.fill,
@@ -76,14 +76,14 @@ class FusedOperator(ArrayOperator):
         return self.batch.stored_dtype == FLOAT64 and super()._can_centre_afterwards(dtype)
 
     @cached_property
-    def _magnified(self) -> Rows:
+    def _magnified(self) -> RowsArgument:
         return self._seen(FLOAT32 if self._fits_float32 else FLOAT64, MAGNIFICATION)
 
     @cached_property
-    def _in_float64(self) -> Rows:
+    def _in_float64(self) -> RowsArgument:
         return self._seen(FLOAT64, 1)
 
-    def _seen(self, dtype: np.dtype[Any], magnification: float) -> Rows:
+    def _seen(self, dtype: np.dtype[Any], magnification: float) -> RowsArgument:
         device, decoding, n = self.device, self.frame.decoding, self.n_features
         centre, gain = self.frame.centre, self.frame.gain * magnification
         vectors = {"centre": centre, "gain": gain}
@@ -101,4 +101,4 @@ class FusedOperator(ArrayOperator):
             uploaded["columns"] = device.upload(decoding.columns, np.dtype(np.int64))
         if (weights := self.batch.device_weights) is not None:
             uploaded["roots"] = device.cast(weights.sqrt(), dtype)
-        return Rows.of(self.batch.X, **uploaded)
+        return RowsArgument.of(self.batch.X, **uploaded)

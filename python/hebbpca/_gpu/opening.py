@@ -9,16 +9,46 @@ from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 from hebbpca._common.inputs import check_shape
 from hebbpca._common.types import AnyArray
 from hebbpca._gpu.array_api import ArrayBatch
 from hebbpca._gpu.batch import Delivery, DeviceBatch
 from hebbpca._gpu.libraries import device_of, library_of, sparse_library_of
+from hebbpca._rows.containers import Container, register
 
 _DLPACK_CUDA = 2
 _KERNELS_READ = {"bool", "float16", "bfloat16", "float32", "float64"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
+
+
+def register_devices() -> None:
+    """Add arrays on a device to the kinds that `open_rows` knows."""
+    register(Container(_is_on_device, True, lambda X, *_: open_on_device(X), to_host=_download))
+
+
+def _is_on_device(X: Any) -> bool:
+    if (library := library_of(X)) is not None:
+        return not is_read_by_host(X, library)
+    if isinstance(X, np.ndarray | np.generic) or hasattr(X, "to_scipy_sparse"):
+        return False
+    return hasattr(type(X), "__array_namespace__") or sparse_library_of(X) is not None
+
+
+def is_read_by_host(X: Any, library: str) -> bool:
+    if library != "torch":
+        return library == "jax" and all(device.platform == "cpu" for device in X.devices())
+    # NumPy has neither bfloat16 nor float8. A sparse tensor's few values are converted.
+    is_foreign = str(X.dtype).startswith(("torch.bfloat16", "torch.float8"))
+    return bool(X.is_cpu and (not is_foreign or sparse_library_of(X) is not None))
+
+
+def _download(array: AnyArray) -> AnyArray:
+    device = device_of(array)
+    with device.active():
+        return device.download(array)
 
 
 def open_on_device(X: Any) -> DeviceBatch:
@@ -70,7 +100,7 @@ def _open_sparse(X: Any, library: str) -> DeviceBatch:
     if not find_spec("torch"):
         raise ImportError("A sparse matrix on a device needs PyTorch: pip install torch")
     from hebbpca._gpu.sparse import SparseBatch
-    from hebbpca._gpu.sparse_rows import SparseRows
+    from hebbpca._gpu.sparse_rows import CsrTensors
 
     check_shape(tuple(X.shape))
     if library == "torch":
@@ -80,7 +110,7 @@ def _open_sparse(X: Any, library: str) -> DeviceBatch:
         X = X.tocsr() if library == "cupy" else _as_jax_csr(X)
         starts, columns, values = (_borrow(part) for part in (X.indptr, X.indices, X.data))
     device = device_of(values)
-    rows = SparseRows.checked(starts, columns, values, X.shape)
+    rows = CsrTensors.checked(starts, columns, values, X.shape)
     return SparseBatch(rows, device, device.host_dtype(values), _delivery_to(library))
 
 

@@ -14,13 +14,13 @@ from hebbpca._gpu.batch import DeviceBatch
 from hebbpca._gpu.decoder import Decoder
 from hebbpca._gpu.moments import merged
 from hebbpca._gpu.operator import DeviceOperator
-from hebbpca._gpu.sparse_rows import SparseRows
+from hebbpca._gpu.sparse_rows import CsrTensors
 
 _MOST_OUTPUTS = 2**25  # of one product: 256 MB
 
 
 class SparseBatch(DeviceBatch):
-    X: SparseRows
+    X: CsrTensors
     is_sparse = True
 
     @property
@@ -35,14 +35,14 @@ class SparseBatch(DeviceBatch):
         reject_unusable_value(X, self.first_row, gaps=gaps)
         return X
 
-    def chosen(self, decoder: Decoder) -> SparseRows:
+    def chosen(self, decoder: Decoder) -> CsrTensors:
         return self.X if decoder.columns is None else self.X.some_columns(decoder.columns)
 
     def row_weights(self) -> torch.Tensor:
         weights = self.device_weights
         return self.device.zeros(self.n_rows) + 1 if weights is None else weights
 
-    def _some_rows(self, start: int, stop: int) -> SparseRows:
+    def _some_rows(self, start: int, stop: int) -> CsrTensors:
         return self.X.some_rows(start, stop)
 
     def _column_moments(self, decoding: Decoding) -> AnyArray:
@@ -128,7 +128,7 @@ class SparseOperator(DeviceOperator):
         return Decoder(self.device, self.frame.decoding)
 
     @cached_property
-    def _X(self) -> SparseRows:
+    def _X(self) -> CsrTensors:
         return self.batch.chosen(self._decoder)
 
     @cached_property

@@ -9,7 +9,7 @@ import torch
 
 
 @dataclass(frozen=True)
-class SparseRows:
+class CsrTensors:
     """In each row the columns ascend, and none repeats."""
 
     starts: torch.Tensor

@@ -81,8 +81,8 @@ def _check_scale(scale: Any, rows: Rows) -> bool | Array:
             f"scale must be True, False, or a number for each of the {rows.n_features} columns; "
             f"got {shown}."
         )
-    if hasattr(scale, "iloc") and hasattr(rows.header, "iloc"):
-        _check_labels(list(scale.index), list(rows.header.columns))
+    if hasattr(scale, "iloc") and rows.column_labels is not None:
+        _check_labels(list(scale.index), list(rows.column_labels))
     divisors = divisors.astype(np.float64)
     if not (usable := (divisors >= _SMALLEST_DIVISOR) & (divisors <= _LARGEST_DIVISOR)).all():
         column = usable.argmin()

@@ -6,11 +6,12 @@ import numpy as np
 import scipy.sparse
 from sklearn import get_config
 
-from hebbpca._common.dataframes import is_dataframe, memory_of
+from hebbpca._common.dataframes import Dataframe, is_dataframe
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._rows import Rows, unwrapped
 from hebbpca._rows.base import RowFunction
-from hebbpca._rows.opening import is_held_whole, to_host, without_labels
+from hebbpca._rows.containers import without_labels
+from hebbpca._rows.opening import is_held_whole, to_host
 
 
 def write_results(out: Any, X: Any, rows: Rows, function: RowFunction, width: int) -> None:
@@ -60,7 +61,7 @@ def _overlaps(out: Any, X: Any) -> bool:
 def _memory(X: Any) -> list[Array]:
     """NumPy's views of the values, so far as they lie in this process's memory."""
     if is_dataframe(X):
-        return memory_of(X)
+        return Dataframe(X).memory()
     if isinstance(X, list | tuple):
         return [row for row in X if isinstance(row, np.ndarray)]
     X = to_host(X) if getattr(X, "is_cpu", False) else X

@@ -10,8 +10,9 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._common.features import check_features
 from hebbpca._common.memory import require_memory
 from hebbpca._common.parameters import check_choice, check_flag
 from hebbpca._common.threads import thread_count
@@ -199,12 +200,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         )
 
     def _check_columns(self, rows: Rows, *, reset: bool) -> None:
-        """Record the width and the column names, or compare them with those recorded."""
-        is_plain = isinstance(rows.header, np.ndarray) and "feature_names_in_" not in vars(self)
-        if is_plain and reset:
-            self.n_features_in_ = rows.n_features
-        elif not (is_plain and rows.n_features == self.n_features_in_):
-            validate_data(self, rows.header, reset=reset, skip_check_array=True)
+        check_features(self, rows.n_features, rows.column_labels, reset=reset)
 
     def _scores(self, X: Any) -> AnyArray:
         rows = self._open(X)

@@ -4,7 +4,7 @@ With a frame and the row weights w, Z = diag(√w) (decoded X − centre) diag(g
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -67,7 +67,7 @@ class Rows(ABC):
     n_features: int
     dtype: np.dtype[Any]  # of results; final once `moments` has run
     stored_dtype: np.dtype[Any]  # of the values, or of the first batch's
-    header: Any  # has the rows' width, and their column names if there are any
+    column_labels: Sequence[Any] | None = None  # a table's, of any type
     is_sparse = False  # final once `moments` has run
     is_distributed = False  # whether functions of batches run in other processes
 

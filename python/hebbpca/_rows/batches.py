@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from hebbpca._common.types import AnyArray
 from hebbpca._core import DISK_BYTES_PER_SECOND, SECONDS_PER_BATCH, SECONDS_PER_SUMMED_VALUE, Cost
 from hebbpca._rows.base import Batch, RowFunction, Shards, State
 from hebbpca._rows.gathering import gathered
-from hebbpca._rows.items import is_bare_pair, rows_and_weights, warn_if_labels
-from hebbpca._rows.opening import open_batch, open_weights
 from hebbpca._rows.partitioned import Partitioned, Survey
+
+if TYPE_CHECKING:
+    from hebbpca._rows.opening import BatchOpener
 
 
 class BatchRows(Partitioned):
@@ -28,25 +29,22 @@ class BatchRows(Partitioned):
     def read(self) -> Iterable[Any]:
         """Start a pass. Yield arrays, or `Weighted` ones."""
 
-    def opened(
-        self, sample_weight: Any, n_threads: int, *, gaps: bool = False, weighted: bool = True
-    ) -> Self:
-        """The rows, ready for one call of an estimator. Their first batch is read."""
+    def opened(self, opener: "BatchOpener") -> Self:
+        """Their first batch is read."""
         rows = copy.copy(self)
-        rows._open(sample_weight, n_threads, gaps, weighted)
+        rows._open(opener)
         return rows
 
-    def _open(self, sample_weight: Any, n_threads: int, gaps: bool, weighted: bool) -> None:
-        self._weights = open_weights(sample_weight, self.known_length)
-        self._n_threads, self._gaps, self._weighted = n_threads, gaps, weighted
-        self._has_seen_a_pair = False
-        batches = self._open_all()
+    def _open(self, opener: "BatchOpener") -> None:
+        opener.check_weights(self.known_length)
+        self._opener, batches = opener, opener.batches(self.read())
         if (first := next(batches, None)) is None:
             raise ValueError(
                 "X has 0 samples: it gave no batches. A function must return a fresh iterator "
                 "each time that it is called."
             )
-        self.n_features, self.dtype, self.header = first.n_features, first.dtype, first.header
+        self.n_features, self.dtype = first.n_features, first.dtype
+        self.column_labels = first.column_labels
         self._no_rows, self.stored_dtype = first.rows(0, 0), first.stored_dtype
         self._begun: Iterator[Batch] | None = chain([first], batches)
 
@@ -100,47 +98,19 @@ class BatchRows(Partitioned):
         return gathered(self._pass()) if self.reuses_memory else self._pass()
 
     def _pass(self) -> Iterator[Batch]:
-        batches, self._begun = self._begun or self._open_all(), None
-        names = _names(self.header)
+        batches, self._begun = self._begun or self._opener.batches(self.read()), None
         for batch in batches:
             if batch.n_features != self.n_features:
                 raise ValueError(
                     f"The batch at row {batch.first_row} has {batch.n_features} features, and "
                     f"the first had {self.n_features}."
                 )
-            if _names(batch.header) != names:
+            if batch.column_labels != self.column_labels:
                 raise ValueError(
-                    f"The batch at row {batch.first_row} has the columns {_names(batch.header)}, "
-                    f"and the first had {names}."
+                    f"The batch at row {batch.first_row} has the columns {batch.column_labels}, "
+                    f"and the first had {self.column_labels}."
                 )
             yield batch
-
-    def _open_all(self) -> Iterator[Batch]:
-        weights, row = self._weights, 0
-        for item in self.read():
-            X, own_weights = rows_and_weights(item)
-            if not self._weighted:
-                own_weights = None
-            elif not self._has_seen_a_pair and is_bare_pair(item):
-                self._has_seen_a_pair = True
-                warn_if_labels(own_weights)
-            batch = open_batch(X, own_weights, self._n_threads, row, gaps=self._gaps)
-            if weights is not None:
-                if own_weights is not None:
-                    raise ValueError("Give weights in sample_weight or in the batches, not both.")
-                part = weights[row : row + batch.n_rows] if weights.ndim else weights
-                batch.weights = open_weights(part, batch.n_rows)
-            row += batch.n_rows
-            yield batch
-        if weights is not None and weights.ndim and row:
-            open_weights(weights, row)
-
-
-def _names(header: Any) -> list[Any] | None:
-    if isinstance(header, np.ndarray):
-        return None
-    names = getattr(header, "column_names", None) or getattr(header, "columns", None)
-    return None if names is None else list(names)
 
 
 def _overlapped(function: Callable[[Batch], Any], batches: Iterator[Batch]) -> Iterator[Any]:

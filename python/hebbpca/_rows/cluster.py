@@ -5,14 +5,14 @@ import operator
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from typing import Any
+from typing import Any, Self
 
 import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import delayed
 
-from hebbpca._common.dataframes import width_of
+from hebbpca._common.dataframes import Dataframe
 from hebbpca._common.inputs import check_shape
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray
@@ -24,7 +24,7 @@ from hebbpca._core import (
     Cost,
 )
 from hebbpca._rows.base import Batch, RowFunction, Shards, State
-from hebbpca._rows.opening import open_batch, open_weights
+from hebbpca._rows.opening import BatchOpener, open_batch, open_weights
 from hebbpca._rows.partitioned import Partitioned, Survey
 
 _FAN_IN = 8
@@ -33,13 +33,12 @@ _FAN_IN = 8
 class DaskRows(Partitioned):
     is_distributed = True
 
-    def __init__(self, X: Any, sample_weight: Any, *, gaps: bool = False) -> None:
-        self._gaps = gaps
+    def __init__(self, X: Any) -> None:
         self.may_change = not _is_persisted(X)
         if hasattr(X, "columns"):
             import pandas as pd
 
-            self.header = pd.DataFrame(columns=X.columns).astype(X.dtypes)
+            no_rows = pd.DataFrame(columns=X.columns).astype(X.dtypes)
             self._chunks = [delayed(_by_name)(part, list(X.columns)) for part in X.to_delayed()]
             self._lengths = [math.nan] * len(self._chunks)
         else:
@@ -48,13 +47,17 @@ class DaskRows(Partitioned):
             if math.isnan(X.shape[1]):
                 X = X.copy().compute_chunk_sizes()
             X = X.rechunk({1: -1})
-            self.header = np.empty((0, X.shape[1]), X.dtype)
+            no_rows = np.empty((0, X.shape[1]), X.dtype)
             self._chunks = list(X.to_delayed().ravel())
             self._lengths = list(X.chunks[0])
-        self._no_rows = open_batch(self.header, None, 1)
+        self._no_rows = open_batch(no_rows, None, 1)
         self.n_features, self.dtype = self._no_rows.n_features, self._no_rows.dtype
         self.stored_dtype = self._no_rows.stored_dtype
-        self._weights = self._split_weights(sample_weight)
+        self.column_labels = self._no_rows.column_labels
+
+    def opened(self, opener: BatchOpener) -> Self:
+        self._gaps, self._weights = opener.gaps, self._split_weights(opener.sample_weight)
+        return self
 
     def cost(self, survey: Survey) -> Cost:
         cost, n_chunks = survey.cost, len(self._chunks)
@@ -138,7 +141,7 @@ def _by_name(partition: Any, names: list[Any]) -> Any:
     """Partitions that were read from different files may order their columns differently."""
     if len(partition.columns) != len(names) or set(partition.columns) != set(names):
         raise ValueError(f"A partition has the columns {list(partition.columns)}, not {names}.")
-    if (partition.dtypes == "object").any() and width_of(partition) != len(names):
+    if (partition.dtypes == "object").any() and Dataframe(partition).width != len(names):
         raise ValueError("A Dask DataFrame cannot hold lists. Stack them into a Dask array.")
     return partition if list(partition.columns) == names else partition[names]
 

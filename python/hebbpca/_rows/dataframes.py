@@ -1,55 +1,63 @@
 """A large dataframe, whose columns the core reads where they lie."""
 
-from functools import cached_property
-from typing import Self
+import copy
+from typing import Any, Self
 
 import numpy as np
 
 from hebbpca import _core
-from hebbpca._common.columns import Columns
-from hebbpca._common.inputs import result_dtype
+from hebbpca._common.dataframes import Dataframe
+from hebbpca._common.inputs import check_rows, result_dtype
 from hebbpca._common.types import Array
 from hebbpca._rows.host import HostBatch
 
 
+def batch_of_dataframe(X: Any, first_row: int, gaps: bool) -> HostBatch:
+    frame = Dataframe(X)
+    array = frame.quick_array()
+    batch = ColumnBatch(frame) if array is None else HostBatch(check_rows(array), None, 1)
+    batch.column_labels = frame.labels
+    return batch
+
+
 class ColumnBatch(HostBatch):
-    def __init__(
-        self, columns: Columns, weights: Array | None, n_threads: int, first_row: int = 0
-    ) -> None:
-        self.columns = columns
-        self.weights, self.n_threads, self.first_row = weights, n_threads, first_row
-        self.n_rows, self.n_features = columns.shape
-        self.stored_dtype, self.dtype = columns.dtype, result_dtype(columns.dtype)
-        self.header = np.empty((0, self.n_features))
+    def __init__(self, frame: Dataframe) -> None:
+        self._chunks = [chunk for group in frame.groups for chunk in group]
+        self.dense_rows = _core.column_rows(frame.groups)
+        self.weights, self.n_threads, self.first_row = None, 1, 0
+        self.n_rows, self.n_features = frame.n_rows, frame.width
+        self.stored_dtype, self.dtype = frame.dtype, result_dtype(frame.dtype)
+        self._row_bytes = sum(chunk.nbytes for chunk in self._chunks) // self.n_rows
 
     @property
     def X(self) -> Array:
         """A copy, which is asked only of small parts."""
-        return self.columns.to_array()
-
-    @cached_property
-    def dense_rows(self) -> _core.DenseRows:
-        return _core.column_rows(self.columns.groups)
+        as_stored = _core.Frame(np.zeros(self.n_features), np.ones(self.n_features))
+        return self.unweighted().operator(as_stored).read().astype(self.dtype, copy=False)
 
     @property
     def n_bytes(self) -> int:
-        return sum(chunk.nbytes for group in self.columns.groups for chunk in group)
+        return self.n_rows * self._row_bytes
 
-    def rows(self, start: int, stop: int, weights: Array | None = None) -> Self:
-        weights = self._weights_of(start, stop, weights)
-        columns = self.columns.rows(start, stop)
-        return type(self)(columns, weights, self.n_threads, self.first_row + start)
+    def rows(self, start: int, stop: int, weights: Array | None = None) -> HostBatch:  # type: ignore[override]
+        weights, first_row = self._weights_of(start, stop, weights), self.first_row + start
+        if start == stop:
+            no_rows = np.empty((0, self.n_features), self.stored_dtype)
+            return HostBatch(no_rows, weights, self.n_threads, first_row)
+        part = copy.copy(self)
+        part.weights, part.first_row, part.n_rows = weights, first_row, stop - start
+        if part.n_rows < self.n_rows:
+            part.dense_rows, part._chunks = _core.row_range(self.dense_rows, start, stop), []
+        return part
 
     def fingerprint(self) -> int | None:
-        return self._fingerprint_of([chunk for group in self.columns.groups for chunk in group])
+        return self._fingerprint_of(self._chunks) if self._chunks else None
 
     def detached(self) -> HostBatch:  # type: ignore[override]
         weights = None if self.weights is None else self.weights.copy()
-        own = HostBatch(self.X, weights, self.n_threads, self.first_row)
-        own.header = self.header
-        return own
+        return HostBatch(self.X, weights, self.n_threads, self.first_row)
 
     def unweighted(self) -> Self:
-        if self.weights is None:
-            return self
-        return type(self)(self.columns, None, self.n_threads, self.first_row)
+        twin = copy.copy(self)
+        twin.weights = None
+        return twin

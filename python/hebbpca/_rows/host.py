@@ -1,6 +1,5 @@
 """Dense and sparse rows in this process's address space. The C++ core does the work."""
 
-import sys
 from functools import cached_property
 from typing import Any, Self
 
@@ -28,7 +27,7 @@ class HostBatch(Batch):
     def __init__(
         self, X: AnyArray, weights: Array | None, n_threads: int, first_row: int = 0
     ) -> None:
-        self.X = self.header = X
+        self.X = X
         self.weights = weights
         self.n_threads = n_threads
         self.first_row = first_row
@@ -131,9 +130,7 @@ class HostBatch(Batch):
     def detached(self) -> Self:
         weights = None if self.weights is None else self.weights.copy()
         X = self.X.copy() if self.is_sparse else self.X.copy(order="K")
-        own = type(self)(X, weights, self.n_threads, self.first_row)
-        own.header = self.header
-        return own
+        return type(self)(X, weights, self.n_threads, self.first_row)
 
     def unweighted(self) -> Self:
         if self.weights is None:
@@ -144,18 +141,3 @@ class HostBatch(Batch):
         for part in self.split(max(BATCH_ELEMENTS * self.n_rows // (self.n_entries + 1), 1)):
             reject_unusable_value(part.X, part.first_row, gaps=decoding.has_gaps)
         raise ValueError(f"The results overflow {self.dtype}. Rescale X, or pass it as float64.")
-
-
-class HostTensorBatch(HostBatch):
-    """The memory of a PyTorch tensor on the CPU. Results are tensors too."""
-
-    def nearby(self, array: AnyArray, dtype: np.dtype[Any]) -> AnyArray:
-        return sys.modules["torch"].from_numpy(np.require(array, dtype, "W"))
-
-
-class HostJaxBatch(HostBatch):
-    """The memory of a JAX array on the CPU. Results are JAX's too, in the precision it allows."""
-
-    def deliver(self, result: AnyArray) -> AnyArray:
-        jax = sys.modules["jax"]
-        return jax.device_put(result, jax.devices("cpu")[0])

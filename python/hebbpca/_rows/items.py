@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hebbpca._common.dataframes import is_dataframe
-from hebbpca._gpu.libraries import library_of
-from hebbpca._rows.opening import to_host
+from hebbpca._common.extras import is_a
 
 
 class Weighted(NamedTuple):
@@ -53,7 +52,7 @@ def is_bare_pair(item: Any) -> bool:
 
 def warn_if_labels(second: Any) -> None:
     """The second of a bare pair is taken as weights, but many readers put labels there."""
-    values = np.asarray(to_host(second))
+    values = np.asarray(second)
     remedy = "For weights, yield hebbpca.Weighted(X, weights). For labels, yield X alone."
     if values.dtype.kind in "SU" or (values.size and isinstance(values.flat[0], str)):
         raise ValueError(f"A batch is a pair, whose second part is text. {remedy}")
@@ -73,4 +72,4 @@ def _is_from_data_loader(item: list[Any] | tuple[Any, ...]) -> bool:
         return False
     alike = [getattr(other, "shape", None) == first.shape for other in others]
     # An autoencoder's loader gives [x, x]. Any other run of like arrays is a list of batches.
-    return not any(alike) or (library_of(first) == "torch" and sum(alike) == 1)
+    return not any(alike) or (is_a(first, "torch", "Tensor") and sum(alike) == 1)

@@ -1,76 +1,47 @@
-"""From one array of any kind to a batch."""
+"""From the user's object and weights to rows."""
 
-import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import scipy.sparse
-
-from hebbpca._common.columns import Columns
-from hebbpca._common.dataframes import header_of, is_dataframe, values_of
-from hebbpca._common.extras import is_a
-from hebbpca._common.inputs import check_rows, check_shape, check_weights
+from hebbpca._common.inputs import check_weights
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._gpu.libraries import device_of, library_of, sparse_library_of
-from hebbpca._rows.base import Batch
-from hebbpca._rows.dataframes import ColumnBatch
-from hebbpca._rows.host import HostBatch, HostJaxBatch, HostTensorBatch
+from hebbpca._rows.base import Batch, Rows
+from hebbpca._rows.containers import Container, container_of
+from hebbpca._rows.items import is_bare_pair, rows_and_weights, unwrapped, warn_if_labels
 
 
-def is_held_whole(X: Any) -> bool:
-    """Whether X is in memory or on a device, as opposed to being read on demand."""
-    return (
-        isinstance(X, np.ndarray)
-        or scipy.sparse.issparse(X)
-        or is_dataframe(X)
-        or (hasattr(X, "columns") and not _is_xarray(X))
-        or hasattr(X, "__array_namespace__")
-        or library_of(X) is not None
-        or sparse_library_of(X) is not None
-    )
+def open_rows(
+    X: Any,
+    sample_weight: Any = None,
+    *,
+    n_threads: int,
+    single_pass: bool = False,
+    gaps: bool = False,
+    weighted: bool = True,
+) -> Rows:
+    """The rows of whatever the user passed. No more than a first batch is read.
 
-
-def without_labels(X: Any) -> Any:
-    """What an xarray wraps: an array in memory or on Dask, or one that is read when sliced."""
-    if not _is_xarray(X):
-        return X
-    if hasattr(X, "data_vars"):
-        raise ValueError("X is an xarray Dataset. Pass one of its variables, or X.to_dataarray().")
-    variable = getattr(X, "variable", X)
-    return variable.data if variable.chunks or getattr(variable, "_in_memory", False) else variable
+    With `gaps`, masked values reach the core as NaN, as nulls always do. Unless the rows are
+    `weighted`, any weights that come with them are not looked at.
+    """
+    X, sample_weight = unwrapped(X, sample_weight)
+    container, sample_weight = readable_container(X), sample_weight if weighted else None
+    if (reader := container.reader(X, gaps)) is None:
+        return _batch(container, X, sample_weight, n_threads, 0, gaps)
+    if reader.is_spent_by_a_pass and not single_pass:
+        raise ValueError(
+            f"X is a {type(X).__name__}, which can be read only once. Use StreamingPCA for one "
+            "pass, or pass a function that returns a fresh iterator of batches."
+        )
+    return reader.opened(BatchOpener(sample_weight, n_threads, gaps, weighted))
 
 
 def open_batch(
     X: Any, sample_weight: Any, n_threads: int, first_row: int = 0, *, gaps: bool = False
 ) -> Batch:
-    batch: Batch
-    if type(X) is np.ndarray:  # first, since batches may be tiny and many
-        batch = HostBatch(check_rows(X), None, n_threads, first_row)
-    elif is_dataframe(X):
-        if isinstance(values := values_of(X), Columns):
-            batch = ColumnBatch(values, None, n_threads, first_row)
-        else:
-            batch = HostBatch(check_rows(values), None, n_threads, first_row)
-        batch.header = header_of(X, batch.n_features)
-    elif _is_xarray(X):
-        values = without_labels(X)
-        values = values.to_numpy() if _is_xarray(values) else values
-        batch = open_batch(values, None, n_threads, first_row, gaps=gaps)
-    elif _is_host_tensor(X):
-        batch = HostTensorBatch(check_rows(_tensors_memory(X)), None, n_threads, first_row)
-    elif _is_host_jax_array(X):
-        batch = HostJaxBatch(check_rows(np.asarray(X)), None, n_threads, first_row)
-    elif _is_on_device(X):
-        from hebbpca._gpu.opening import open_on_device  # it builds on this package
-
-        batch = open_on_device(X)
-        batch.n_threads, batch.first_row = n_threads, first_row
-    else:
-        batch = HostBatch(check_rows(X, first_row, gaps=gaps), None, n_threads, first_row)
-        if hasattr(X, "columns"):
-            batch.header = X
-    batch.weights = open_weights(sample_weight, batch.n_rows)
-    return batch
+    """All of X at once."""
+    return _batch(readable_container(X), X, sample_weight, n_threads, first_row, gaps)
 
 
 def open_weights(sample_weight: Any, n_rows: int | None) -> Array | None:
@@ -79,54 +50,59 @@ def open_weights(sample_weight: Any, n_rows: int | None) -> Array | None:
 
 def to_host(array: AnyArray) -> AnyArray:
     """Bring an array from its device. Anything else is returned as it is."""
-    if _is_host_tensor(array):
-        return _tensors_memory(array)
-    if not _is_on_device(array):
-        return array
-    device = device_of(array)
-    with device.active():
-        return device.download(array)
+    return container_of(array).to_host(array)
 
 
-def _is_xarray(X: Any) -> bool:
-    return is_a(X, "xarray", "DataArray", "Variable", "Dataset")
+def is_held_whole(X: Any) -> bool:
+    """Whether X is in memory or on a device, as opposed to being read on demand."""
+    return container_of(X).is_held_whole
 
 
-def _is_host_tensor(X: Any) -> bool:
-    if library_of(X) != "torch" or not X.is_cpu:
-        return False
-    # NumPy has neither bfloat16 nor float8. A sparse tensor's few values are converted.
-    is_foreign = str(X.dtype).startswith(("torch.bfloat16", "torch.float8"))
-    return not is_foreign or sparse_library_of(X) is not None
+def readable_container(X: Any) -> Container:
+    if (container := container_of(X)).refusal is not None:
+        raise ValueError(container.refusal)
+    return container
 
 
-def _tensors_memory(X: Any) -> AnyArray:
-    """A tensor on the CPU as a NumPy array or a SciPy sparse matrix."""
-    torch, X = sys.modules["torch"], X.detach()
-    if X.layout == torch.strided:
-        return X.resolve_neg().numpy()
-    check_shape(tuple(X.shape))
-    if X.is_floating_point() and X.element_size() < 4:  # SciPy has no such types
-        X = X.float()
-    if X.dense_dim():  # only the rows are sparse
-        return X.to_dense().numpy()
-    shape = tuple(X.shape)
-    if X.layout == torch.sparse_coo:
-        X = X.coalesce()
-        return scipy.sparse.coo_array((X.values().numpy(), tuple(X.indices().numpy())), shape)
-    if X.layout == torch.sparse_csr:
-        parts = X.values(), X.col_indices(), X.crow_indices()
-        return scipy.sparse.csr_array(tuple(part.numpy() for part in parts), shape)
-    if X.layout == torch.sparse_csc:
-        return _tensors_memory(X.t()).T
-    return _tensors_memory(X.to_sparse_coo())
+def _batch(
+    container: Container, X: Any, sample_weight: Any, n_threads: int, first_row: int, gaps: bool
+) -> Batch:
+    batch = container.batch(X, first_row, gaps)
+    batch.n_threads, batch.first_row = n_threads, first_row
+    batch.weights = open_weights(sample_weight, batch.n_rows)
+    return batch
 
 
-def _is_host_jax_array(X: Any) -> bool:
-    return library_of(X) == "jax" and all(device.platform == "cpu" for device in X.devices())
+@dataclass
+class BatchOpener:
+    """Opens what a reader yields, for one call of an estimator."""
 
+    sample_weight: Any
+    n_threads: int
+    gaps: bool
+    weighted: bool
+    _has_seen_a_pair: bool = False
 
-def _is_on_device(X: Any) -> bool:
-    if isinstance(X, np.ndarray | np.generic) or hasattr(X, "to_scipy_sparse"):
-        return False
-    return bool(library_of(X) or sparse_library_of(X)) or hasattr(X, "__array_namespace__")
+    def check_weights(self, n_rows: int | None) -> None:
+        self.sample_weight = open_weights(self.sample_weight, n_rows)
+
+    def batches(self, items: Iterable[Any]) -> Iterator[Batch]:
+        """One pass. `check_weights` comes before the first."""
+        weights, row = self.sample_weight, 0
+        for item in items:
+            X, own_weights = rows_and_weights(item)
+            if not self.weighted:
+                own_weights = None
+            elif not self._has_seen_a_pair and is_bare_pair(item):
+                self._has_seen_a_pair = True
+                warn_if_labels(to_host(own_weights))
+            batch = open_batch(X, own_weights, self.n_threads, row, gaps=self.gaps)
+            if weights is not None:
+                if own_weights is not None:
+                    raise ValueError("Give weights in sample_weight or in the batches, not both.")
+                part = weights[row : row + batch.n_rows] if weights.ndim else weights
+                batch.weights = open_weights(part, batch.n_rows)
+            row += batch.n_rows
+            yield batch
+        if weights is not None and weights.ndim and row:
+            open_weights(weights, row)

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -23,9 +23,12 @@ from hebbpca._core import (
     Precision,
 )
 from hebbpca._rows.base import AS_STORED, BATCH_ELEMENTS, Batch, Operator, Rows
+from hebbpca._rows.evidence import ResultWithEvidence
 from hebbpca._rows.gathering import stacked
 from hebbpca._rows.host import HostBatch
-from hebbpca._rows.witness import Witnessed
+
+if TYPE_CHECKING:
+    from hebbpca._rows.opening import BatchOpener
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,12 @@ class Survey:
 class Partitioned(Rows):
     may_change = True  # whether each pass reads or computes the rows anew
     survey: Survey | None = None
+    is_spent_by_a_pass = False  # as a generator is
     _trusts_fingerprints = True
+
+    @abstractmethod
+    def opened(self, opener: "BatchOpener") -> Self:
+        """The rows, ready for one call of an estimator."""
 
     @abstractmethod
     def cost(self, survey: Survey) -> Cost:
@@ -114,8 +122,8 @@ class Partitioned(Rows):
             return self.total(function)
         first, fingerprints = self.survey.moments, self.survey.fingerprints
         known = frozenset(fingerprints if self._trusts_fingerprints else ())
-        seen: Witnessed | None = self.total(
-            partial(Witnessed.of, function, self.survey.decoding, known)
+        seen: ResultWithEvidence | None = self.total(
+            partial(ResultWithEvidence.of, function, self.survey.decoding, known)
         )
         if seen is None or not seen.shows(fingerprints, first):
             n_rows = seen.n_rows if seen else 0

@@ -4,12 +4,12 @@ import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
 
-from hebbpca._common.dataframes import entries_to_convert, is_dataframe, width_of
+from hebbpca._common.dataframes import Dataframe
 from hebbpca._common.inputs import check_shape, has_masked_values, is_foreign_number
 from hebbpca._common.memory import memory_limit
 from hebbpca._rows.base import BATCH_ELEMENTS
@@ -19,6 +19,8 @@ from hebbpca._rows.batches import BatchRows
 _MOST_READS = 4
 # Python's visit to one column of a slice takes about as long as converting this many of its rows.
 _LEAST_ROWS = 1024
+# Of the process's memory. An object takes four times its copy, so the two still leave room.
+_SHARE_FOR_A_COPY = 1 / 8
 
 
 class CalledRows(BatchRows):
@@ -26,8 +28,10 @@ class CalledRows(BatchRows):
 
     reuses_memory = True
 
-    def __init__(self, function: Callable[[], Iterable[Any]]) -> None:
-        self._function = function
+    def __init__(
+        self, function: Callable[[], Iterable[Any]], *, is_spent_by_a_pass: bool = False
+    ) -> None:
+        self._function, self.is_spent_by_a_pass = function, is_spent_by_a_pass
 
     def read(self) -> Iterable[Any]:
         return self._function()
@@ -112,28 +116,33 @@ class ConvertedRows(BatchRows):
 
     may_change = False
 
-    @staticmethod
-    def suits(X: Any, *, gaps: bool) -> bool:
-        if isinstance(X, np.ndarray):
-            is_large = X.ndim == 2 and X.size > BATCH_ELEMENTS // 4
-            return is_large and (is_foreign_number(X.dtype) or (gaps and has_masked_values(X)))
-        return is_dataframe(X) and len(X) > _LEAST_ROWS and entries_to_convert(X) > BATCH_ELEMENTS
+    @classmethod
+    def of_array(cls, X: Any, gaps: bool) -> Self | None:
+        is_large = X.size > BATCH_ELEMENTS // 4 and X.ndim == 2
+        if is_large and (is_foreign_number(X.dtype) or (gaps and has_masked_values(X))):
+            return cls(X, max(BATCH_ELEMENTS // 16 // X.shape[1], 16))
+        return None
 
-    def __init__(self, X: Any) -> None:
-        self._X = X
+    @classmethod
+    def of_dataframe(cls, X: Any, gaps: bool) -> Self | None:
+        """To convert a dataframe is many times slower than a pass, so once is best."""
+        if len(X) <= _LEAST_ROWS:
+            return None
+        frame, most_entries = Dataframe(X), _SHARE_FOR_A_COPY * memory_limit() / 8
+        if len(X) * frame.width <= most_entries or frame.entries_to_convert() <= most_entries:
+            return None
+        return cls(X, max(BATCH_ELEMENTS // frame.width, _LEAST_ROWS))
+
+    def __init__(self, X: Any, rows_at_once: int) -> None:
+        self._X, self._rows_at_once = X, rows_at_once
 
     @property
     def known_length(self) -> int:
         return len(self._X)
 
     def read(self) -> Iterator[Any]:
-        X = self._X
-        if isinstance(X, np.ndarray):
-            count = max(BATCH_ELEMENTS // 16 // X.shape[1], 16)
-        else:
-            count = max(BATCH_ELEMENTS // width_of(X), _LEAST_ROWS)
-        by_position = getattr(X, "iloc", X)
-        return (by_position[start : start + count] for start in range(0, len(X), count))
+        by_position, count = getattr(self._X, "iloc", self._X), self._rows_at_once
+        return (by_position[start : start + count] for start in range(0, len(self._X), count))
 
 
 def _largest_slice() -> int:

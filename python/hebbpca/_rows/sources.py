@@ -21,7 +21,7 @@ from hebbpca._common.files import WatchedFiles
 from hebbpca._common.inputs import DROP_OR_IMPUTE, check_dtype, check_rows, check_shape
 from hebbpca._common.types import AnyArray
 from hebbpca._rows import open_rows
-from hebbpca._rows.opening import is_held_whole, to_host
+from hebbpca._rows.opening import is_held_whole, readable_container
 
 Result = TypeVar("Result")
 
@@ -94,6 +94,7 @@ def open_source(
     names: Iterable[Any] | None = None,
 ) -> ChunkedSource:
     """`what` names the axes in messages. The columns' `names` are by default a table's own."""
+    container = readable_container(X)
     names = column_names(X) if names is None else names
     kind: type[ChunkedSource]
     if hasattr(X, "numblocks"):
@@ -101,8 +102,8 @@ def open_source(
     elif _is_compressed(X):
         kind = _CompressedSource
     else:
-        if is_held_whole(X) or not (hasattr(X, "shape") and hasattr(X, "__getitem__")):
-            X = check_rows(to_host(X), remedy=DROP_OR_IMPUTE)
+        if container.is_held_whole or not (hasattr(X, "shape") and hasattr(X, "__getitem__")):
+            X = check_rows(container.to_host(X), remedy=DROP_OR_IMPUTE)
         kind = _CompressedSource if _is_compressed(X) else _DenseSource
     shape = tuple(map(int, X.shape))
     check_shape(shape)

@@ -32,7 +32,7 @@ class DropIn(Projection):
         return self._fit_and_score(X)
 
     @cached_property
-    def n_features_in_(self) -> int:  # type: ignore[override]
+    def n_features_in_(self) -> int:
         """The number of columns. A model that was put together by hand has its components'."""
         return int(self.components_.shape[1])
 

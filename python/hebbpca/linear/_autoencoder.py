@@ -5,8 +5,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.extmath import svd_flip
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._common.dataframes import column_labels
+from hebbpca._common.features import check_features
 from hebbpca._common.parameters import check_integer
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
@@ -87,7 +89,7 @@ class LinearAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
         """Train to reproduce X. Weights count rows, and y is ignored."""
         with self._all_or_nothing():
             batch = self._open(X)
-            validate_data(self, X, skip_check_array=True)
+            check_features(self, batch.n_features, column_labels(X), reset=True)
             n, most = batch.n_features, min(batch.X.shape)
             k = most if self.n_components is None else self.n_components
             name = f"For n_samples={batch.n_rows} and n_features={n}, n_components"
@@ -137,7 +139,7 @@ class LinearAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
     def _open_like_fitted(self, X: Any) -> HostBatch:
         check_is_fitted(self)
         batch = self._open(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        check_features(self, batch.n_features, column_labels(X), reset=False)
         return batch
 
     def _fit_exactly(

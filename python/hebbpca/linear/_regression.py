@@ -4,8 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._common.dataframes import column_labels
+from hebbpca._common.features import check_features
 from hebbpca._common.parameters import check_integer
 from hebbpca._common.types import Array
 from hebbpca._rows.tables import as_labels, as_rows, as_table, as_targets, as_weights
@@ -86,7 +88,7 @@ class ReducedRankRegression(MultiOutputMixin, RegressorMixin, LinearNetwork):  #
         """Fit to X and y, which has one column or several. Weights count rows."""
         with self._all_or_nothing():
             rows = as_rows(X)
-            validate_data(self, X, skip_check_array=True)
+            check_features(self, rows.shape[1], column_labels(X), reset=True)
             Y = as_targets(y, rows.shape[0], np.float64)
             n, m = rows.shape[1], Y.shape[1]
             k = min(n, m) if self.rank is None else check_integer("rank", self.rank, 1, min(n, m))
@@ -109,5 +111,5 @@ class ReducedRankRegression(MultiOutputMixin, RegressorMixin, LinearNetwork):  #
         """Return the predictions, in the shape that y had."""
         check_is_fitted(self)
         table = as_table(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        check_features(self, table.shape[1], column_labels(X), reset=False)
         return np.asarray(table @ self.coef_.T + self.intercept_)

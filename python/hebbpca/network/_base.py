@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._common.dataframes import column_labels
+from hebbpca._common.features import check_features
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
 from hebbpca._rows.tables import Table, as_table, as_weights
@@ -47,7 +49,7 @@ class Network(Model):
                 options.require_slopes()
             resumes = hasattr(self, "coefs_") and (partial or options.warm_start)
             table = as_table(X, "X", self.coefs_[0].dtype.type if resumes else None)
-            validate_data(self, X, reset=not resumes, skip_check_array=True)
+            check_features(self, table.shape[1], column_labels(X), reset=not resumes)
             targets = read_targets(table, resumes)
             stack = options.stack(table.shape[1], targets.n_outputs)
             stack.require_memory(table.dtype)
@@ -129,7 +131,7 @@ class Network(Model):
     def _table(self, X: Any) -> Table:
         check_is_fitted(self)
         table = as_table(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        check_features(self, table.shape[1], column_labels(X), reset=False)
         return table
 
     def _forward(self, table: Table, layers: slice = slice(None)) -> Array:

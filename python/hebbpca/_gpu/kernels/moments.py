@@ -6,14 +6,16 @@ import triton.language as tl
 
 from hebbpca._common.inputs import LARGEST_VALUE
 from hebbpca._gpu.kernels.launching import WORKSPACE, ceil_div, cut, launch
-from hebbpca._gpu.kernels.rows import Rows, decoded, stored
+from hebbpca._gpu.kernels.rows import RowsArgument, decoded, stored
 
 _LARGEST = tl.constexpr(LARGEST_VALUE)
 _INFINITY = tl.constexpr(float("inf"))
 _LONGEST_SPAN = 4096  # an anchor far from the mean costs a factor of this in rounding
 
 
-def moments_of_parts(rows: Rows, weights: torch.Tensor | None, *, gaps: bool) -> torch.Tensor:
+def moments_of_parts(
+    rows: RowsArgument, weights: torch.Tensor | None, *, gaps: bool
+) -> torch.Tensor:
     """[weight, mean, scatter, magnitude] × parts × columns. A bad value's magnitude is infinite."""
     n_rows, n = len(rows.X), rows.n_columns
     step, block = (128, 16) if rows.is_column_major else (16, 128)
@@ -40,7 +42,7 @@ def moments_of_parts(rows: Rows, weights: torch.Tensor | None, *, gaps: bool) ->
 
 @triton.jit
 def _weighed(
-    rows: Rows,
+    rows: RowsArgument,
     n_rows: tl.tensor,
     weights: tl.tensor,
     i: tl.tensor,
@@ -66,7 +68,7 @@ def _weighed(
 
 @triton.jit(do_not_specialize=["n_rows", "n_parts"])
 def _moments_kernel(
-    rows: Rows,
+    rows: RowsArgument,
     n_rows: tl.tensor,
     weights: tl.tensor,
     parts: tl.tensor,

@@ -11,7 +11,7 @@ import triton
 import triton.language as tl
 
 from hebbpca._gpu.kernels.launching import LONGEST_SPAN, REGISTERS, ceil_div, cut, launch, slab_rows
-from hebbpca._gpu.kernels.rows import Rows, framed
+from hebbpca._gpu.kernels.rows import RowsArgument, framed
 
 # Float16 holds up to 2¹⁶, and loses digits below 2⁻¹⁴. A frame brings tr ZᵀZ near 1, which bounds
 # every z, and every output of a unit vector. So they are all magnified by this.
@@ -29,7 +29,7 @@ class Halves(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-def hebbian(rows: Rows, W: torch.Tensor) -> torch.Tensor:
+def hebbian(rows: RowsArgument, W: torch.Tensor) -> torch.Tensor:
     """Zᵀ(Zw) for each row w of W. The gain of `rows` holds the magnification."""
     lengths = torch.linalg.vector_norm(W, dim=1, keepdim=True)
     weights = _split(W[None], MAGNIFICATION, torch.float16, lengths)
@@ -42,7 +42,7 @@ def hebbian(rows: Rows, W: torch.Tensor) -> torch.Tensor:
     return H.mul_(lengths / MAGNIFICATION**2)
 
 
-def project(rows: Rows, W: torch.Tensor) -> torch.Tensor:
+def project(rows: RowsArgument, W: torch.Tensor) -> torch.Tensor:
     """ZWᵀ, for float32 W. Nothing bounds new rows, so the halves are TF32."""
     weights = _split(W[None], 1.0, torch.float32)
     outputs = W.new_empty((len(rows.X), len(W)))
@@ -86,7 +86,11 @@ def _split(
 
 
 def _multiply(
-    rows: Rows, vectors: Halves, *, backward: bool = False, sole_part: torch.Tensor | None = None
+    rows: RowsArgument,
+    vectors: Halves,
+    *,
+    backward: bool = False,
+    sole_part: torch.Tensor | None = None,
 ) -> torch.Tensor:
     """Parts that add up to Zv, or to Zᵀv if `backward`, with a row for each vector v."""
     n_rows, item = len(rows.X), rows.X.element_size()
@@ -167,7 +171,7 @@ def _split_kernel(
 
 @triton.jit(do_not_specialize=["n_rows", "count", "size"])
 def _product_kernel(
-    rows: Rows,
+    rows: RowsArgument,
     n_rows: tl.tensor,
     highs: tl.tensor,
     lows: tl.tensor,

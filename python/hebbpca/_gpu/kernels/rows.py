@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 
 
-class Rows(NamedTuple):
+class RowsArgument(NamedTuple):
     """A tensor and how it is seen, as one argument of a kernel.
 
     z = root · clamp(x is NaN ? fill : (x − centre) · gain − rest, lowest, highest)
@@ -69,12 +69,12 @@ def multiple_of(count: tl.tensor, grain: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
-def of_columns(vector: tl.tensor, rows: Rows, j: tl.tensor) -> tl.tensor:
+def of_columns(vector: tl.tensor, rows: RowsArgument, j: tl.tensor) -> tl.tensor:
     return tl.load(vector + j, j < multiple_of(rows.n_columns, rows.column_grain), 0)
 
 
 @triton.jit
-def stored(rows: Rows, n_rows: tl.tensor, i: tl.tensor, j: tl.tensor) -> tl.tensor:
+def stored(rows: RowsArgument, n_rows: tl.tensor, i: tl.tensor, j: tl.tensor) -> tl.tensor:
     """X[i, j], and 0 outside X. One of i and j is a column vector, and the other a row vector."""
     has_row = i < multiple_of(n_rows, rows.row_grain)
     has_column = j < multiple_of(rows.n_columns, rows.column_grain)
@@ -86,7 +86,7 @@ def stored(rows: Rows, n_rows: tl.tensor, i: tl.tensor, j: tl.tensor) -> tl.tens
 
 
 @triton.jit
-def decoded(value: tl.tensor, x: tl.tensor, rows: Rows, j: tl.tensor) -> tl.tensor:
+def decoded(value: tl.tensor, x: tl.tensor, rows: RowsArgument, j: tl.tensor) -> tl.tensor:
     """The value, filled where x is a gap, and clamped. An unusable x stays not finite."""
     if rows.fill is not None:
         value = tl.where(x != x, of_columns(rows.fill, rows, j), value)
@@ -98,7 +98,7 @@ def decoded(value: tl.tensor, x: tl.tensor, rows: Rows, j: tl.tensor) -> tl.tens
 
 
 @triton.jit
-def framed(rows: Rows, n_rows: tl.tensor, i: tl.tensor, j: tl.tensor) -> tl.tensor:
+def framed(rows: RowsArgument, n_rows: tl.tensor, i: tl.tensor, j: tl.tensor) -> tl.tensor:
     """Z[i, j]. Past the last column it is 0, and past the last row it is junk, but never NaN.
 
     Triton feeds tensor cores straight from registers only if z depends on loads and constants

@@ -10,7 +10,7 @@ import triton
 import triton.language as tl
 
 from hebbpca._gpu.kernels.launching import REGISTERS, WORKSPACE, ceil_div, launch
-from hebbpca._gpu.kernels.rows import Rows, framed
+from hebbpca._gpu.kernels.rows import RowsArgument, framed
 
 _BLOCK, _STEP = 128, 64
 # Tensor cores truncate, which takes about 2⁻¹⁶ from a sum of this many positive terms.
@@ -18,7 +18,7 @@ _SPAN = 4096
 _SLAB_BYTES = 8 * WORKSPACE
 
 
-def float64_slabs(rows: Rows) -> Iterator[torch.Tensor]:
+def float64_slabs(rows: RowsArgument) -> Iterator[torch.Tensor]:
     """Each is overwritten by the next."""
     n, slabs = rows.n_columns, rows.slabs(_SLAB_BYTES // (8 * rows.n_columns))
     buffer = rows.X.new_empty((len(slabs[0][1].X), n), dtype=torch.float64)
@@ -26,7 +26,7 @@ def float64_slabs(rows: Rows) -> Iterator[torch.Tensor]:
         yield _write(slab, buffer[: len(slab.X)])
 
 
-def rough_scatter(rows: Rows) -> torch.Tensor:
+def rough_scatter(rows: RowsArgument) -> torch.Tensor:
     """The scatter of Z rounded to float16, which is right to three digits or more."""
     n, n_blocks = rows.n_columns, ceil_div(rows.n_columns, _BLOCK)
     side = n_blocks * _BLOCK
@@ -55,7 +55,7 @@ def rough_scatter(rows: Rows) -> torch.Tensor:
     return (lower + lower.tril(-1).T).double()
 
 
-def _write(rows: Rows, Z: torch.Tensor) -> torch.Tensor:
+def _write(rows: RowsArgument, Z: torch.Tensor) -> torch.Tensor:
     """Fills Z, with zeros where it is larger than the rows."""
     height, width = (128, 32) if rows.is_column_major else (32, 128)
     n_programs = ceil_div(Z.shape[0], height) * ceil_div(Z.shape[1], width)
@@ -65,7 +65,7 @@ def _write(rows: Rows, Z: torch.Tensor) -> torch.Tensor:
 
 @triton.jit(do_not_specialize=["n_rows", "height"])
 def _write_kernel(
-    rows: Rows,
+    rows: RowsArgument,
     n_rows: tl.tensor,
     Z: tl.tensor,
     height: tl.tensor,

@@ -8,12 +8,12 @@ import triton
 import triton.language as tl
 
 from hebbpca._gpu.kernels.launching import LONGEST_SPAN, ceil_div, cut, launch, slab_rows
-from hebbpca._gpu.kernels.rows import Rows, framed
+from hebbpca._gpu.kernels.rows import RowsArgument, framed
 
 WIDTH = 4  # the kernel has a total for each
 
 
-def hebbian(rows: Rows, W: torch.Tensor) -> torch.Tensor:
+def hebbian(rows: RowsArgument, W: torch.Tensor) -> torch.Tensor:
     """Zᵀ(Zw) for each row w of W, in two reads for every four."""
     H = W.new_zeros(W.shape)
     for first in range(0, len(W), WIDTH):
@@ -24,7 +24,7 @@ def hebbian(rows: Rows, W: torch.Tensor) -> torch.Tensor:
     return H
 
 
-def _multiply(rows: Rows, vectors: torch.Tensor, *, backward: bool) -> torch.Tensor:
+def _multiply(rows: RowsArgument, vectors: torch.Tensor, *, backward: bool) -> torch.Tensor:
     count, depth = vectors.shape
     size = rows.n_columns if backward else len(rows.X)
     # A tile's last axis is the one that is contiguous in X.
@@ -53,7 +53,7 @@ def _multiply(rows: Rows, vectors: torch.Tensor, *, backward: bool) -> torch.Ten
 
 @triton.jit(do_not_specialize=["n_rows", "depth", "count", "size"])
 def _thin_kernel(
-    rows: Rows,
+    rows: RowsArgument,
     n_rows: tl.tensor,
     vectors: tl.tensor,
     depth: tl.tensor,

@@ -15,24 +15,22 @@ def imputed_like(X: Any, rows: Rows, imputed: RowFunction) -> Any:
     """`rows` are those of X."""
     if scipy.sparse.issparse(X):
         return _sparse_like(X, rows, imputed)
-    return _labelled_like(X, rows.header, rows.map(imputed))
+    return _labelled_like(X, rows.column_labels, rows.map(imputed))
 
 
-def _labelled_like(X: Any, header: Any, values: AnyArray) -> Any:
+def _labelled_like(X: Any, labels: Any, values: AnyArray) -> Any:
     """The values with X's labels, if it is of a kind that has any."""
     if np.ma.isMaskedArray(X):
         return np.ma.masked_array(values, np.isnan(values))
-    # The header leaves out a stored index, and has a name for each entry of a list.
-    header = header if hasattr(X, "columns") else None
-    if is_a(header, "pandas", "DataFrame"):
-        return sys.modules["pandas"].DataFrame(values, X.index, header.columns, copy=False)
-    if is_a(header, "polars", "DataFrame"):
-        return sys.modules["polars"].from_numpy(values, header.columns, orient="row").fill_nan(None)
-    if is_a(header, "pyarrow", "Table"):
-        return type(X).from_arrays(
-            [sys.modules["pyarrow"].array(column, from_pandas=True) for column in values.T],
-            header.column_names,
-        )
+    # The labels leave out a stored index, and have a name for each entry of a list.
+    if labels is not None and is_a(X, "pandas", "DataFrame"):
+        labels = X.columns if len(labels) == X.shape[1] else labels
+        return sys.modules["pandas"].DataFrame(values, X.index, labels, copy=False)
+    if labels is not None and is_a(X, "polars", "DataFrame"):
+        return sys.modules["polars"].from_numpy(values, labels, orient="row").fill_nan(None)
+    if labels is not None and is_a(X, "pyarrow", "Table", "RecordBatch"):
+        columns = [sys.modules["pyarrow"].array(column, from_pandas=True) for column in values.T]
+        return type(X).from_arrays(columns, labels)
     if is_a(X, "xarray", "DataArray"):
         return X.copy(deep=False, data=values)
     return values

@@ -15,7 +15,7 @@ from hebbpca._rows.base import Batch
 
 
 @dataclass(frozen=True)
-class Witnessed:
+class ResultWithEvidence:
     """A result, with the evidence of the rows that it was taken over."""
 
     result: Any
@@ -36,9 +36,9 @@ class Witnessed:
             return cls(function(batch), batch.n_rows, (fingerprint,), Moments.none(0))
         return cls(function(batch), batch.n_rows, (), batch.moments(decoding))
 
-    def __add__(self, other: "Witnessed") -> "Witnessed":
+    def __add__(self, other: "ResultWithEvidence") -> "ResultWithEvidence":
         a, b = self.moments, other.moments
-        return Witnessed(
+        return ResultWithEvidence(
             self.result + other.result,
             self.n_rows + other.n_rows,
             self.recognized + other.recognized,
