@@ -1,26 +1,19 @@
 """PCA of data that can be read more than once."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
 from sklearn.exceptions import ConvergenceWarning
-from tqdm.auto import tqdm
 
-from hebbpca import _core
 from hebbpca._common.history import History
 from hebbpca._common.parameters import check_flag
 from hebbpca._common.threads import thread_count
-from hebbpca._pca.attributes import fitted_attributes
+from hebbpca._pca.fitting import fit
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.gaps import checks as gap_checks
-from hebbpca._pca.gaps.fit import ModelFit
-from hebbpca._pca.huge_means import HUGE_MEANS, admit_huge_means, has_huge_means
-from hebbpca._pca.options import Options
+from hebbpca._pca.options import Options, with_progress_bar
 from hebbpca._pca.projection import Projection
 from hebbpca._pca.sample_size import check_sample_size
-from hebbpca._pca.solving import solve
 from hebbpca._rows import open_rows
 from hebbpca._storage import Record, Stored, stored_as
 
@@ -157,7 +150,7 @@ class HebbianPCA(Projection):
         sample_weight : array of shape (n_samples,), optional
             How many times each row counts.
         """
-        options, n_threads = Options(self), thread_count(self.n_threads)
+        options, n_threads = Options.of(self), thread_count(self.n_threads)
         check_flag("whiten", self.whiten)
         with self._all_or_nothing():
             rows = open_rows(X, sample_weight, n_threads=n_threads, gaps=self._takes_gaps)
@@ -166,59 +159,25 @@ class HebbianPCA(Projection):
             framing = Framing.of(self, rows)
             moments = rows.moments(framing.decoding)
             check_sample_size(moments.rows, moments.weight, rows.n_features)
-            if framing.takes_gaps:
-                gap_checks.check_columns_with_values(moments, options.count)
-            seen = framing.standardization(rows, moments)
+            with with_progress_bar(options, shown=bool(self.verbose)) as options:
+                found = fit(rows, moments, framing, options, n_threads)
 
-            request = options.request(moments.rows, seen, rows.dtype)
-            with _progress_bar(request, shown=bool(self.verbose)):
-                if self._missing == "model" and gap_checks.need_a_model(seen):
-                    fit = ModelFit(
-                        rows, moments.rows, seen, framing.center, options, request, n_threads
-                    )
-                    seen, report, why_not = fit.run()
-                else:
-                    report, why_not = solve(rows, seen, options, request, n_threads), None
-
-            if not framing.center and has_huge_means(seen):
-                admit_huge_means(report, seen)
-                why_not = HUGE_MEANS
-            report = options.kept(report, seen)
-            self.__dict__.update(
-                fitted_attributes(
-                    report["values"], report["vectors"], seen, rows.dtype, report["unexplained"]
-                )
-            )
-            iterations, passes, values, residuals = report["history"]
+            seen, report = found.seen, found.report
+            self.__dict__.update(found.attributes(rows.dtype))
+            iterations, passes, values, residuals = report.history
             self.history_ = History(
                 iterations, passes + framing.n_passes, values * seen.variance_unit, residuals
             )
-            self.n_passes_ = report["passes"] + framing.n_passes
+            self.n_passes_ = report.passes + framing.n_passes
             self._bounds = seen.bounds
-            self.n_iter_ = report["iterations"]
+            self.n_iter_ = report.iterations
             self.n_samples_ = moments.rows
-            self.solver_ = report["solver"].name
-            self.residuals_ = report["residuals"]
-            self.converged_ = report["converged"]
+            self.solver_ = report.solver
+            self.residuals_ = report.residuals
+            self.converged_ = report.converged
             names = vars(self).get("feature_names_in_")
             if framing.takes_gaps:
                 gap_checks.warn_of_thin_columns(seen, self.n_components_, self._missing, names)
-            if not (self.converged_ or request.fixed_iterations):
-                message = why_not or options.explain_miss(report, request.tol, names)
+            if message := found.warning(names):
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
-
-
-@contextmanager
-def _progress_bar(request: _core.Request, *, shown: bool) -> Iterator[None]:
-    if not shown:
-        yield
-        return
-    with tqdm(total=request.max_iter if request.fixed_iterations else None, desc="PCA") as bar:
-
-        def advance(iteration: int, residual: float) -> None:
-            bar.set_postfix_str(f"residual {residual:.1e}", refresh=False)
-            bar.update(max(iteration - bar.n, 0))
-
-        request.progress = advance
-        yield

@@ -19,16 +19,21 @@ _SMALLEST_DIVISOR, _LARGEST_DIVISOR = 1e-130, 1e130
 class Framing:
     """The parameters that say how rows are seen, checked."""
 
-    center: bool
-    scale: bool | Array
-    clip: float | None
-    takes_gaps: bool = False
+    center: bool = True
+    scale: bool | Array = False
+    clip: float | None = None
+    missing: str = "raise"
+    ddof: int = 1  # variances are divided by Σw − ddof
 
     @classmethod
     def of(cls, model: Any, rows: Rows) -> Self:
         clip = None if model.clip is None else check_real("clip", model.clip)
         center, scale = check_flag("center", model.center), _check_scale(model.scale, rows)
-        return cls(center, scale, clip, model._takes_gaps)
+        return cls(center, scale, clip, model._missing)
+
+    @property
+    def takes_gaps(self) -> bool:
+        return self.missing != "raise"
 
     @property
     def decoding(self) -> Decoding:
@@ -45,7 +50,7 @@ class Framing:
         return seen.with_gaps_filled() if self.takes_gaps else seen
 
     def _of_values(self, rows: Rows, moments: Moments) -> Standardization:
-        freedom = moments.weight - 1
+        freedom = moments.weight - self.ddof
         stored = Standardization.of(
             moments, freedom, center=self.center, scale=self.scale, dtype=rows.dtype
         )

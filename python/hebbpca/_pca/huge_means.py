@@ -3,18 +3,16 @@
 The solvers look past a huge column (cpp/solvers/giants.cpp), and so past the largest mean alone.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from hebbpca import _core
+from hebbpca._pca.report import Report
 from hebbpca._pca.standardization import Standardization
 
 # Rounding is worth a warning past this share of the variance, which is the loosest default tol.
 _MOST_BLUR = 1e-4
-
-HUGE_MEANS = (
-    "The means of X are so far above its spread that, without centring, rounding blurs the "
-    "variances after the first, or makes them 0. Subtract an offset, or centre X."
-)
 
 
 def has_huge_means(seen: Standardization) -> bool:
@@ -22,12 +20,12 @@ def has_huge_means(seen: Standardization) -> bool:
     return 0 < _MOST_BLUR * seen.centred_trace < _blur(seen)
 
 
-def admit_huge_means(report: "_core._Report", seen: Standardization) -> None:
+def admit_huge_means(report: Report, seen: Standardization) -> Report:
     """Make the report say how little is known of the values after the first."""
     blur = _blur(seen)
-    least = blur / np.maximum(report["values"][1:], blur)
-    report["residuals"] = np.r_[report["residuals"][:1], np.maximum(report["residuals"][1:], least)]
-    report["converged"] = False
+    least = blur / np.maximum(report.values[1:], blur)
+    residuals = np.r_[report.residuals[:1], np.maximum(report.residuals[1:], least)]
+    return replace(report, residuals=residuals, converged=False)
 
 
 def _blur(seen: Standardization) -> float:

@@ -1,13 +1,15 @@
-"""From HebbianPCA's parameters to a request to the solvers, and from a miss to its remedy."""
+"""What the solvers are asked for, and how an estimator's parameters become that."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from tqdm.auto import tqdm
 
-from hebbpca import _core
 from hebbpca._common.inputs import FLOAT32, FLOAT64, check_rows
-from hebbpca._common.memory import memory_limit
 from hebbpca._common.parameters import (
     check_choice,
     check_components,
@@ -17,146 +19,124 @@ from hebbpca._common.parameters import (
 )
 from hebbpca._common.types import Array
 from hebbpca._core import Solver, Step
-from hebbpca._pca.minka import likeliest_count
-from hebbpca._pca.standardization import Standardization
 from hebbpca._rows.opening import to_host
 
 _RULES = (Solver.hebb, Solver.oja, Solver.sanger)
 _DEFAULT_TOL = {FLOAT32: 1e-4, FLOAT64: 1e-8}
-_DEFAULT_RATE = {Step.adaptive: 0.1, Step.normalized: 0.01}
+_MOST_ITERATIONS, _MOST_STEPS_OF_A_RULE = 2_000, 20_000
 
 
+@dataclass(frozen=True)
 class Options:
-    """The solver's parameters, checked before any data are read."""
+    """The solvers' parameters, checked. `for_rows` fills in those that depend on the data."""
 
-    def __init__(self, model: Any) -> None:
-        self.solver = Solver[check_choice("solver", model.solver, Solver.__members__)]
-        self.step = Step[check_choice("step", model.step, Step.__members__)]
-        self.count, self.share = check_wanted(model.n_components)
-        # The solvers find at least one component, and "mle" needs them all. `kept` cuts them.
-        self.cut = model.n_components if model.n_components in (0, "mle") else None
-        if self.cut is not None and getattr(model, "missing", None) == "model":
+    count: int = 0  # of components, or 0 for all
+    share: float = 0  # of the variance to explain, or 0 to go by the count
+    cut: int | str | None = None  # 0 or "mle", which drop components after the solve
+    solver: Solver = Solver.auto
+    tol: float = 0  # 0 stands for the default of the data's dtype
+    max_iter: int = _MOST_ITERATIONS
+    fixed_iterations: bool = False  # whether to run all of max_iter
+    step: Step = Step.adaptive
+    rate: float | None = None
+    init: Array | None = None  # a starting vector in each row
+    seed: int = 0
+    progress: Callable[[int, float], None] | None = None  # of the iteration and the worst residual
+
+    @classmethod
+    def of(cls, model: Any) -> Self:
+        """From the parameters of a `HebbianPCA`."""
+        solver = Solver[check_choice("solver", model.solver, Solver.__members__)]
+        step = Step[check_choice("step", model.step, Step.__members__)]
+        count, share, cut = check_wanted(model.n_components)
+        if cut is not None and getattr(model, "missing", None) == "model":
             raise ValueError(
-                f"n_components={self.cut!r} needs complete rows. With missing='model', give a "
+                f"n_components={cut!r} needs complete rows. With missing='model', give a "
                 "count or a share; or use missing='mean'."
             )
         tol, max_iter, rate = model.tol, model.max_iter, model.learning_rate
-        self.tol = None if tol is None else check_real("tol", tol, high=1, include_low=True)
-        self.rate = None if rate is None else check_real("learning_rate", rate)
-        self.max_iter = 20_000 if self.solver in _RULES else 2_000
-        if max_iter is not None:
-            self.max_iter = check_integer("max_iter", max_iter, 1)
-        if self.solver == Solver.auto and self.tol == 0 and max_iter is not None:
-            self.solver = Solver.lanczos
-        if self.solver in (Solver.hebb, Solver.oja):
-            if self.share or self.cut == "mle" or (self.count or 1) > 1:
+        tol = None if tol is None else check_real("tol", tol, high=1, include_low=True)
+        rate = None if rate is None else check_real("learning_rate", rate)
+        if max_iter is None:
+            max_iter = _MOST_STEPS_OF_A_RULE if solver in _RULES else _MOST_ITERATIONS
+        elif solver == Solver.auto and tol == 0:
+            solver = Solver.lanczos
+        if solver in (Solver.hebb, Solver.oja):
+            if share or cut == "mle" or count > 1:
                 raise ValueError(
                     f"solver={model.solver!r} finds one component, since all its neurons learn "
                     f"the same one; got n_components={model.n_components!r}. Use Sanger's rule, "
                     "solver='sanger', for more."
                 )
-            self.count = 1
-        self.init = None if model.init is None else _check_init(model.init)
-        self.seed = draw_seed(model.random_state)
+            count = 1
+        return cls(
+            count=count,
+            share=share,
+            cut=cut,
+            solver=solver,
+            tol=tol or 0,
+            max_iter=check_integer("max_iter", max_iter, 1),
+            fixed_iterations=tol == 0,
+            step=step,
+            rate=rate,
+            init=None if model.init is None else _check_init(model.init),
+            seed=draw_seed(model.random_state),
+        )
 
     def check_width(self, n_features: int) -> None:
-        if self.count is not None and self.count > n_features:
+        """The checks that need not wait for the data to be read."""
+        if self.count > n_features:
             raise ValueError(f"n_components={self.count} is more than n_features={n_features}.")
         if self.init is not None:
             expected = (self.count or len(self.init), n_features)
             if self.init.shape != expected:
                 raise ValueError(f"init must have shape {expected}; got {self.init.shape}.")
 
-    def request(self, n_rows: int, frame: Standardization, dtype: np.dtype[Any]) -> _core.Request:
-        request = _core.Request()
-        request.count = self.count or min(n_rows, len(frame.chosen(frame.mean)))
-        if request.count > n_rows:
-            raise ValueError(f"n_components={self.count} is more than n_samples={n_rows}.")
-        if self.cut == "mle" and n_rows < (n := len(frame.chosen(frame.mean))):
+    def for_rows(self, n_rows: int, n_features: int, dtype: np.dtype[Any]) -> Self:
+        """With the count and the tolerance for data of this shape, and results of this dtype."""
+        count = self.count or min(n_rows, n_features)
+        if count > n_rows:
+            raise ValueError(f"n_components={count} is more than n_samples={n_rows}.")
+        if self.cut == "mle" and n_rows < n_features:
             raise ValueError(
                 "n_components='mle' is only supported if n_samples >= n_features; X has "
-                f"{n_rows} rows and {n} columns. Give a share, or see analysis.parallel_analysis."
+                f"{n_rows} rows and {n_features} columns. Give a share, or see "
+                "analysis.parallel_analysis."
             )
-        if self.init is not None and len(self.init) > request.count:
-            raise ValueError(f"init has {len(self.init)} rows, for {request.count} components.")
-        request.share = self.share
-        request.trace = frame.trace
-        request.rank = min(n_rows - int(frame.centre.any()), int(frame.takes_part.sum()))
-        request.tol = max(self.tol or _DEFAULT_TOL[dtype], 1e-100)
-        request.max_iter = self.max_iter
-        request.fixed_iterations = self.tol == 0
-        request.step = self.step
-        request.learning_rate = self._rate_in(frame)
-        request.memory = memory_limit()
-        request.seed = self.seed
-        return request
-
-    def kept(self, report: "_core._Report", frame: Standardization) -> "_core._Report":
-        """The report, without the components that n_components=0 or "mle" leaves out."""
-        if self.cut is None:
-            return report
-        values, (iterations, passes, estimates, residuals) = report["values"], report["history"]
-        k = likeliest_count(values, frame.weight) if self.cut == "mle" else 0
-        return {
-            **report,
-            "values": values[:k],
-            "vectors": report["vectors"][:, :k],
-            "residuals": report["residuals"][:k],
-            "unexplained": report["unexplained"] + float(values[k:].sum()),
-            "converged": report["converged"] or k == 0,
-            "history": (iterations, passes, estimates[:, :k], residuals[:, :k]),
-        }
-
-    def _rate_in(self, frame: Standardization) -> float:
-        if self.step != Step.plain:
-            return self.rate or _DEFAULT_RATE[self.step]
-        # W += η·CW, and C = variance_unit · ZᵀZ. The default, 1/(2 tr C), is below 1/λ1.
-        return self.rate * frame.variance_unit if self.rate else 0.5 / (frame.trace or 1)
-
-    def explain_miss(self, report: "_core._Report", tol: float, names: Array | None = None) -> str:
-        if (column := report["blurring_column"]) is not None:
-            return explain_blur(column, names)
-        worst = int(report["residuals"].argmax())
-        if report["residuals"][worst] > tol:
-            fault = f"component {worst} has a residual of {report['residuals'][worst]:.2g}"
-        else:
-            fault = "the vectors found may not be the leading components"
-        if report["solver"] == Solver.exact:
-            remedy = "Raise tol, which is near the limit of float64 for these data."
-        elif report["solver"] == Solver.lanczos:
-            remedy = "Raise max_iter or tol, or use solver='exact'."
-        elif self.step == Step.adaptive:
-            remedy = "Raise max_iter or tol, or use solver='auto'."
-        else:
-            remedy = "Lower learning_rate and raise max_iter, or use step='adaptive'."
-        return (
-            f"solver={report['solver'].name!r} did not reach tol={tol:g} in "
-            f"{report['iterations']} iterations: {fault}. {remedy}"
-        )
+        if self.init is not None and len(self.init) > count:
+            raise ValueError(f"init has {len(self.init)} rows, for {count} components.")
+        return replace(self, count=count, tol=self.tol or _DEFAULT_TOL[dtype])
 
 
-def check_wanted(value: Any) -> tuple[int | None, float]:
-    """`n_components` as the count and the share to solve for. See `check_components`."""
+@contextmanager
+def with_progress_bar(options: Options, *, shown: bool) -> Iterator[Options]:
+    """The options, with a `progress` that draws a bar if it is `shown`."""
+    if not shown:
+        yield options
+        return
+    with tqdm(total=options.max_iter if options.fixed_iterations else None, desc="PCA") as bar:
+
+        def advance(iteration: int, residual: float) -> None:
+            bar.set_postfix_str(f"residual {residual:.1e}", refresh=False)
+            bar.update(max(iteration - bar.n, 0))
+
+        yield replace(options, progress=advance)
+
+
+def check_wanted(value: Any) -> tuple[int, float, int | str | None]:
+    """`n_components` as the count, the share and the cut of `Options`."""
     if isinstance(value, str) and value == "mle":
-        return None, 0
+        return 0, 0, "mle"
     if isinstance(value, Integral) and not isinstance(value, bool) and value == 0:
-        return 1, 0
+        return 1, 0, 0  # the solvers find at least one
     try:
-        return check_components(value)
+        count, share = check_components(value)
     except ValueError:
         raise ValueError(
             "n_components must be an integer from 0, a share of the variance in (0, 1), 'mle' or "
             f"None; got {value!r}."
         ) from None
-
-
-def explain_blur(column: int, names: Array | None) -> str:
-    name = column if names is None else repr(names[column])
-    return (
-        f"Column {name} varies so much more than the others that rounding blurs the small "
-        "variances, and it nearly repeats other columns, so it cannot be taken out exactly. "
-        "Use scale=True, put it in larger units, or drop it."
-    )
+    return count or 0, share, None
 
 
 def _check_init(init: Any) -> Array:

@@ -9,9 +9,9 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from hebbpca._common.types import Array
 from hebbpca._core import orthonormalized
 from hebbpca._pca.attributes import fitted_attributes
+from hebbpca._pca.diagnosis import Unresolved
 from hebbpca._pca.gaps.checks import check_columns_with_values, warn_of_thin_columns
-from hebbpca._pca.huge_means import HUGE_MEANS, has_huge_means
-from hebbpca._pca.options import explain_blur
+from hebbpca._pca.huge_means import has_huge_means
 from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._streaming.plan import Plan
 from hebbpca._streaming.stream import Answer, Stream
@@ -77,9 +77,9 @@ def _within_columns_with_values(answer: Answer, plan: Plan, n_threads: int) -> t
 def _doubt(answer: Answer, plan: Plan, names: Array | None) -> str | None:
     found, trace = answer.findings, answer.standardization.trace
     if not plan.center and has_huge_means(answer.standardization):
-        return HUGE_MEANS
+        return Unresolved(0, is_its_mean=True).message(names)
     if found.blurring_column is not None:
-        return explain_blur(found.blurring_column, names)
+        return Unresolved(found.blurring_column).message(names)
     if len(found.values) < plan.n_features and 0 < found.values.sum() <= plan.share * trace:
         return (
             f"The {len(found.values)} components that are tracked explain "

@@ -173,7 +173,7 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
     def _fit(self, X: Any, progress: Progress) -> AnyArray:
         """Returns the matrix that was fitted."""
         steps, pca = Preprocessing.of(self.normalize, self.log1p), self._unfitted_pca()
-        n_wanted = Options(pca).count or 1  # the solver's parameters are checked before any read
+        n_wanted = Options.of(pca).count or 1  # the solver's parameters are checked before any read
         n_top = self.n_top_genes
         n_top = None if n_top is None else check_integer("n_top_genes", n_top, 1)
         with open_counts(X, self.layer, thread_count(self.n_threads)) as (counts, annotations):

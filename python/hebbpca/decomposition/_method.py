@@ -8,16 +8,13 @@ from typing import Any
 from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.inputs import FLOAT32
-from hebbpca._common.parameters import check_choice, check_integer, check_real
+from hebbpca._common.parameters import check_choice, check_integer, check_real, draw_seed
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
 from hebbpca._core import Moments
-from hebbpca._pca.attributes import fitted_attributes
-from hebbpca._pca.estimator import HebbianPCA
-from hebbpca._pca.huge_means import HUGE_MEANS, admit_huge_means, has_huge_means
-from hebbpca._pca.options import Options
-from hebbpca._pca.solving import solve
-from hebbpca._pca.standardization import Standardization
+from hebbpca._pca.fitting import fit
+from hebbpca._pca.framing import Framing
+from hebbpca._pca.options import Options, check_wanted
 from hebbpca._rows import Rows
 from hebbpca.decomposition._dtypes import model_dtype
 
@@ -73,35 +70,30 @@ class Method:
         """Variances are divided by N − 1 if the rows are centred, and by N if not."""
         dtype = model_dtype(rows)
         # With no seed, scikit-learn's exact methods repeat, and leave NumPy's generator alone.
-        seed = 0 if self.random_state is None else self.random_state
-        options = Options(HebbianPCA(count, tol=self._residual(dtype), random_state=seed))
+        seed = draw_seed(0 if self.random_state is None else self.random_state)
+        options = Options(*check_wanted(count), tol=self._residual(dtype), seed=seed)
         options.check_width(rows.n_features)
-        freedom = moments.weight - 1 if center else moments.weight
-        seen = Standardization.of(moments, freedom, center=center, scale=False, dtype=rows.dtype)
-        request = options.request(moments.rows, seen, dtype)
-        report = options.kept(solve(rows, seen, options, request, thread_count(None)), seen)
-        if not center and count > 1 and has_huge_means(seen):
-            admit_huge_means(report, seen)
-            warnings.warn(HUGE_MEANS, ConvergenceWarning, stacklevel=3)
-        elif not report["converged"]:
-            warnings.warn(
-                "Not every component is certain to a residual of "
-                f"{request.tol:g}; see residuals_. A huge column or mean can blur the small "
-                "ones: standardize X, or fit HebbianPCA, which names the cause.",
-                ConvergenceWarning,
-                stacklevel=3,
+        options = options.for_rows(moments.rows, rows.n_features, dtype)
+        framing = Framing(center=center, ddof=int(center))
+        found = fit(rows, moments, framing, options, thread_count(None))
+        report = found.report
+        if not report.converged:
+            message = (
+                f"Not every component is certain to a residual of {options.tol:g}; see residuals_."
             )
-        values, vectors = report["values"], report["vectors"]
+            if found.unresolved is not None:
+                message = f"{found.unresolved.message(None)} {message}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return Solved(
-            fitted_attributes(values, vectors, seen, dtype, report["unexplained"]),
-            {"residuals_": report["residuals"], "converged_": report["converged"]},
-            values * seen.variance_unit,
-            vectors,
+            found.attributes(dtype),
+            {"residuals_": report.residuals, "converged_": report.converged},
+            report.values * found.seen.variance_unit,
+            report.vectors,
         )
 
-    def _residual(self, dtype: Any) -> float | None:
-        """None is the default of `HebbianPCA`, far finer than scikit-learn's randomized method."""
+    def _residual(self, dtype: Any) -> float:
+        """0 is the default of `HebbianPCA`, far finer than scikit-learn's randomized method."""
         finest = _FINEST_FLOAT32 if dtype == FLOAT32 else _FINEST_FLOAT64
         if self.name in ("full", "covariance_eigh") or (self.name == "arpack" and self.tol == 0):
             return finest
-        return None if self.tol == 0 else min(max(self.tol, _FINEST_FLOAT64), _COARSEST)
+        return 0 if self.tol == 0 else min(max(self.tol, _FINEST_FLOAT64), _COARSEST)

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ from hebbpca._common.parameters import (
 from hebbpca._common.progress import Progress
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
+from hebbpca._pca.options import Options
+from hebbpca._pca.solving import Known, solve
 from hebbpca._storage import stored_as
 from hebbpca._storage.model import Model
 from hebbpca.genotypes import _statistics
@@ -125,8 +128,7 @@ class GenotypePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # 
         people, variants : a mask, a slice, or a list of indices or of IDs, optional
             Those to use, as with plink2's `--keep` and `--extract`. People keep the order given.
         """
-        request, n_threads = self._request(), thread_count(self.n_threads)
-        solver = _core.Solver[check_choice("solver", self.solver, ("auto", "lanczos", "exact"))]
+        options, n_threads = self._options(), thread_count(self.n_threads)
         founders_only = check_flag("founders_only", self.founders_only)
         if self.n_autosomes is not None:
             check_integer("n_autosomes", self.n_autosomes, 1)
@@ -134,9 +136,9 @@ class GenotypePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # 
         dataset = open_dataset(X)
         people = chosen_people(dataset, people)
         variants = chosen_variants(dataset, variants, self.n_autosomes)
-        if request.count > min(len(people), len(variants)):
+        if options.count > min(len(people), len(variants)):
             raise ValueError(
-                f"n_components={request.count} is more than the {len(people)} people or the "
+                f"n_components={options.count} is more than the {len(people)} people or the "
                 f"{len(variants)} variants in use."
             )
         is_founder = dataset.people.is_founder[people]
@@ -155,10 +157,10 @@ class GenotypePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # 
             Z = genotypes.operator(2 * frequencies, gains / np.sqrt(trace), n_threads)  # trace 1
             if genotypes.bytes_from_files > memory_limit() / 2:
                 Z.expect_disk(genotypes.bytes_from_files)
-            request.progress = progress.note_residual
-            report = _core.solve(Z, solver, request, None, n_threads)
-            shares, vectors = report["values"], report["vectors"]
-            components = np.empty((request.count, len(variants)))
+            options = replace(options, progress=progress.note_residual)
+            report = solve(Z, options, Known(), n_threads)
+            shares, vectors = report.values, report.vectors
+            components = np.empty((options.count, len(variants)))
             Z.project(vectors * _reciprocal(np.sqrt(shares)), components.T)
         dataset.check_unchanged()
 
@@ -174,14 +176,14 @@ class GenotypePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # 
             self.variants_ = variants
             used = dataset.variants.at(variants)
             self.variant_ids_, self.counted_alleles_, self.other_alleles_ = used
-            self.n_components_, self.n_samples_ = request.count, len(people)
+            self.n_components_, self.n_samples_ = options.count, len(people)
             self.n_features_in_ = dataset.n_variants
             self.n_passes_ = reads.of_the_input()
-            self.residuals_, self.converged_ = report["residuals"], report["converged"]
-            self.solver_, self.n_iter_ = report["solver"].name, report["iterations"]
+            self.residuals_, self.converged_ = report.residuals, report.converged
+            self.solver_, self.n_iter_ = report.solver, report.iterations
             if not self.converged_:
                 warnings.warn(
-                    f"The components did not reach tol={request.tol:g}: the worst residual is "
+                    f"The components did not reach tol={options.tol:g}: the worst residual is "
                     f"{self.residuals_.max():.2g}, after {self.n_iter_} iterations. "
                     "Raise max_iter or tol.",
                     ConvergenceWarning,
@@ -245,14 +247,15 @@ class GenotypePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # 
         tags.input_tags.allow_nan = True
         return tags
 
-    def _request(self) -> _core.Request:
-        request = _core.Request()
-        request.count = check_integer("n_components", self.n_components, 1)
-        request.tol = max(check_real("tol", self.tol, high=1), 1e-100)
-        request.max_iter = check_integer("max_iter", self.max_iter, 1)
-        request.memory = memory_limit()
-        request.seed = draw_seed(self.random_state)
-        return request
+    def _options(self) -> Options:
+        solver = check_choice("solver", self.solver, ("auto", "lanczos", "exact"))
+        return Options(
+            count=check_integer("n_components", self.n_components, 1),
+            solver=_core.Solver[solver],
+            tol=check_real("tol", self.tol, high=1),
+            max_iter=check_integer("max_iter", self.max_iter, 1),
+            seed=draw_seed(self.random_state),
+        )
 
     def _matches(self, dataset: Dataset) -> Matches:
         ours = Variants(self.variant_ids_, self.counted_alleles_, self.other_alleles_)

@@ -2,10 +2,9 @@
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from hebbpca import _core
 from hebbpca._common.memory import require_memory
 from hebbpca._common.threads import one_blas_thread
 from hebbpca._core import Precision, Solver
@@ -14,7 +13,7 @@ from hebbpca._pca.gaps.likelihood import Point, Problem
 from hebbpca._pca.gaps.outcome import Log, Outcome
 from hebbpca._pca.gaps.start import RUNNERS_UP, Start
 from hebbpca._pca.options import Options
-from hebbpca._pca.solving import solve
+from hebbpca._pca.solving import solve_rows
 from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import Rows
 
@@ -34,17 +33,16 @@ class ModelFit:
     seen: Standardization
     center: bool
     options: Options
-    request: _core.Request
     n_threads: int
     log: Log = field(default_factory=Log)
 
     def run(self) -> Outcome:
         # NumPy's threads would spin after each small product, on the cores that read the rows.
         with one_blas_thread:
-            count = self._count_for_share() if self.request.share else self.request.count
+            count = self._count_for_share() if self.options.share else self.options.count
             if self._n == 1:
                 return Outcome.of_one_column(self.seen, self.log)
-            point = self._fit(count, self.request.tol)
+            point = self._fit(count, self.options.tol)
         return Outcome.of(self.seen, point, count, self.log, self._explain_miss(point))
 
     @cached_property
@@ -59,11 +57,11 @@ class ModelFit:
         """The fewest components whose own model explains the share."""
 
         def explains_enough(count: int) -> bool:
-            if count >= self.request.count:
+            if count >= self.options.count:
                 return True
-            model = self._fit(count, max(self.request.tol, _SEARCH_TOL)).model
+            model = self._fit(count, max(self.options.tol, _SEARCH_TOL)).model
             total = model.signal.sum() + self._n * model.noise
-            return bool(model.variances.sum() >= self.request.share * total)
+            return bool(model.variances.sum() >= self.options.share * total)
 
         enough = 1
         while not explains_enough(enough):
@@ -74,18 +72,18 @@ class ModelFit:
         k = min(count, self._n - 1)  # these and the noise already make any covariance
         n_bytes = 8.0 * self._n * k * (2 * MEMORY + 16)  # the secants, and a step's own arrays
         require_memory(n_bytes, "The model's workspace", "Ask for fewer components.")
-        request, self.log.records = self.request, []
+        options, self.log.records = self.options, []
         least_miss, least_loss, last_gain = math.inf, math.inf, 0
         for iteration, point in enumerate(descend(self._problem, self._start(k), tol), 1):
             self.log.passes += 1
             self.log.add(*point.spectrum(count))
-            if request.progress is not None:
-                request.progress(iteration, point.miss)
+            if options.progress is not None:
+                options.progress(iteration, point.miss)
             if point.miss < least_miss or point.loss < least_loss - 1e-11 * self._n:
                 least_miss, least_loss = min(point.miss, least_miss), min(point.loss, least_loss)
                 last_gain = iteration
             is_over = point.meets(tol) or iteration - last_gain >= _PATIENCE
-            if iteration >= request.max_iter or (is_over and not request.fixed_iterations):
+            if iteration >= options.max_iter or (is_over and not options.fixed_iterations):
                 break
         if point.precision != Precision.float64:  # residuals are reported from float64 alone
             self.log.passes += 1
@@ -94,25 +92,30 @@ class ModelFit:
 
     def _start(self, k: int) -> Start:
         seen = self.seen
-        rough = self.options.request(self.n_rows, seen, self.rows.dtype)
         finds_one = self.options.solver in (Solver.hebb, Solver.oja)
-        rough.count = k if finds_one else min(k + RUNNERS_UP, self._n, self.n_rows)
-        rough.share, rough.fixed_iterations = 0, False
-        rough.tol, rough.max_iter = _START_TOL, _START_ITERATIONS
-        report = solve(self.rows, seen, self.options, rough, self.n_threads)
-        self.log.passes += report["passes"]
-        values = report["values"] / seen.degrees_of_freedom
+        rough = replace(
+            self.options,
+            count=k if finds_one else min(k + RUNNERS_UP, self._n, self.n_rows),
+            share=0,
+            tol=_START_TOL,
+            max_iter=_START_ITERATIONS,
+            fixed_iterations=False,
+            progress=None,
+        )
+        report = solve_rows(self.rows, self.n_rows, seen, rough, self.n_threads)
+        self.log.passes += report.passes
+        values = report.values / seen.degrees_of_freedom
         diagonal = seen.chosen(seen.diagonal) / seen.degrees_of_freedom
-        return Start.of(self._problem, k, report["vectors"], values, diagonal)
+        return Start.of(self._problem, k, report.vectors, values, diagonal)
 
     def _explain_miss(self, point: Point) -> str | None:
-        if point.meets(self.request.tol):
+        if point.meets(self.options.tol):
             return None
         worst, iterations = max(point.misses, key=point.misses.__getitem__), len(self.log.records)
-        is_stuck = iterations < self.request.max_iter
+        is_stuck = iterations < self.options.max_iter
         remedy = "Raise tol, since it has stopped gaining" if is_stuck else "Raise max_iter or tol"
         return (
-            f"missing='model' did not reach tol={self.request.tol:g} in {iterations} iterations: "
+            f"missing='model' did not reach tol={self.options.tol:g} in {iterations} iterations: "
             f"{worst} has a residual of {point.miss:.2g}. {remedy}; or ask for fewer components, "
             "which the observed entries fix more firmly."
         )

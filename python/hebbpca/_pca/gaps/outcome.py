@@ -1,19 +1,16 @@
 """A fit of the model, in the form that the solvers' answers take."""
 
 from dataclasses import dataclass, field, replace
-from enum import Enum
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from hebbpca._common.history import History
 from hebbpca._common.types import Array
 from hebbpca._pca.attributes import with_signs_fixed
 from hebbpca._pca.gaps.likelihood import Point
+from hebbpca._pca.report import Report
 from hebbpca._pca.standardization import Standardization
-
-
-class GapSolver(Enum):
-    em = "em"
 
 
 @dataclass
@@ -29,7 +26,7 @@ class Log:
 
 class Outcome(NamedTuple):
     seen: Standardization  # with the model's mean, and its variance for each column
-    report: Any  # with the keys of a solver's
+    report: Report
     why_not: str | None  # what to tell the user, if the fit stopped short
 
     @classmethod
@@ -43,7 +40,7 @@ class Outcome(NamedTuple):
         report = _report(V, variances, residuals, point.noise, seen, log)
         column_variances = V**2 @ (variances - point.noise) + point.noise
         seen = _remeasured(seen, point.mean, column_variances)
-        return cls(seen, report | {"converged": why_not is None}, why_not)
+        return cls(seen, replace(report, converged=why_not is None), why_not)
 
     @classmethod
     def of_one_column(cls, seen: Standardization, log: Log) -> Self:
@@ -57,7 +54,7 @@ class Outcome(NamedTuple):
         log.add(variances, zeros)
         report = _report(np.ones((1, 1)), variances, zeros, 0, seen, log)
         seen = _remeasured(seen, zeros, variances)
-        return cls(seen, report | {"converged": True}, None)
+        return cls(seen, report, None)
 
 
 def _remeasured(seen: Standardization, mean: Array, column_variances: Array) -> Standardization:
@@ -68,16 +65,17 @@ def _remeasured(seen: Standardization, mean: Array, column_variances: Array) -> 
 
 def _report(
     V: Array, variances: Array, residuals: Array, noise: float, seen: Standardization, log: Log
-) -> dict[str, Any]:
+) -> Report:
     iterations, passes, all_variances, all_residuals = map(np.array, zip(*log.records, strict=True))
     freedom = seen.degrees_of_freedom
-    return {
-        "solver": GapSolver.em,
-        "vectors": V,
-        "values": variances * freedom,
-        "residuals": residuals,
-        "unexplained": noise * (len(V) - len(variances)) * freedom,
-        "iterations": len(iterations),
-        "passes": log.passes,
-        "history": (iterations, passes, all_variances * freedom, all_residuals),
-    }
+    return Report(
+        solver="em",
+        values=variances * freedom,
+        vectors=V,
+        residuals=residuals,
+        unexplained=noise * (len(V) - len(variances)) * freedom,
+        converged=True,
+        iterations=len(iterations),
+        passes=log.passes,
+        history=History(iterations, passes, all_variances * freedom, all_residuals),
+    )

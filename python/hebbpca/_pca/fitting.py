@@ -1,0 +1,66 @@
+"""The one fit: from rows and settings to a frozen result. Estimators only store that."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hebbpca._common.types import Array
+from hebbpca._core import Moments
+from hebbpca._pca.attributes import fitted_attributes
+from hebbpca._pca.diagnosis import Unresolved, explain_miss
+from hebbpca._pca.framing import Framing
+from hebbpca._pca.gaps import checks as gap_checks
+from hebbpca._pca.gaps.fit import ModelFit
+from hebbpca._pca.huge_means import admit_huge_means, has_huge_means
+from hebbpca._pca.minka import likeliest_count
+from hebbpca._pca.options import Options
+from hebbpca._pca.report import Report
+from hebbpca._pca.solving import solve_rows
+from hebbpca._pca.standardization import Standardization
+from hebbpca._rows import Rows
+
+
+@dataclass(frozen=True)
+class Fit:
+    seen: Standardization
+    report: Report  # in the frame of `seen`
+    options: Options  # with the count and the tolerance that were used
+    unresolved: Unresolved | None = None
+    why_not: str | None = None  # what to tell the user, if the model of gaps stopped short
+
+    def attributes(self, dtype: np.dtype[Any]) -> dict[str, Any]:
+        """scikit-learn's fitted attributes."""
+        report = self.report
+        return fitted_attributes(
+            report.values, report.vectors, self.seen, dtype, report.unexplained
+        )
+
+    def warning(self, names: Array | None = None) -> str | None:
+        """Why the answer is not to be trusted, if it is not. `names` are the columns'."""
+        if self.report.converged or self.options.fixed_iterations:
+            return None
+        if self.unresolved is not None:
+            return self.unresolved.message(names)
+        return self.why_not or explain_miss(self.report, self.options)
+
+
+def fit(rows: Rows, moments: Moments, framing: Framing, options: Options, n_threads: int) -> Fit:
+    """`moments` are those of the rows under `framing.decoding`."""
+    if framing.takes_gaps:
+        gap_checks.check_columns_with_values(moments, options.count)
+    seen, why_not = framing.standardization(rows, moments), None
+    options = options.for_rows(moments.rows, len(seen.chosen(seen.mean)), rows.dtype)
+    if framing.missing == "model" and gap_checks.need_a_model(seen):
+        model = ModelFit(rows, moments.rows, seen, framing.center, options, n_threads)
+        seen, report, why_not = model.run()
+    else:
+        report = solve_rows(rows, moments.rows, seen, options, n_threads)
+
+    unresolved = None if report.limiting_column is None else Unresolved(report.limiting_column)
+    if not framing.center and has_huge_means(seen) and (framing.ddof or options.count > 1):
+        report, unresolved = admit_huge_means(report, seen), Unresolved(0, is_its_mean=True)
+    if options.cut is not None:
+        count = likeliest_count(report.values, seen.weight) if options.cut == "mle" else 0
+        report = report.leading(count)
+    return Fit(seen, report, options, unresolved, why_not)
