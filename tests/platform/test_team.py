@@ -27,20 +27,22 @@ def running_threads():
 @pytest.mark.parametrize(
     "model", [HebbianPCA(3, solver="lanczos", n_threads=3), StreamingPCA(3, n_threads=3)]
 )
-def test_all_batches_and_passes_share_threads_that_end_with_the_call(model):
-    X, seen, readers = decaying(12000, 300), set(), set()
+def test_all_batches_and_passes_share_threads_that_end_with_the_call(model, monkeypatch):
+    X, seen, of_python = decaying(12000, 300), set(), []
+    start = threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda own: of_python.append(own) or start(own))
 
     def batches():
         for batch in np.split(X, 4):
             yield batch
-            readers.add(threading.get_native_id())  # batches are read ahead, in a thread
-            seen.update(running_threads() - readers)
+            seen.update(running_threads())
 
     before = running_threads()
     model.fit(batches)
-    assert len(seen - before) == 2
+    ours = seen - before - {thread.native_id for thread in of_python}
+    assert len(ours) == 2
     deadline = time.monotonic() + 5  # the system lists a joined thread for a moment longer
-    while running_threads() & (seen - before):
+    while running_threads() & ours:
         assert time.monotonic() < deadline
 
 
