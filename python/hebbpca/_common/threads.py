@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -34,36 +36,37 @@ class Team(int):
 
 
 class _BlasHold:
-    """A context in which the other BLAS libraries have one thread, for fits that overlap too.
+    """Holds the other BLAS libraries at one thread, for one fit at a time.
 
-    The limit is the whole process's, so the first to enter sets it, and the last to leave lifts it.
+    Some libraries have one limit for the process and some have one for each thread, and
+    threadpoolctl lets only the thread that set a limit lift it. So a fit that overlaps the
+    holder's changes nothing.
     """
 
     def __init__(self) -> None:
-        self._lock, self._n_holders = threading.Lock(), 0
+        self._lock = threading.Lock()
         self._own_counts: list[int] = []
 
     def thread_counts(self) -> list[int]:
         """Those that the libraries have when they are not held."""
-        return self._own_counts or [blas.num_threads for blas in _others_blas()]
+        return self._own_counts or [blas.num_threads for blas in _others_blas().lib_controllers]
 
-    def __enter__(self) -> None:
-        with self._lock:
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        if not self._lock.acquire(blocking=False):
+            yield
+            return
+        try:
             self._own_counts = self.thread_counts()
-            self._n_holders += 1
-            for blas in _others_blas():
-                blas.set_num_threads(1)
-
-    def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._n_holders -= 1
-            if self._n_holders == 0:
-                for blas, count in zip(_others_blas(), self._own_counts, strict=True):
-                    blas.set_num_threads(count)
-                self._own_counts = []
+            with _others_blas().limit(limits=1):
+                yield
+        finally:
+            self._own_counts = []
+            self._lock.release()
 
 
-one_blas_thread = _BlasHold()
+_hold = _BlasHold()
+one_blas_thread = _hold.held
 
 
 def thread_count(n_threads: int | None) -> int:
@@ -73,7 +76,7 @@ def thread_count(n_threads: int | None) -> int:
     if n_threads is not None:
         return Team(check_integer("n_threads", n_threads, 1, _MAX_THREADS))
     affinity = frozenset(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-    limits = [_usable_cores(affinity), *one_blas_thread.thread_counts()]
+    limits = [_usable_cores(affinity), *_hold.thread_counts()]
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         if (requested := os.environ.get(name, "").partition(",")[0].strip()).isdecimal():
             limits.append(int(requested))
@@ -86,17 +89,23 @@ def _usable_cores(affinity: frozenset[int] | None) -> int:
 
 
 @cache
-def _others_blas() -> list[Any]:
-    """The libraries that `threadpool_limits` limits, less those that always have one thread."""
-    return [
-        blas
-        for blas in ThreadpoolController().select(user_api="blas").lib_controllers
-        if blas.threading_layer not in ("disabled", "sequential") and not _is_ours(blas)
+def _others_blas() -> Any:
+    """The libraries that `threadpool_limits` limits, less those that always have one thread.
+
+    FlexiBLAS has no threading layer. It forwards calls to a library that is listed by itself.
+    """
+    libraries = ThreadpoolController().select(user_api="blas")
+    paths = [
+        blas["filepath"]
+        for blas in libraries.info()
+        if blas.get("threading_layer") not in (None, "disabled", "sequential")
+        and not _is_ours(blas)
     ]
+    return libraries.select(filepath=paths)
 
 
-def _is_ours(blas: Any) -> bool:
+def _is_ours(blas: dict[str, Any]) -> bool:
     """It lies in the installed package, or for a developer in the build requirement."""
-    folders = Path(blas.filepath).parts[-3:-1]
+    folders = Path(blas["filepath"]).parts[-3:-1]
     is_in_our_folder = any(name.startswith(("hebbpca", "scipy_openblas32")) for name in folders)
-    return is_in_our_folder and blas.prefix == "libscipy_openblas"
+    return is_in_our_folder and blas["prefix"] == "libscipy_openblas"

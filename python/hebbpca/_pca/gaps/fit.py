@@ -38,7 +38,7 @@ class ModelFit:
 
     def run(self) -> Outcome:
         # NumPy's threads would spin after each small product, on the cores that read the rows.
-        with one_blas_thread:
+        with one_blas_thread():
             count = self._count_for_share() if self.options.share else self.options.count
             if self._n == 1:
                 return Outcome.of_one_column(self.seen, self.log)
