@@ -25,6 +25,7 @@ void bind_network(py::module_ module);
 PYBIND11_MODULE(_core, module) {
   using namespace hebbpca;
   require_concurrent_blas();
+  map_first_blas_buffer();
   bindings::install_ways_out();
 
   py::enum_<Isa>(module, "Isa")

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "linalg/blas.hpp"
+
 #ifndef HEBBPCA_BUNDLED_BLAS
 // Null unless the library is OpenBLAS. It returns 0 for a build without threads, or their locks.
 extern "C" [[gnu::weak]] int openblas_get_parallel();
@@ -17,6 +19,12 @@ void require_concurrent_blas() {
         "OpenBLAS, which is not. Use a threaded OpenBLAS (libopenblas0-pthread on Debian), or "
         "build without HEBBPCA_SYSTEM_BLAS.");
 #endif
+}
+
+void map_first_blas_buffer() {
+  constexpr Index side = 128;  // large enough to need a buffer: see blas_lease.cpp
+  Matrix<float> A(side, side), C(side, side);
+  multiply(A, A, C);
 }
 
 }  // namespace hebbpca
