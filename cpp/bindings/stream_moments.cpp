@@ -50,12 +50,13 @@ void bind_stream_moments(py::module_& module) {
              require_width(gain.size(), self.n_features());
              return to_numpy(self.diagonal(vector_of(gain), is_centred));
            })
-      .def("arrival_of",
+      .def("frame_for_batch",
            [](Self self, const Moments& batch, Values gain, bool is_centred, bool has_gaps) {
              require_width(std::ssize(batch.mean), self.n_features());
              require_width(gain.size(), self.n_features());
-             Arrival arrival = arrival_of(batch, self, vector_of(gain), is_centred, has_gaps);
-             return py::make_tuple(std::move(arrival.frame), arrival.trace);
+             BatchFrame framed =
+                 frame_for_batch(batch, self, vector_of(gain), is_centred, has_gaps);
+             return py::make_tuple(std::move(framed.frame), framed.trace);
            })
       .def("row_between",
            [](Self self, Self other, Values gain) {
@@ -82,9 +83,12 @@ void bind_stream_moments(py::module_& module) {
     return py::make_tuple(to_numpy(found.factors), found.growth);
   });
 
-  module.def("has_values_below", [](Values values, double size) {
-    return std::any_of(values.data(), values.data() + values.size(),
-                       [=](double x) { return x != 0 && std::abs(x) < size; });
+  // Whether each value is 0, or has a size within the limits, or is a gap where gaps are allowed.
+  module.def("are_within", [](Values values, double smallest, double largest, bool takes_gaps) {
+    return std::all_of(values.data(), values.data() + values.size(), [=](double x) {
+      const double size = std::abs(x);
+      return (size >= smallest && size <= largest) || x == 0 || (takes_gaps && std::isnan(x));
+    });
   });
 }
 

@@ -2,8 +2,8 @@
 
 #include "bindings/python_operator.hpp"
 #include "streaming/covariance.hpp"
-#include "streaming/findings.hpp"
-#include "streaming/host_factor.hpp"
+#include "streaming/factor.hpp"
+#include "streaming/neurons.hpp"
 #include "streaming/signs.hpp"
 
 namespace hebbpca::bindings {
@@ -11,8 +11,28 @@ namespace {
 
 using Columns = const ColumnMajor<double>&;
 using Values = const RowMajor<double>&;
+using Context = const StreamContext&;
 
-View<const double> square_of(Columns S, Index n) { return view_of(S, n, n); }
+View<const double> square_of(Columns S) { return view_of(S, view_of(S).cols()); }
+
+void require_sizes(bool do_sizes_agree) {
+  if (!do_sizes_agree) throw py::value_error("the sizes disagree");
+}
+
+Vector one_for_each_column(Values values, Context context) {
+  require_sizes(values.size() == context.n_features());
+  return vector_of(values);
+}
+
+const Summary& checked(const Summary& summary, Context context) {
+  require_sizes(summary.n_features() == context.n_features());
+  return summary;
+}
+
+// A summary's matrix, as an array that keeps the summary alive.
+py::array array_within(const py::object& summary, In<double> matrix) {
+  return ColumnMajor<double>({matrix.rows(), matrix.cols()}, matrix.data(), summary);
+}
 
 py::array array_copy(In<double> view) { return to_numpy(Matrix<double>(view)); }
 
@@ -41,153 +61,136 @@ class PythonSketch : public Sketch {
   Index width_ = 0;
 };
 
-void check_widths(const BlockRequest& request, Index known) {
-  const auto [n, k, width] = std::tuple(request.n_features, request.count, request.width);
-  if (k < 1 || k > width || known > width || width > n)
-    throw py::value_error("the widths disagree");
+void bind_arguments(py::module_& module) {
+  py::class_<StreamContext>(module, "StreamContext")
+      .def(py::init(
+          [](Index count, Index width, Values diagonal, std::uint64_t seed, Workers& workers) {
+            require_sizes(1 <= count && count <= width && width <= diagonal.size());
+            return StreamContext{count, width, vector_of(diagonal), seed, workers};
+          }))
+      .def_readonly("seed", &StreamContext::seed)
+      .def_property_readonly("has_large_columns", [](Context self) {
+        return LargeColumns(self.diagonal, self.width).count() > 0;
+      });
+  py::class_<Arrival>(module, "Arrival").def(py::init<double, bool, Index>());
 }
 
-void check_wanted(const Request& request, Index n) {
-  if (request.count < 1 || request.count > n || std::ssize(request.diagonal) != n)
-    throw py::value_error("the request does not suit the summary");
+void bind_summary(py::module_& module) {
+  using Self = const Summary&;
+  py::class_<Summary>(module, "Summary")
+      .def("rescaled",
+           [](Self self, Values factors, double growth, Context context) {
+             const Vector each = one_for_each_column(factors, context);
+             return without_gil(
+                 [&] { return checked(self, context).rescaled(each, growth, context); });
+           })
+      .def("updated",
+           [](Self self, const py::object& batch, const Arrival& arrival, Context context) {
+             require_sizes(batch.attr("n_features").cast<Index>() == context.n_features());
+             return with_operator(batch, [&](Operator& rows) {
+               return checked(self, context).updated(rows, arrival, context);
+             });
+           })
+      .def("joined",
+           [](Self self, Self other, Values row, Context context) {
+             const Vector z = one_for_each_column(row, context);
+             return without_gil([&] {
+               return checked(self, context).joined(checked(other, context), z, context);
+             });
+           })
+      .def("follow",
+           [](Self self, Columns earlier, Index count, Context context) {
+             require_sizes(1 <= count && count <= context.count);
+             const View<const double> V = view_of(earlier, context.n_features());
+             return to_numpy(
+                 without_gil([&] { return checked(self, context).follow(V, count, context); }));
+           })
+      .def("findings",
+           [](Self self, const Request& request, Context context) {
+             require_sizes(request.count == context.count &&
+                           request.diagonal.size() == context.diagonal.size());
+             Findings found =
+                 without_gil([&] { return checked(self, context).findings(request, context); });
+             return py::make_tuple(to_numpy(found.values), to_numpy(std::move(found.vectors)),
+                                   found.unexplained, found.shortfall, found.may_miss_components,
+                                   found.limiting_column);
+           })
+      .def("on_host", [](const py::object& self) { return self; })
+      .def("__reduce__", [](const py::object& self) {
+        return py::make_tuple(py::type::of(self), self.attr("state"));
+      });
 }
 
-py::tuple tuple_of(Findings found) {
-  return py::make_tuple(to_numpy(found.values), to_numpy(std::move(found.vectors)),
-                        found.unexplained, found.shortfall, found.may_miss_components,
-                        found.blurring_column);
+// `state` is the arguments that would make the summary again.
+template <class Kind, class Restore, class State>
+auto bind_kind(py::module_& module, const char* name, Restore restore, State state) {
+  return py::class_<Kind, Summary>(module, name)
+      .def(py::init(restore))
+      .def_static("empty",
+                  [](Context context) { return without_gil([&] { return Kind::empty(context); }); })
+      .def_property_readonly("state", [state](const py::object& self) {
+        return state(self, self.cast<const Kind&>());
+      });
 }
 
-void bind_covariance(py::module_& module) {
-  module.def("scatter_update", [](Operator& batch, Columns scatter, Workers& workers) {
-    return to_numpy(without_gil([&, S = square_of(scatter, batch.n_features())] {
-      return add_scatters(workers, S, batch.scatter(Precision::float64));
-    }));
-  });
+void bind_kinds(py::module_& module) {
+  bind_kind<Covariance>(
+      module, "Covariance", [](Columns S) { return new Covariance(Matrix<double>(square_of(S))); },
+      [](const py::object& owner, const Covariance& self) {
+        return py::make_tuple(array_within(owner, self.S));
+      });
 
-  module.def("rescale_scatter", [](Columns scatter, Values factors, Workers& workers) {
-    const View<const double> S = square_of(scatter, factors.size());
-    return to_numpy(
-        without_gil([&, f = vector_of(factors)] { return rescale_scatter(workers, S, f); }));
-  });
+  bind_kind<Factor>(
+      module, "Factor",
+      [](Columns F, double discarded) { return new Factor(Matrix<double>(view_of(F)), discarded); },
+      [](const py::object& owner, const Factor& self) {
+        return py::make_tuple(array_within(owner, self.F), self.discarded);
+      })
+      .def_property_readonly("values", [](const Factor& self) { return to_numpy(self.values()); });
 
-  module.def("join_scatters", [](Columns A, Columns B, Values z) {
-    return to_numpy(join_scatters(square_of(A, z.size()), square_of(B, z.size()), vector_of(z)));
-  });
+  bind_kind<Neurons>(
+      module, "Neurons",
+      [](Columns W, Values energies, Values scatters) {
+        const View<const double> weights = view_of(W);
+        require_sizes(weights.cols() > 0 && energies.size() == weights.cols() &&
+                      scatters.size() == weights.cols());
+        return new Neurons(Matrix<double>(weights), vector_of(energies), vector_of(scatters));
+      },
+      [](const py::object& owner, const Neurons& self) {
+        return py::make_tuple(array_within(owner, self.W), to_numpy(self.energies),
+                              to_numpy(self.scatters));
+      });
+}
 
+// The steps that a summary on a device leaves to the host: see _streaming/on_device.py.
+void bind_device_steps(py::module_& module) {
   module.def("follow_eigenvectors", [](const py::function& times_scatter, Columns earlier,
-                                       Index count, std::uint64_t seed, Workers& workers) {
-    const View<const double> V = view_of(earlier);
-    if (count < 1 || count > V.rows()) throw py::value_error("the count is out of range");
+                                       Index count, Context context) {
+    require_sizes(1 <= count && count <= context.count);
+    const View<const double> V = view_of(earlier, context.n_features());
     const auto product = [&](In<double> W) {
       const py::gil_scoped_acquire held;
       return returned_matrix(times_scatter(array_copy(W)), W.rows(), W.cols());
     };
-    Random random(seed);
-    return to_numpy(
-        without_gil([&] { return follow_eigenvectors(workers, product, V, count, random); }));
+    return to_numpy(without_gil([&] { return follow_eigenvectors(product, V, count, context); }));
   });
 
-  module.def("scatter_findings", [](Columns scatter, const Request& request, Workers& workers) {
-    const View<const double> S = square_of(scatter, std::ssize(request.diagonal));
-    check_wanted(request, S.rows());
-    return tuple_of(without_gil([&] { return scatter_findings(S, request, workers); }));
-  });
-}
+  module.def("update_sketch",
+             [](py::object object, Values values, const Arrival& arrival, Context context) {
+               require_sizes(values.size() <= context.width);
+               PythonSketch sketch(std::move(object));
+               const Truncation kept = update_factor(sketch, vector_of(values), arrival, context);
+               return py::make_tuple(to_numpy(kept.values), kept.discarded);
+             });
 
-void bind_factor(py::module_& module) {
-  py::class_<BlockRequest>(module, "BlockRequest")
-      .def(py::init<Index, Index, Index, double, double, bool>());
-
-  module.def("block_update", [](const py::object& batch, Columns factor, Values diagonal,
-                                const BlockRequest& request, std::uint64_t seed, Workers& workers) {
-    const View<const double> F = view_of(factor, batch.attr("n_features").cast<Index>());
-    if (F.rows() != request.n_features || F.rows() != diagonal.size())
-      throw py::value_error("the widths disagree");
-    check_widths(request, F.cols());
-    Factor found = with_operator(batch, [&, sizes = vector_of(diagonal)](Operator& rows) {
-      Random random(seed);
-      return block_update(workers, rows, F, sizes, request, random);
-    });
-    return py::make_tuple(to_numpy(std::move(found.F)), found.discarded);
-  });
-
-  module.def("update_sketch", [](py::object object, Values values, const BlockRequest& request) {
-    check_widths(request, values.size());
-    PythonSketch sketch(std::move(object));
-    const Truncation kept = update_factor(sketch, vector_of(values), request);
-    return py::make_tuple(to_numpy(kept.values), kept.discarded);
-  });
-
-  module.def("leading_rotation", [](Columns gram) {
-    const View<const double> G = square_of(gram, view_of(gram).rows());
-    auto [U, kept] = leading_rotation(Matrix<double>(G), G.cols(), 0);
+  module.def("leading_rotation", [](Columns gram, Context context) {
+    auto [U, kept] =
+        leading_rotation(Matrix<double>(square_of(gram)), context.width, 0, context.workers);
     return py::make_tuple(to_numpy(std::move(U)), to_numpy(kept.values));
-  });
-
-  module.def("count_giants", [](Values diagonal, std::size_t width) {
-    return GiantColumns(vector_of(diagonal), width).count();
-  });
-
-  module.def("factor_values", [](Columns F) { return to_numpy(factor_values(view_of(F))); });
-
-  module.def(
-      "compress_factor", [](Columns factor, Values diagonal, std::size_t width, Workers& workers) {
-        const View<const double> B = view_of(factor, diagonal.size());
-        Factor found = without_gil(
-            [&, sizes = vector_of(diagonal)] { return compress_factor(workers, B, sizes, width); });
-        return py::make_tuple(to_numpy(std::move(found.F)), found.discarded);
-      });
-
-  module.def("rescale_factor", [](Columns factor, Values factors, Values diagonal,
-                                  std::size_t width, Workers& workers) {
-    const View<const double> F = view_of(factor, diagonal.size());
-    const Vector f = vector_of(factors), sizes = vector_of(diagonal);
-    if (f.empty() || f.size() != sizes.size()) throw py::value_error("the widths disagree");
-    return to_numpy(without_gil([&] { return rescale_factor(workers, F, f, sizes, width); }));
-  });
-
-  module.def("factor_findings", [](Columns factor, std::size_t width, double discarded,
-                                   const Request& request, Workers& workers) {
-    const View<const double> F = view_of(factor);
-    check_wanted(request, F.rows());
-    return tuple_of(
-        without_gil([&] { return factor_findings(workers, F, width, discarded, request); }));
-  });
-}
-
-void bind_neurons(py::module_& module) {
-  module.def("sanger_update", [](LocalOperator& rows, Columns W, Values energies, Values scatters,
-                                 Index rows_before, std::uint64_t seed, Workers& workers) {
-    if (scatters.size() != energies.size()) throw py::value_error("the sizes disagree");
-    const Neurons state{Matrix<double>(view_of(W, rows.n_features(), energies.size())),
-                        vector_of(energies), vector_of(scatters)};
-    Random random(seed);
-    Neurons next =
-        without_gil([&] { return sanger_update(workers, rows, state, rows_before, random); });
-    return py::make_tuple(to_numpy(std::move(next.W)), to_numpy(next.energies),
-                          to_numpy(next.scatters));
-  });
-
-  module.def("neuron_findings", [](Columns W, Values scatters, const Request& request) {
-    if (scatters.size() == 0) throw py::value_error("there are no neurons");
-    const View<const double> weights = view_of(W, std::ssize(request.diagonal), scatters.size());
-    return tuple_of(neuron_findings(weights, vector_of(scatters), request));
   });
 }
 
 void bind_vectors(py::module_& module) {
-  module.def("inner_products", [](Columns left, Columns right, Workers& workers) {
-    const View<const double> V = view_of(left), W = view_of(right, V.rows());
-    return to_numpy(without_gil([&] { return inner_products(workers, V, W); }));
-  });
-
-  module.def("normalized", [](Columns vectors) {
-    Matrix<double> W(view_of(vectors));
-    normalize_columns(W);
-    return to_numpy(std::move(W));
-  });
-
   module.def("orthonormalized", [](Columns vectors, std::uint64_t seed, Workers& workers) {
     Matrix<double> W(view_of(vectors));
     Random random(seed);
@@ -205,9 +208,10 @@ void bind_vectors(py::module_& module) {
 }  // namespace
 
 void bind_streams(py::module_& module) {
-  bind_covariance(module);
-  bind_factor(module);
-  bind_neurons(module);
+  bind_arguments(module);
+  bind_summary(module);
+  bind_kinds(module);
+  bind_device_steps(module);
   bind_vectors(module);
 }
 

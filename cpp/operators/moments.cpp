@@ -15,7 +15,8 @@ void Moments::merge_columns(const Moments& other, Range columns) {
     const double inverse = total > 1e-300 ? 1 / total : 0;
     const double mine = observed[j] * inverse, theirs = other.observed[j] * inverse;
     const double step = other.mean[j] - mean[j];
-    // Stepping from the heavier side keeps a far, faint mean from rounding the result.
+    // Start from the mean with more weight, so that a distant mean of little weight cannot add
+    // its rounding error to the result.
     mean[j] = theirs > 0.5 ? other.mean[j] - mine * step : mean[j] + theirs * step;
     scatter[j] += other.scatter[j] + observed[j] * theirs * step * step;
     magnitude[j] = std::max(magnitude[j], other.magnitude[j]);

@@ -5,10 +5,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "linalg/eigen.hpp"
+
 namespace hebbpca {
 namespace {
 
-constexpr Index scouts = 4;  // random columns, which look outside the weights' span
+constexpr Index n_random = 4;  // columns of W, which look outside the weights' span
 constexpr int most_products = 8;
 constexpr double rounding = 0x1p-50;  // of a small matrix's eigenvalues, as a share of the largest
 
@@ -31,24 +33,30 @@ Matrix<double> product_of(In<double> A, In<double> B) {
   return product;
 }
 
-// Float32 products blur an eigenvalue by about 2⁻²²·λ1, and rows never lower λk.
-Precision precision_for(const Vector& values, const BlockRequest& request, Index n_giants) {
-  const double kth_value = std::ssize(values) >= request.count ? values[request.count - 1] : 0;
-  const bool is_safe = request.is_float32 && n_giants == 0 && request.total_trace < 1e4 * kth_value;
+// Float32 products change an eigenvalue by about 2⁻²²·λ1. More rows never lower λk, so the old λk
+// says whether that is harmless.
+Precision precision_for(const Vector& values, const Arrival& arrival, const StreamContext& context,
+                        Index n_large) {
+  const double kth_value = std::ssize(values) >= context.count ? values[context.count - 1] : 0;
+  const bool is_safe =
+      arrival.is_float32 && n_large == 0 && sum_of(context.diagonal) < 1e4 * kth_value;
   return is_safe ? Precision::float32 : Precision::float64;
 }
 
 // Turns Y into the leading part of the factor YC.
-Truncation truncate(Sketch& sketch, In<double> C, Index width, Precision precision) {
+Truncation truncate(Sketch& sketch, In<double> C, Precision precision,
+                    const StreamContext& context) {
   if (precision == Precision::float32 && C.cols() > 0) {
     // Going by YᵀY squares the spread of the values, which is small here, and saves forming YC.
-    auto [U, kept] = leading_rotation(product_of(C.t(), product_of(sketch.gram(), C)), width, 0);
+    auto [U, kept] = leading_rotation(product_of(C.t(), product_of(sketch.gram(), C)),
+                                      context.width, 0, context.workers);
     sketch.recombine(product_of(C, U));
     return std::move(kept);
   }
   sketch.recombine(C);
-  sketch.separate_giants();
-  auto [U, kept] = leading_rotation(sketch.gram(), width, sketch.n_giants());
+  sketch.separate_large();
+  auto [U, kept] =
+      leading_rotation(sketch.gram(), context.width, sketch.n_large(), context.workers);
   sketch.recombine(U);
   return std::move(kept);
 }
@@ -56,11 +64,12 @@ Truncation truncate(Sketch& sketch, In<double> C, Index width, Precision precisi
 }  // namespace
 
 std::pair<Matrix<double>, Truncation> leading_rotation(Matrix<double> gram, Index width,
-                                                       Index n_giants) {
+                                                       Index n_large, Workers& workers) {
   if (gram.cols() == 0) return {std::move(gram), Truncation()};
-  auto [values, U] =
-      n_giants > 0 ? graded_eigenpairs(std::move(gram)) : symmetric_eigenpairs(std::move(gram));
-  const double largest_ordinary = n_giants < std::ssize(values) ? values[n_giants] : 0;
+  auto [values, U] = n_large > 0 ? graded_eigenpairs(std::move(gram))
+                                 : leading_eigenpairs(workers, std::move(gram),
+                                                      [&](const Vector&) { return width; });
+  const double largest_ordinary = n_large < std::ssize(values) ? values[n_large] : 0;
   const Index significant = count_above(values, rounding * std::abs(largest_ordinary));
   const double discarded = significant > width ? values[width] : 0;
   U.keep_columns(std::min(significant, width));
@@ -68,24 +77,26 @@ std::pair<Matrix<double>, Truncation> leading_rotation(Matrix<double> gram, Inde
   return {std::move(U), Truncation{std::move(values), discarded}};
 }
 
-Truncation update_factor(Sketch& sketch, const Vector& values, const BlockRequest& request) {
-  const Index p = std::min(request.width + scouts, request.n_features), giants = sketch.n_giants();
+Truncation update_factor(Sketch& sketch, const Vector& values, const Arrival& arrival,
+                         const StreamContext& context) {
+  const Index p = std::min(context.width + n_random, context.n_features()),
+              n_large = sketch.n_large();
   Truncation best{values};
-  double kept_before = 0;  // of the scatter, besides the giants'
+  double kept_before = 0;  // of the scatter, besides the large columns' part
   for (int product = 0; product < most_products; ++product) {
-    const Precision precision = precision_for(best.values, request, giants);
-    const double noise = precision == Precision::float32 ? 0x1p-21 * request.batch_trace : 0;
+    const Precision precision = precision_for(best.values, arrival, context, n_large);
+    const double noise = precision == Precision::float32 ? 0x1p-21 * arrival.trace : 0;
     Matrix<double> WtY = sketch.multiply(p, precision);
-    for (Index j = giants; j < std::ssize(values) && product == 0; ++j) kept_before += WtY(j, j);
-    best = truncate(sketch, inverse_root(std::move(WtY), noise), request.width, precision);
+    for (Index j = n_large; j < std::ssize(values) && product == 0; ++j) kept_before += WtY(j, j);
+    best = truncate(sketch, inverse_root(std::move(WtY), noise), precision, context);
 
-    // If the weights moved far enough to keep much more of the scatter, they have more to find.
+    // Another product is worth its cost only if this one captured much more of the scatter.
     const Index found = std::ssize(best.values);
     const double kept =
-        std::reduce(best.values.begin() + std::min(giants, found), best.values.end());
-    const double kth_value = found >= request.count ? best.values[request.count - 1] : 0;
+        std::reduce(best.values.begin() + std::min(n_large, found), best.values.end());
+    const double kth_value = found >= context.count ? best.values[context.count - 1] : 0;
     const double gain = kept - kept_before;
-    if (p == request.n_features || gain <= std::max(kth_value / 2, 1e-12 * kept + noise)) break;
+    if (p == context.n_features() || gain <= std::max(kth_value / 2, 1e-12 * kept + noise)) break;
     kept_before = kept;
   }
   return best;

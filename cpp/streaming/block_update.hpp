@@ -1,10 +1,9 @@
-// The block solver keeps the scatter so far as FFᵀ. F has orthogonal columns, longest first: the
-// components, and some spares. Nothing here changes the F that it is given.
+// The block solver's update of its factor F (factor.hpp), written once for the host and for a
+// device.
 #pragma once
 
-#include "linalg/tall.hpp"
-#include "operators/operator.hpp"
-#include "streaming/giant_columns.hpp"
+#include "streaming/large_columns.hpp"
+#include "streaming/summary.hpp"
 
 namespace hebbpca {
 
@@ -23,16 +22,9 @@ class Sketch {
   // YᵀY
   virtual Matrix<double> gram() = 0;
 
-  // A sketch that knows of giant columns has one more column in W for each.
-  virtual Index n_giants() const { return 0; }
-  virtual void separate_giants() {}
-};
-
-struct BlockRequest {
-  Index n_features = 1;
-  Index count = 1, width = 1;  // of components, and of F's columns at most
-  double batch_trace = 0, total_trace = 0;
-  bool is_float32 = false;  // whether the rows are
+  // A sketch that keeps large columns apart has one more column in W for each.
+  virtual Index n_large() const { return 0; }
+  virtual void separate_large() {}
 };
 
 // What a new factor keeps, and what it leaves out.
@@ -42,10 +34,11 @@ struct Truncation {
 };
 
 // Leaves the factor of FFᵀ + ZᵀZ as the sketch's Y. `values` are those of F.
-Truncation update_factor(Sketch& sketch, const Vector& values, const BlockRequest& request);
+Truncation update_factor(Sketch& sketch, const Vector& values, const Arrival& arrival,
+                         const StreamContext& context);
 
 // The first `width` eigenpairs of a factor's Gram matrix, less any that are rounding error.
 std::pair<Matrix<double>, Truncation> leading_rotation(Matrix<double> gram, Index width,
-                                                       Index n_giants);
+                                                       Index n_large, Workers& workers);
 
 }  // namespace hebbpca

@@ -1,50 +1,89 @@
 #include "streaming/covariance.hpp"
 
 #include "linalg/blas.hpp"
+#include "solvers/solve.hpp"
 
 namespace hebbpca {
 namespace {
 
-constexpr double flops_an_element = 32;  // as long as it takes to read and write one
-constexpr Index scouts = 4;  // random vectors, which find a component that is coming up from below
+constexpr double scatter_tol = 1e-10;
+constexpr Index n_random = 4;  // vectors, which can find a component that is coming up from below
+
+// Calls body(j) for each column of an n×n matrix.
+template <class Body>
+void for_each_column(const StreamContext& context, Body body) {
+  constexpr double flops_an_element = 32;  // as long as it takes to read and write one
+  const Index n = context.n_features();
+  context.workers.split(n, flops_an_element * n * n, [&](Range columns) {
+    for (Index j = columns.first; j < columns.end(); ++j) {
+      checkpoint();
+      body(j);
+    }
+  });
+}
 
 }  // namespace
 
-Matrix<double> add_scatters(Workers& workers, In<double> S, Matrix<double> ZtZ) {
-  workers.split(S.cols(), flops_an_element * ZtZ.size(), [&](Range columns) {
-    for (Index j = columns.first; j < columns.end(); ++j) {
-      checkpoint();
-      std::transform(S.col(j), S.col(j) + S.rows(), ZtZ.col(j), ZtZ.col(j), std::plus());
-    }
-  });
-  return ZtZ;
+Summary::Result Covariance::empty(const StreamContext& context) {
+  const Index n = context.n_features();
+  return std::make_unique<Covariance>(zeros(context.workers, n, n));
 }
 
-Matrix<double> rescale_scatter(Workers& workers, In<double> S, const Vector& factors) {
+// diag(f) S diag(f)
+Summary::Result Covariance::rescaled(const Vector& factors, double /*growth*/,
+                                     const StreamContext& context) const {
   auto result = Matrix<double>::uninitialized(S.rows(), S.cols());
-  workers.split(S.cols(), flops_an_element * result.size(), [&](Range columns) {
-    for (Index j = columns.first; j < columns.end(); ++j) {
-      checkpoint();
-      std::transform(factors.begin(), factors.end(), S.col(j), result.col(j),
-                     [f_j = factors[j]](double f_i, double s) { return s * f_i * f_j; });
-    }
+  for_each_column(context, [&](Index j) {
+    std::transform(factors.begin(), factors.end(), S.col(j), result.col(j),
+                   [f_j = factors[j]](double f_i, double s) { return s * f_i * f_j; });
   });
-  return result;
+  return std::make_unique<Covariance>(std::move(result));
 }
 
-Matrix<double> join_scatters(In<double> A, In<double> B, const Vector& z) {
-  auto sum = Matrix<double>::uninitialized(A.rows(), A.cols());
-  for (Index j = 0; j < A.cols(); ++j) {
-    checkpoint();
-    for (Index i = 0; i < A.rows(); ++i) sum(i, j) = A(i, j) + B(i, j) + z[i] * z[j];
-  }
-  return sum;
+// S + ZᵀZ
+Summary::Result Covariance::updated(Operator& batch, const Arrival& /*arrival*/,
+                                    const StreamContext& context) const {
+  Matrix<double> sum = batch.scatter(Precision::float64);
+  for_each_column(context, [&](Index j) {
+    std::transform(S.col(j), S.col(j) + S.rows(), sum.col(j), sum.col(j), std::plus());
+  });
+  return std::make_unique<Covariance>(std::move(sum));
 }
 
-Matrix<double> follow_eigenvectors(Workers& workers,
-                                   const std::function<Matrix<double>(In<double>)>& times_scatter,
-                                   In<double> earlier, Index count, Random& random) {
-  const Index n = earlier.rows(), known = std::min(earlier.cols(), count), p = count + scouts;
+// S + the other's S + rowᵀrow
+Summary::Result Covariance::joined(const Summary& other, const Vector& row,
+                                   const StreamContext& context) const {
+  const Matrix<double>& theirs = dynamic_cast<const Covariance&>(other).S;
+  auto sum = Matrix<double>::uninitialized(S.rows(), S.cols());
+  for_each_column(context, [&](Index j) {
+    for (Index i = 0; i < S.rows(); ++i) sum(i, j) = S(i, j) + theirs(i, j) + row[i] * row[j];
+  });
+  return std::make_unique<Covariance>(std::move(sum));
+}
+
+Matrix<double> Covariance::follow(In<double> earlier, Index count,
+                                  const StreamContext& context) const {
+  const auto times_scatter = [&](In<double> W) { return inner_products(context.workers, S, W); };
+  return follow_eigenvectors(times_scatter, earlier, count, context);
+}
+
+Findings Covariance::findings(const Request& request, const StreamContext& context) const {
+  Request exactly = request;
+  exactly.tol = scatter_tol;
+  Report report = solve_scatter(S, exactly, context.workers);
+  Findings found{.values = std::move(report.values),
+                 .vectors = std::move(report.vectors),
+                 .unexplained = report.unexplained,
+                 .limiting_column = report.blurring_column};
+  found.trim(request, 0);
+  return found;
+}
+
+Matrix<double> follow_eigenvectors(const std::function<Matrix<double>(In<double>)>& times_scatter,
+                                   In<double> earlier, Index count, const StreamContext& context) {
+  Workers& workers = context.workers;
+  Random random(context.seed);
+  const Index n = earlier.rows(), known = std::min(earlier.cols(), count), p = count + n_random;
   Matrix<double> V(n, p);
   copy(earlier.col_range(0, known), V.col_range(0, known));
   randomize(V.col_range(known, p - known), random);

@@ -1,25 +1,32 @@
-// The exact solver keeps the whole scatter S. Nothing here changes the S that it is given.
 #pragma once
 
-#include <functional>
-
-#include "linalg/tall.hpp"
+#include "streaming/summary.hpp"
 
 namespace hebbpca {
 
-// S + ZᵀZ, in the memory of ZᵀZ
-Matrix<double> add_scatters(Workers& workers, In<double> S, Matrix<double> ZtZ);
+// The exact solver's summary is the whole scatter.
+class Covariance final : public Summary {
+ public:
+  explicit Covariance(Matrix<double> scatter) : S(std::move(scatter)) {}
+  static Result empty(const StreamContext& context);
 
-// diag(f) S diag(f)
-Matrix<double> rescale_scatter(Workers& workers, In<double> S, const Vector& factors);
+  Index n_features() const override { return S.rows(); }
+  Result rescaled(const Vector& factors, double growth,
+                  const StreamContext& context) const override;
+  Result updated(Operator& batch, const Arrival& arrival,
+                 const StreamContext& context) const override;
+  Result joined(const Summary& other, const Vector& row,
+                const StreamContext& context) const override;
+  Matrix<double> follow(In<double> earlier, Index count,
+                        const StreamContext& context) const override;
+  Findings findings(const Request& request, const StreamContext& context) const override;
 
-// A + B + zzᵀ
-Matrix<double> join_scatters(In<double> A, In<double> B, const Vector& z);
+  const Matrix<double> S;
+};
 
 // Estimates of `count` leading eigenvectors, from earlier ones V: the best that the span of V, SV
 // and S²V holds (Rayleigh–Ritz). It costs a few products, and can miss a direction that is new.
-Matrix<double> follow_eigenvectors(Workers& workers,
-                                   const std::function<Matrix<double>(In<double>)>& times_scatter,
-                                   In<double> earlier, Index count, Random& random);
+Matrix<double> follow_eigenvectors(const std::function<Matrix<double>(In<double>)>& times_scatter,
+                                   In<double> earlier, Index count, const StreamContext& context);
 
 }  // namespace hebbpca

@@ -1,28 +1,31 @@
-// From what a stream remembers to the leading eigenpairs of its scatter, and how far they hold.
+// The leading eigenpairs that a stream's summary gives, and how far they can be trusted.
 #pragma once
 
 #include "solvers/problem.hpp"
-#include "streaming/sanger_update.hpp"
 
 namespace hebbpca {
 
+// Rounding error is worth a warning once it is this share of a wanted eigenvalue.
+constexpr double harmful_rounding = 1e-5;
+
+// Below, `zero` is the largest eigenvalue that cannot be told from 0.
 struct Findings {
   Vector values{};
   Matrix<double> vectors{};
   double unexplained = 0;  // the trace less the values
   double shortfall = 0;    // no true eigenvalue exceeds its entry of `values` by more
   bool may_miss_components = false;
-  std::optional<Index> blurring_column{};  // one whose rounding hides small variances
+  std::optional<Index> limiting_column{};  // one whose rounding error hides small variances
+
+  // Sets the values that are rounding error to 0, and stops at the one that passes the share.
+  void trim(const Request& request, double zero);
+
+  // Takes `rest` as the unexplained part of the trace, unless it is only rounding error.
+  void set_unexplained(double rest, const Request& request, double zero);
+
+  // Blames the largest column, if a wanted variance is near the rounding level while some column
+  // that the clear components do not explain lies below it. Data of low rank have no such column.
+  void check_small_columns(const Vector& diagonal, const Request& request, double zero);
 };
-
-// Of the request, these read the count, share, trace, diagonal, rank, memory and seed.
-
-Findings scatter_findings(In<double> S, Request request, Workers& workers);
-
-// `discarded` is the sum of what each of the factor's truncations discarded.
-Findings factor_findings(Workers& workers, In<double> F, Index width, double discarded,
-                         const Request& request);
-
-Findings neuron_findings(In<double> W, const Vector& scatters, const Request& request);
 
 }  // namespace hebbpca

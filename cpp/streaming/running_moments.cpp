@@ -58,7 +58,8 @@ RunningMoments RunningMoments::merged(const RunningMoments& later, double roundi
     const double mine = share(moments.observed[j], total.observed[j]);
     const double theirs = share(later.moments.observed[j], total.observed[j]);
     const double step = step_between(*this, later, j);
-    // Stepping from the heavier side keeps a far, faint mean from rounding the result.
+    // Start from the mean with more weight, so that a distant mean of little weight cannot add
+    // its rounding error to the result.
     const RunningMoments& heavier = theirs > 0.5 ? later : *this;
     const double move = theirs > 0.5 ? -mine * step : theirs * step;
     std::tie(total.mean[j], both.mean_remainder[j]) =
@@ -66,7 +67,8 @@ RunningMoments RunningMoments::merged(const RunningMoments& later, double roundi
     total.scatter[j] += later.moments.scatter[j] + moments.observed[j] * theirs * step * step;
     total.magnitude[j] = std::max(total.magnitude[j], later.moments.magnitude[j]);
 
-    // What has faded in a column that varied and then stuck is small, but it is no rounding.
+    // A column that varied and then stuck at one value has a scatter that fades until it is tiny.
+    // That is still real variance, and not rounding error.
     const bool is_stuck = !is_constant[j] && later.moments.scatter[j] == 0;
     const bool is_faint = total.scatter[j] <= total.observed[j] * square(rounding * total.mean[j]);
     const bool has_too_few_values = freedom > 0 && freedom <= total.weight - total.observed[j];
@@ -94,8 +96,8 @@ FadedWeights fade_weights(Vector weights, double half_life) {
   return {std::move(weights), doubly_faded};
 }
 
-Arrival arrival_of(const Moments& batch, const RunningMoments& earlier, const Vector& gain,
-                   bool is_centred, bool has_gaps) {
+BatchFrame frame_for_batch(const Moments& batch, const RunningMoments& earlier, const Vector& gain,
+                           bool is_centred, bool has_gaps) {
   const Index n = earlier.n_features();
   const Moments& old = earlier.moments;
   const Vector old_sizes = earlier.diagonal(gain, is_centred);

@@ -42,14 +42,14 @@ struct FadedWeights {
 FadedWeights fade_weights(Vector weights, double half_life);
 
 // How to see a batch so that its ZᵀZ is all that it adds to the scatter, and the trace of that.
-struct Arrival {
+struct BatchFrame {
   Frame frame;
   double trace = 0;
 };
 
 // With `has_gaps`, a gap is filled with the frame's centre, and so adds nothing.
-Arrival arrival_of(const Moments& batch, const RunningMoments& earlier, const Vector& gain,
-                   bool is_centred, bool has_gaps);
+BatchFrame frame_for_batch(const Moments& batch, const RunningMoments& earlier, const Vector& gain,
+                           bool is_centred, bool has_gaps);
 
 // The row z for which zzᵀ is the scatter of the two means about their own mean.
 Vector row_between(const RunningMoments& a, const RunningMoments& b, const Vector& gain);

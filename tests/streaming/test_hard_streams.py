@@ -1,6 +1,8 @@
 """Inputs that can go wrong only in mid-stream, or only in a summary of the rows."""
 
 import pickle
+import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -57,7 +59,7 @@ def test_a_column_that_grows_out_of_rounding_is_all_there():
 
 @summing_solvers
 @pytest.mark.parametrize("way", ["batches", "shards"])
-def test_giants_among_more_columns_than_are_kept(solver, way):
+def test_huge_columns_among_more_columns_than_are_kept(solver, way):
     X = decaying(1500, 60, 0.5)
     X[:, [3, 40, 41]] *= [1e14, 1e7, 1e7]
     X[:, 3] = np.sort(X[:, 3]) + 1e17
@@ -73,12 +75,67 @@ def test_giants_among_more_columns_than_are_kept(solver, way):
 
 
 @summing_solvers
-def test_giants_that_repeat_each_other_are_named(solver):
+def test_huge_columns_that_repeat_each_other_are_named(solver):
     table = pd.DataFrame(gaussian(300, 3), columns=list("abc"))
     table["start"] = 1e9 * gaussian(300, 1, 1)
     table["end"] = 2 * table["start"] + table["a"]
     with pytest.warns(ConvergenceWarning, match="Column '(start|end)'.*scale=True"):
         StreamingPCA(3, solver=solver).fit(table)
+
+
+@pytest.mark.parametrize("solver", ["block"])
+@pytest.mark.parametrize("n_times", [2, 12, 36, 300])
+@pytest.mark.parametrize("size", [7, 2000])
+def test_any_number_of_columns_of_times_is_right_or_warned_of(solver, n_times, size):
+    rng = np.random.default_rng(0)
+    start = 1.7e12 + rng.uniform(0, 3e10, (600, 1))
+    X = np.hstack([gaussian(600, 5), start + rng.exponential(1e3, (600, n_times))])
+    model = feed(StreamingPCA(3, solver=solver), X, size)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        found = model.explained_variance_
+    if caught:
+        assert re.match(r"Column (?![0-4] )\d+ varies so much", str(caught[0].message))
+    else:
+        expected = np.linalg.svd(X - X.mean(axis=0), compute_uv=False)[:3] ** 2 / 599
+        assert_allclose(found, expected, rtol=1e-3)
+
+
+def test_a_block_stream_of_a_few_rows_keeps_the_best_factor():
+    X = gaussian(80, 300)
+    assert_matches(StreamingPCA(10, solver="block").fit(X), reference(X), 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ([[1, np.nan, 3]], "NaN, first at row 0, column 1"),
+        ([[1, 2, -np.inf]], "infinity, first at row 0, column 2"),
+        ([[1e200, 2, 3]], "past the limit"),
+        ([[1, 2]], "has 2 features"),
+        ([1, 2, 3], "must be 2-D"),
+        ([[1j, 2, 3]], "Complex"),
+        ([["1", "2", "3"]], "real numbers"),
+    ],
+)
+def test_one_more_row_gets_every_check(row, message):
+    model = feed(StreamingPCA(2), B[:40], 1)
+    before = pickle.dumps(model)
+    with pytest.raises(ValueError, match=message):
+        model.partial_fit(np.array(row))
+    assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">f8", "f4", "f2", "i8", "u1", "?"])
+def test_single_rows_of_an_array_are_copied_and_count_as_any_others(dtype):
+    X = (10 * np.abs(B[:300]) // 7).astype(dtype)
+    short, long, row = StreamingPCA(2), StreamingPCA(2), np.empty((1, 3), dtype)
+    for row[0] in X:
+        short.partial_fit(row)
+        long.partial_fit(np.ma.array(row))
+    assert pickle.dumps(short) == pickle.dumps(long)
+    with pytest.raises(ValueError, match="n_threads"):
+        short.set_params(n_threads=0).partial_fit(row)
 
 
 def sessions(n_sessions, width, n_rows):
@@ -134,8 +191,8 @@ def test_a_row_too_small_to_square_is_refused_when_it_arrives(solver, hold, scal
 
 @pytest.mark.parametrize("size", [1, 8, 300])
 def test_nothing_is_solved_between_the_first_rows_and_a_reading(size, monkeypatch):
-    solves, solve = [], _core.scatter_findings
-    monkeypatch.setattr(_core, "scatter_findings", lambda *args: solves.append(1) or solve(*args))
+    solves, solve = [], _core.Summary.findings
+    monkeypatch.setattr(_core.Summary, "findings", lambda *args: solves.append(1) or solve(*args))
     model = feed(StreamingPCA(3), decaying(900, 20), size)
     assert len(solves) == 1
     model.transform(model.components_)

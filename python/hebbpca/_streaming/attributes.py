@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from hebbpca._common.types import Array
-from hebbpca._core import orthonormalized
+from hebbpca._core import orthonormalized, zero_level
 from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.diagnosis import Unresolved
 from hebbpca._pca.gaps.checks import check_columns_with_values, warn_of_thin_columns
-from hebbpca._pca.huge_means import has_huge_means
 from hebbpca._pca.sample_size import check_sample_size
+from hebbpca._pca.standardization import Standardization
 from hebbpca._streaming.plan import Plan
 from hebbpca._streaming.stream import Answer, Stream
 
@@ -20,6 +20,10 @@ _READER = 5  # the stack level of whoever reads an attribute
 
 # Rows of weight 1 leave more than this share of their faded sum as degrees of freedom.
 _LEAST_FADED_FREEDOM = 0.4
+
+# The means' rounding error is worth a warning past this share of the variance, which is the
+# loosest default tol of a fit.
+_MOST_ROUNDING = 1e-4
 
 
 def stream_attributes(stream: Stream, names: Array | None, n_threads: int) -> dict[str, Any]:
@@ -63,7 +67,7 @@ def _within_columns_with_values(answer: Answer, plan: Plan, n_threads: int) -> t
     is_counted = plan.parameters["n_components"] is not None and not plan.share
     try:
         check_columns_with_values(answer.moments, plan.count if is_counted else None)
-    except ValueError as error:  # more rows may mend it
+    except ValueError as error:  # more rows may bring values
         raise NotFittedError(str(error)) from None
     has_values = answer.moments.observed > 0
     if has_values.all():
@@ -74,12 +78,21 @@ def _within_columns_with_values(answer: Answer, plan: Plan, n_threads: int) -> t
     return answer.values[:count], vectors
 
 
+def _has_huge_means(seen: Standardization) -> bool:
+    """Whether, without centring, the rounding error of the means hides the variances.
+
+    The largest mean does no harm, since its column is kept apart like any other large column.
+    """
+    squares = seen.weight * np.square(np.nan_to_num(seen.fill - seen.centre) * seen.gain)
+    return 0 < _MOST_ROUNDING * seen.centred_trace < zero_level(squares.sum() - squares.max())
+
+
 def _doubt(answer: Answer, plan: Plan, names: Array | None) -> str | None:
     found, trace = answer.findings, answer.standardization.trace
-    if not plan.center and has_huge_means(answer.standardization):
+    if not plan.center and _has_huge_means(answer.standardization):
         return Unresolved(0, is_its_mean=True).message(names)
-    if found.blurring_column is not None:
-        return Unresolved(found.blurring_column).message(names)
+    if found.limiting_column is not None:
+        return Unresolved(found.limiting_column).message(names)
     if len(found.values) < plan.n_features and 0 < found.values.sum() <= plan.share * trace:
         return (
             f"The {len(found.values)} components that are tracked explain "

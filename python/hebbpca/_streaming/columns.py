@@ -52,7 +52,7 @@ class Columns:
         return self.running.diagonal(self.gain, self.plan.is_kept_centred)
 
     def without_rounding(self, diagonal: Array) -> Array:
-        """What rounding left in a constant column must not make the others look like giants."""
+        """With 0 for a constant column. Beside its rounding error, all others would look huge."""
         is_nothing = self.standardization.is_constant & (diagonal < 2**-52 * diagonal.max())
         return np.where(is_nothing, 0, diagonal)
 

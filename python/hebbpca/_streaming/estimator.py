@@ -4,6 +4,7 @@ import copy
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
@@ -81,6 +82,10 @@ class StreamingPCA(Projection):
     _mean_remainder = _solved("_mean_remainder")
     _fill = _solved("_fill")
 
+    _stream: Stream
+    n_samples_seen_: int
+    solver_: str
+
     _stored_fields = (Stored("stream", "_stream", export_stream, restore_stream),)
 
     def __init__(
@@ -123,6 +128,8 @@ class StreamingPCA(Projection):
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Go on with more rows, as few or as many as there are."""
+        if sample_weight is None and self._took_plain_rows(X):
+            return self
         with self._all_or_nothing():
             so_far, n_threads = self._stream_so_far(), thread_count(self.n_threads)
             start = so_far and so_far.settled(n_threads)
@@ -160,6 +167,18 @@ class StreamingPCA(Projection):
                 self._adopt(mine.settled(n_threads).joined(theirs, n_threads))
         return self
 
+    def _took_plain_rows(self, X: Any) -> bool:
+        """Try the stream's shortcut, since opening X would take far longer than storing a row."""
+        if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
+            return False
+        so_far = self._stream_so_far()
+        if self.n_threads is not None:
+            thread_count(self.n_threads)  # only to check it
+        stream = so_far.with_plain_rows(X) if so_far and so_far.is_settled else None
+        if stream is not None:
+            self._adopt(stream)
+        return stream is not None
+
     def _take_in(
         self, X: Any, sample_weight: Any, stream: Stream | None, n_threads: int, *, verbose: bool
     ) -> Stream:
@@ -184,9 +203,7 @@ class StreamingPCA(Projection):
         return stream
 
     def _adopt(self, stream: Stream) -> None:
-        self._stream = stream
-        self.n_samples_seen_ = stream.n_rows
-        self.solver_ = stream.plan.solver
+        vars(self).update(_stream=stream, n_samples_seen_=stream.n_rows, solver_=stream.plan.solver)
 
     def _attributes(self) -> dict[str, Any]:
         if "_stream" not in vars(self):

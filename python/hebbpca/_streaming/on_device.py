@@ -11,27 +11,27 @@ import numpy as np
 
 from hebbpca import _core
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._core import Precision
+from hebbpca._core import Arrival, Covariance, Factor, Precision, StreamContext
 from hebbpca._gpu.device import Device, on_its_device
-from hebbpca._streaming.summaries import Arrival, Context, Covariance, Factor, Summary
+from hebbpca._streaming.summaries import Summary
 
 
-def beside(batch: Any, summary: Summary, context: Context) -> Summary:
+def beside(batch: Any, summary: Summary, context: StreamContext) -> Summary:
     """The summary, in the place where it can take this batch in."""
     if batch.is_on_host:
         return summary.on_host()
-    device, is_whole = batch.device.pinned(), context.solver == "exact"
-    if not is_whole and _core.count_giants(context.diagonal, context.width):
-        return summary.on_host()  # only the host's factor keeps giant columns apart
-    held = getattr(summary, "device", None)
+    if isinstance(summary, Factor | DeviceFactor) and context.has_large_columns:
+        return summary.on_host()  # only the host's factor keeps large columns apart
+    device, held = batch.device.pinned(), getattr(summary, "device", None)
     if held is not None and held.is_same_as(device):
         return summary
-    on_host: Any = summary.on_host()
+    on_host = summary.on_host()
     with device.active():
-        if is_whole:
-            return DeviceCovariance(device, device.upload(on_host.scatter.T))
-        values = _core.factor_values(on_host.factor)
-        return DeviceFactor(device, device.upload(on_host.factor.T).T, values, on_host.discarded)
+        if isinstance(on_host, Factor):
+            factor, discarded = on_host.state
+            return DeviceFactor(device, device.upload(factor.T).T, on_host.values, discarded)
+        (scatter,) = on_host.state
+        return DeviceCovariance(device, device.upload(scatter.T))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,34 +40,32 @@ class DeviceCovariance:
     scatter: AnyArray
 
     @on_its_device
-    def rescaled(self, factors: Array, growth: float, context: Context) -> Self:
+    def rescaled(self, factors: Array, growth: float, context: StreamContext) -> Self:
         f = self.device.upload(factors)
         scatter = self.scatter * f
         scatter *= f[:, None]
         return replace(self, scatter=scatter)
 
     @on_its_device
-    def updated(self, arrival: Arrival, context: Context) -> Self:
-        scatter = arrival.operator.square()
+    def updated(self, batch: Any, arrival: Arrival, context: StreamContext) -> Self:
+        scatter = batch.square()
         scatter += self.scatter
-        arrival.operator.batch.finish_reading()
+        batch.batch.finish_reading()
         return replace(self, scatter=scatter)
 
     @on_its_device
-    def follow(self, earlier: Array, count: int, context: Context) -> Array:
+    def follow(self, earlier: Array, count: int, context: StreamContext) -> Array:
         def times_scatter(W: Array) -> Array:
             return self.device.download(self.device.upload(W.T) @ self.scatter).T
 
-        return _core.follow_eigenvectors(
-            times_scatter, earlier, count, context.seed, context.n_threads
-        )
+        return _core.follow_eigenvectors(times_scatter, earlier, count, context)
 
     @on_its_device
     def on_host(self) -> Covariance:
         return Covariance(self.device.download(self.scatter).T)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Covariance, (self.on_host().scatter,)
+        return Covariance, self.on_host().state
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,23 +76,23 @@ class DeviceFactor:
     discarded: float
 
     @on_its_device
-    def rescaled(self, factors: Array, growth: float, context: Context) -> Summary:
-        if _core.count_giants(context.diagonal, context.width):
+    def rescaled(self, factors: Array, growth: float, context: StreamContext) -> Summary:
+        if context.has_large_columns:
             return self.on_host().rescaled(factors, growth, context)
         device = self.device
         factor, values = self.factor * device.upload(factors)[:, None], self.values * growth
         if factors.min() < factors.max() or growth == 0:  # the columns must be made orthogonal anew
-            rotation, values = _core.leading_rotation(device.download(factor.T @ factor))
+            rotation, values = _core.leading_rotation(device.download(factor.T @ factor), context)
             factor = factor @ device.upload(rotation)
         return DeviceFactor(device, factor, values, self.discarded * growth)
 
     @on_its_device
-    def updated(self, arrival: Arrival, context: Context) -> Self:
-        sketch = DeviceSketch(self.device, arrival.operator, self.factor, context.seed)
-        values, discarded = _core.update_sketch(sketch, self.values, arrival.block_request(context))
+    def updated(self, batch: Any, arrival: Arrival, context: StreamContext) -> Self:
+        sketch = DeviceSketch(self.device, batch, self.factor, context.seed)
+        values, discarded = _core.update_sketch(sketch, self.values, arrival, context)
         return type(self)(self.device, sketch.Y, values, self.discarded + discarded)
 
-    def follow(self, earlier: Array, count: int, context: Context) -> Array:
+    def follow(self, earlier: Array, count: int, context: StreamContext) -> Array:
         return self.on_host().follow(earlier, count, context)
 
     @on_its_device
@@ -102,7 +100,7 @@ class DeviceFactor:
         return Factor(self.device.download(self.factor), self.discarded)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Factor, (self.on_host().factor, self.discarded)
+        return Factor, self.on_host().state
 
 
 class DeviceSketch:

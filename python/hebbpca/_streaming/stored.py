@@ -9,10 +9,10 @@ from hebbpca._core import Moments, RunningMoments
 from hebbpca._storage import Record
 from hebbpca._streaming.buffer import Buffer
 from hebbpca._streaming.columns import Columns
-from hebbpca._streaming.landmark import Landmark
 from hebbpca._streaming.plan import Plan
+from hebbpca._streaming.signs import SignReference
 from hebbpca._streaming.stream import Stream
-from hebbpca._streaming.summaries import Covariance, Factor, Neurons
+from hebbpca._streaming.summaries import SUMMARIES
 from hebbpca._streaming.totals import Totals
 
 _PLAN = Record(
@@ -28,32 +28,29 @@ _PLAN = Record(
     "seed",
     "takes_gaps",
 )
-_LANDMARK = Record(Landmark, "vectors", "rows")
-_SUMMARIES: dict[str, Record[Any]] = {
-    "exact": Record(Covariance, "scatter"),
-    "block": Record(Factor, "factor", "discarded"),
-    "sanger": Record(Neurons, "weights", "energies", "scatters"),
-}
+_SIGN_REFERENCE = Record(SignReference, "vectors", "rows")
 
 
 def export_stream(stream: Stream) -> dict[str, Any]:
-    running = stream.totals.columns.running
+    running, keys = stream.totals.columns.running, SUMMARIES[stream.plan.solver].stored_keys
     return {
         "plan": _PLAN.export(stream.plan),
         "moments": _export_moments(running.moments),
         "mean_remainder": running.mean_remainder,
         "doubly_faded": running.doubly_faded,
         "is_constant": running.is_constant,
-        "summary": _SUMMARIES[stream.plan.solver].export(stream.totals.summary.on_host()),
+        "summary": dict(zip(keys, stream.totals.summary.on_host().state, strict=True)),
         "buffer": _export_buffer(stream.buffer),
-        "landmark": _LANDMARK.export(stream.as_read().landmark),
+        "landmark": _SIGN_REFERENCE.export(stream.as_read().signs),
         "dtype": stream.dtype.name,
     }
 
 
 def restore_stream(stored: dict[str, Any]) -> Stream:
     plan = _PLAN.restore(stored["plan"])
-    summary = _SUMMARIES[plan.solver].restore(stored["summary"])
+    kind = SUMMARIES[plan.solver]
+    state = {"discarded": 0} | stored["summary"]  # version 1 did not count that
+    summary = kind.cls(*(state[key] for key in kind.stored_keys))
     running = RunningMoments(
         _restore_moments(stored["moments"]),
         stored["mean_remainder"],
@@ -63,7 +60,7 @@ def restore_stream(stored: dict[str, Any]) -> Stream:
     return Stream(
         Totals(Columns.of(plan, running), summary),
         _restore_buffer(stored["buffer"]),
-        _LANDMARK.restore(stored["landmark"]),
+        _SIGN_REFERENCE.restore(stored["landmark"]),
         np.dtype(stored["dtype"]),
     )
 

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hebbpca._common.inputs import FLOAT32
+from hebbpca._common.inputs import FLOAT32, LARGEST_VALUE, result_dtype
 from hebbpca._common.types import Array
-from hebbpca._core import Moments
-from hebbpca._pca.standardization import Standardization
+from hebbpca._core import Moments, are_within
+from hebbpca._pca.standardization import SMALLEST_VALUE, Standardization
 from hebbpca._rows import Batch, Rows
 from hebbpca._streaming.buffer import Buffer
 from hebbpca._streaming.columns import measure
-from hebbpca._streaming.landmark import Landmark
 from hebbpca._streaming.plan import Plan
+from hebbpca._streaming.signs import SignReference
 from hebbpca._streaming.summaries import SUMMARIES, Findings
 from hebbpca._streaming.totals import Totals
 
@@ -38,14 +38,14 @@ class Answer(NamedTuple):
 class Stream:
     totals: Totals
     buffer: Buffer
-    landmark: Landmark
+    signs: SignReference
     dtype: np.dtype[Any]
     cache: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def empty(cls, plan: Plan, n_threads: int) -> Self:
-        landmark = Landmark(np.zeros((plan.n_features, 0)))
-        return cls(Totals.empty(plan, n_threads), Buffer(), landmark, FLOAT32)
+        signs = SignReference(np.zeros((plan.n_features, 0)))
+        return cls(Totals.empty(plan, n_threads), Buffer(), signs, FLOAT32)
 
     @property
     def plan(self) -> Plan:
@@ -72,15 +72,32 @@ class Stream:
         for part in batch.split(self._rows_per_update(batch)):
             if report is not None:
                 report(part.n_rows)
-            stream = type(self)(*stream._take(part, dtype), self.landmark, dtype)
+            stream = type(self)(*stream._take(part, dtype), self.signs, dtype)
         return stream
+
+    def with_plain_rows(self, X: Array) -> Self | None:
+        """A shortcut for an array of a few ordinary numbers, which only has to wait in the buffer.
+
+        It returns None for any other array, and `with_rows` then takes it in or names its fault.
+        """
+        plan, buffer = self.plan, self.buffer
+        if X.dtype.kind not in "biuf" or X.shape[1:] != (plan.n_features,) or not X.size:
+            return None
+        n_rows, n_entries = buffer.n_rows + len(X), buffer.n_entries + X.size
+        if X.itemsize > 8 or plan.is_enough_for_update(n_rows, n_entries, self.totals.n_rows):
+            return None
+        own = X.astype(result_dtype(X.dtype), order="C")
+        if not are_within(own, SMALLEST_VALUE, LARGEST_VALUE, plan.takes_gaps):
+            return None
+        dtype = np.promote_types(self.dtype, own.dtype)
+        return type(self)(self.totals, buffer.with_block(own, None, X.size), self.signs, dtype)
 
     def joined(self, other: Self, n_threads: int) -> Self:
         if not (self.n_rows and other.n_rows):
             return self if self.n_rows else other
         dtype = np.promote_types(self.dtype, other.dtype)
         totals = self._flushed(n_threads).joined(other._flushed(n_threads), dtype, n_threads)
-        return type(self)(totals, Buffer(), self.landmark, dtype)
+        return type(self)(totals, Buffer(), self.signs, dtype)
 
     def under(self, plan: Plan) -> Self:
         columns = replace(self.totals.columns, plan=plan)
@@ -92,21 +109,29 @@ class Stream:
         return self.cache["answer"]  # type: ignore[no-any-return]
 
     def as_read(self) -> Self:
-        """With the components for its landmark, if they have been read."""
+        """With the components for its sign reference, if they have been read."""
         return self._marked(self.cache["answer"]) if "answer" in self.cache else self
 
-    def settled(self, n_threads: int) -> Self:
-        """With its landmark brought up to date for more rows. Only the first one takes a solve."""
-        mark = self.landmark
+    @property
+    def is_settled(self) -> bool:
+        """Whether its sign reference is recent enough for more rows."""
         if "answer" in self.cache:
+            return False
+        signs = self.signs
+        has_doubled = self.n_rows >= 2 * signs.rows  # early components turn fastest
+        if signs.vectors.shape[1] == 0:
+            return not has_doubled
+        return not (has_doubled and self.buffer.blocks) and not signs.is_stale(self.totals)
+
+    def settled(self, n_threads: int) -> Self:
+        """With its sign reference brought up to date. Only the first one takes a solve."""
+        if self.is_settled or "answer" in self.cache:
             return self.as_read()
-        if mark.vectors.shape[1] == 0:  # no variance so far
-            return self._marked(self._solve(n_threads)) if self.n_rows >= 2 * mark.rows else self
-        if self.buffer.blocks and self.n_rows >= 2 * mark.rows:  # early components turn fastest
-            return replace(self, landmark=mark.followed(self._flushed(n_threads), n_threads))
-        if mark.is_stale(self.totals):
-            return replace(self, landmark=mark.followed(self.totals, n_threads))
-        return self
+        if self.signs.vectors.shape[1] == 0:  # no variance so far
+            return self._marked(self._solve(n_threads))
+        has_doubled = self.n_rows >= 2 * self.signs.rows
+        totals = self._flushed(n_threads) if has_doubled else self.totals
+        return replace(self, signs=self.signs.followed(totals, n_threads))
 
     def _rows_per_update(self, batch: Batch) -> int:
         plan, n_rows = self.plan, batch.n_rows
@@ -143,10 +168,10 @@ class Stream:
     def _solve(self, n_threads: int) -> Answer:
         totals = self._flushed(n_threads)
         found, columns = totals.findings(n_threads), totals.columns
-        found = found._replace(vectors=self.landmark.aligned(found.vectors, n_threads))
+        found = found._replace(vectors=self.signs.aligned(found.vectors, n_threads))
         return Answer(found, columns.standardization, columns.running.moments)
 
     def _marked(self, answer: Answer) -> Self:
         # A component with no variance is arbitrary, and no guide to a sign.
         vectors = answer.vectors[:, : np.count_nonzero(answer.values)]
-        return replace(self, landmark=Landmark(vectors, self.n_rows))
+        return replace(self, signs=SignReference(vectors, self.n_rows))

@@ -1,7 +1,7 @@
 """All that a stream has taken in: its columns' moments, and a summary of its scatter."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,11 +11,12 @@ from hebbpca import _core
 from hebbpca._common.inputs import FLOAT32
 from hebbpca._common.memory import memory_limit
 from hebbpca._common.types import Array
+from hebbpca._core import Arrival, StreamContext
 from hebbpca._rows import Batch
 from hebbpca._streaming.columns import Columns, measure
 from hebbpca._streaming.on_device import beside
 from hebbpca._streaming.plan import Plan
-from hebbpca._streaming.summaries import SUMMARIES, Arrival, Context, Findings, Summary
+from hebbpca._streaming.summaries import SUMMARIES, Findings, Summary
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Totals:
     @classmethod
     def empty(cls, plan: Plan, n_threads: int) -> Self:
         columns = Columns.empty(plan)
-        return cls(columns, SUMMARIES[plan.solver].empty(_context(columns, n_threads)))
+        return cls(columns, SUMMARIES[plan.solver].cls.empty(_context(columns, n_threads)))
 
     @cached_property
     def plan(self) -> Plan:
@@ -47,15 +48,19 @@ class Totals:
         after = self.columns.merged(new, dtype)
         context = _context(after, n_threads)
         summary = self._rescaled(after.gain, kept, context)
-        frame, trace = self.columns.running.faded(kept).arrival_of(
+        frame, trace = self.columns.running.faded(kept).frame_for_batch(
             new.moments, after.gain, plan.is_kept_centred, plan.takes_gaps
         )
         if trace > 0:
-            if plan.scale:  # a column's gain can leap, and would magnify what rounding left in it
+            # With scale=True, a column's gain can grow hugely later on, and magnify its rounding
+            # error. A spread of 0 makes the products subtract the centre first, which avoids that.
+            if plan.scale:
                 frame = _core.Frame(frame.centre, frame.gain, 0, frame.decoding)
             is_float32 = dtype == FLOAT32 and not needs_float64
-            arrival = Arrival(batch.operator(frame), trace, is_float32, self.n_rows)
-            summary = beside(batch, summary, context).updated(arrival, context)
+            arrival = Arrival(trace, is_float32, self.n_rows)
+            summary = beside(batch, summary, context).updated(
+                batch.operator(frame), arrival, context
+            )
         return type(self)(after, summary)
 
     def joined(self, other: Self, dtype: np.dtype[Any], n_threads: int) -> Self:
@@ -76,9 +81,9 @@ class Totals:
         if plan.is_kept_centred and not plan.center:
             # Σwxxᵀ = the scatter about the mean + Σw·mean·meanᵀ
             mean_row = math.sqrt(seen.weight) * self.columns.running.moments.mean * seen.gain
-            context = replace(context, diagonal=request.diagonal)
+            context = _context(self.columns, n_threads, request.diagonal)
             summary = summary.joined(summary.empty(context), mean_row, context)
-        found = summary.findings(request, context)
+        found = Findings(*summary.findings(request, context))
         found.vectors[np.ix_(~seen.takes_part, found.values > 0)] = 0
         return found
 
@@ -95,7 +100,7 @@ class Totals:
         request.seed, request.memory = _seed(self.columns), memory_limit()
         return request
 
-    def _rescaled(self, gain: Array, kept: float, context: Context) -> Summary:
+    def _rescaled(self, gain: Array, kept: float, context: StreamContext) -> Summary:
         """The summary under another gain, and faded by `kept`."""
         factors, growth = _core.rescaling(self.columns.diagonal, self.columns.gain, gain, kept)
         if (factors == 1).all():
@@ -107,6 +112,8 @@ def _seed(columns: Columns) -> int:
     return columns.plan.seed << 32 ^ columns.running.moments.rows
 
 
-def _context(columns: Columns, n_threads: int) -> Context:
-    plan, diagonal = columns.plan, columns.without_rounding(columns.diagonal)
-    return Context(plan.solver, plan.count, plan.width, diagonal, _seed(columns), n_threads)
+def _context(columns: Columns, n_threads: int, diagonal: Array | None = None) -> StreamContext:
+    if diagonal is None:
+        diagonal = columns.without_rounding(columns.diagonal)
+    plan = columns.plan
+    return StreamContext(plan.count, plan.width, diagonal, _seed(columns), n_threads)

@@ -56,10 +56,10 @@ class Running:
         """Those of scikit-learn's `IncrementalPCA`, with its signs."""
         answer = self.stream.answer(thread_count(None))
         seen, moments, found = answer.standardization, answer.moments, answer.findings
-        if found.may_miss_components or found.blurring_column is not None:
+        if found.may_miss_components or found.limiting_column is not None:
             warnings.warn(
                 "One pass over these rows cannot vouch for the components: it has discarded too "
-                "much variance, or a huge column blurs the rest. Use PCA, which also reads data "
+                "much variance, or a huge column hides the rest. Use PCA, which also reads data "
                 "in batches, or StreamingPCA, which names the cause.",
                 ConvergenceWarning,
                 stacklevel=4,

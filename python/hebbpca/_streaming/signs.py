@@ -13,7 +13,7 @@ from hebbpca._streaming.totals import Totals
 _MOST_FOLLOWED = 32
 
 
-class Landmark(NamedTuple):
+class SignReference(NamedTuple):
     """The components as they were after this many rows. Later signs follow them."""
 
     vectors: Array

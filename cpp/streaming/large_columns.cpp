@@ -1,4 +1,4 @@
-#include "streaming/giant_columns.hpp"
+#include "streaming/large_columns.hpp"
 
 #include <numeric>
 
@@ -7,9 +7,12 @@
 namespace hebbpca {
 namespace {
 
-constexpr double giant_ratio = 1e6;  // of variances; below it, rounding costs under 1e-9 of one
-constexpr double deepest = 1e-60;    // of the largest variance, so that no product underflows
-constexpr int most_sweeps = 30;      // they converge quadratically, and about 8 are needed
+// Below this ratio of variances, a column's rounding error is under 1e-9 of the smaller variance.
+constexpr double large_ratio = 1e6;
+// A variance counts as at least this share of the largest, so that no product underflows.
+constexpr double least_share = 1e-60;
+// Jacobi's sweeps converge quadratically, and about 8 are needed.
+constexpr int most_sweeps = 30;
 
 // (x, y) ← (cx − sy, sx + cy), for two columns of A
 void rotate_columns(View<double> A, Index p, Index q, double c, double s) {
@@ -44,15 +47,15 @@ bool sweep(Matrix<double>& G, Matrix<double>& U) {
 
 }  // namespace
 
-GiantColumns::GiantColumns(const Vector& diagonal, Index width) {
+LargeColumns::LargeColumns(const Vector& diagonal, Index width) {
   Vector leading(width);
   std::ranges::partial_sort_copy(diagonal, leading, std::greater());
   std::erase(leading, 0);
   if (leading.empty()) return;
-  const double least = std::max(leading.back(), deepest * leading.front());
+  const double least = std::max(leading.back(), least_share * leading.front());
   ordinary_size = least;
   for (Index j = 0; j < std::ssize(diagonal); ++j) {
-    if (diagonal[j] > giant_ratio * least)
+    if (diagonal[j] > large_ratio * least)
       columns.push_back(j);
     else
       ordinary_size = std::max(ordinary_size, diagonal[j]);
@@ -61,10 +64,10 @@ GiantColumns::GiantColumns(const Vector& diagonal, Index width) {
   for (const Index j : columns) sizes.push_back(diagonal[j]);
 }
 
-void separate_giants(View<double> F, const std::vector<Index>& giants) {
-  for (Index i = 0; i < std::min(std::ssize(giants), F.cols()); ++i) {
+void triangularize_rows(View<double> F, const std::vector<Index>& rows) {
+  for (Index i = 0; i < std::min(std::ssize(rows), F.cols()); ++i) {
     checkpoint();
-    const Index row = giants[i];
+    const Index row = rows[i];
     for (Index q = i + 1; q < F.cols(); ++q) {
       if (F(row, q) == 0) continue;
       const double length = std::hypot(F(row, i), F(row, q));
