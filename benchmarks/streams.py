@@ -8,7 +8,7 @@ from sklearn.decomposition import IncrementalPCA
 
 from benchmarks import workloads
 from benchmarks.timing import Judge, print_header, print_row, race
-from hebbpca import HebbianPCA, StreamingPCA
+from hebbpca import HebbianPCA, StreamingPCA, decomposition
 
 ESTIMATORS = {"ours": StreamingPCA, "theirs": IncrementalPCA}
 
@@ -18,6 +18,11 @@ def one_pass(estimator: Any, k: int, batches: list[Any]) -> Any:
     for batch in batches:
         model.partial_fit(batch)
     return model.components_
+
+
+def read_after_each(estimator: Any, k: int, batches: list[Any]) -> Any:
+    model = estimator(k)
+    return [model.partial_fit(batch).explained_variance_ for batch in batches]
 
 
 def main() -> None:
@@ -53,6 +58,12 @@ def main() -> None:
     runs = {who: partial(one_pass, each, 10, rows) for who, each in ESTIMATORS.items()}
     ours, theirs = (result.seconds / len(rows) * 1e6 for result in race(runs, 5).values())
     print(f"\nOne row (n = 100, k = 10): {ours:.0f} µs and {theirs:.0f} µs, {theirs / ours:.1f}×.")
+
+    batches = np.split(workloads.decaying(4000, 3000, 1, np.float64), 8)
+    classes = {"ours": decomposition.IncrementalPCA, "theirs": IncrementalPCA}
+    runs = {who: partial(read_after_each, each, 200, batches) for who, each in classes.items()}
+    ours, theirs = (result.seconds for result in race(runs).values())
+    print(f"\nRead after each batch (n = 3,000, k = 200): {ours:.2f} s and {theirs:.2f} s.")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,9 @@ from hebbpca._common.parameters import (
 )
 from hebbpca._streaming.summaries import SUMMARIES
 
+# Up to this many columns, "auto" is "exact" for any number of components.
+ALWAYS_EXACT = 256
+
 # How many components "block" and "sanger" track when only a share of the variance is given.
 COUNT_FOR_A_SHARE = 128
 
@@ -43,7 +46,7 @@ class Plan:
         solver = check_choice("solver", model.solver, ("auto", *SUMMARIES))
         if solver == "auto":
             # A row costs n² flops for the covariance, and about 10·count·n for the block update.
-            widest_exact = 4096 if share else max(256, 20 * (count or n))
+            widest_exact = 4096 if share else max(ALWAYS_EXACT, 20 * (count or n))
             solver = "exact" if n <= widest_exact else "block"
         count = count or (min(n, COUNT_FOR_A_SHARE) if share and solver != "exact" else n)
         require_memory(

@@ -99,6 +99,9 @@ class Stream:
         totals = self._flushed(n_threads).joined(other._flushed(n_threads), dtype, n_threads)
         return type(self)(totals, Buffer(), self.signs, dtype)
 
+    def with_buffer_emptied(self, n_threads: int) -> Self:
+        return type(self)(self._flushed(n_threads), Buffer(), self.signs, self.dtype)
+
     def under(self, plan: Plan) -> Self:
         columns = replace(self.totals.columns, plan=plan)
         return replace(self.as_read(), totals=replace(self.totals, columns=columns))

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils.metadata_routing import UNUSED
 
 from hebbpca._common.parameters import check_flag, check_integer
@@ -101,7 +102,8 @@ class IncrementalPCA(DropIn):
         """Start afresh with X, which may be any input of `StreamingPCA.fit`."""
         self._check_parameters()
         with self._all_or_nothing():
-            rows = open_rows(X, n_threads=thread_count(None), single_pass=True)
+            n_threads = thread_count(None)
+            rows = open_rows(X, n_threads=n_threads, single_pass=True)
             self._check_columns(rows, reset=True)
             self.batch_size_ = self.batch_size or 5 * rows.n_features
             N, count = rows.known_length, self._count(rows, self.batch_size_)
@@ -109,25 +111,41 @@ class IncrementalPCA(DropIn):
             if N is not None and self.batch_size_ + (self.n_components or 1) > N:
                 self._fit_one_batch(rows, count)
             else:
-                self._adopt(Running.empty(count, rows.n_features).with_rows(rows))
+                empty = Running.empty(count, rows.n_features, n_threads)
+                self._adopt(empty.with_rows(rows, n_threads))
                 check_sample_size(int(self.n_samples_seen_), 2, rows.n_features)
                 self._solve()
         return self
 
     def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
         """Go on with more rows. They are checked whatever `check_input` is: that costs no pass."""
+        if self._took_plain_rows(X):
+            return self
         with self._all_or_nothing():
-            rows = open_rows(X, n_threads=thread_count(None), single_pass=True)
-            running = self._so_far()
+            n_threads = thread_count(None)
+            rows = open_rows(X, n_threads=n_threads, single_pass=True)
+            running = self._so_far(n_threads)
             self._check_columns(rows, reset=running is None)
             if running is None:
                 self._check_parameters()
-                running = Running.empty(self._count(rows, rows.n_features), rows.n_features)
-            running = running.with_rows(rows)
+                count = self._count(rows, rows.n_features)
+                running = Running.empty(count, rows.n_features, n_threads)
+            running = running.with_rows(rows, n_threads)
             if not running.n_rows:
                 raise ValueError("X has 0 samples, and the first batch needs at least one.")
             self._adopt(running)
         return self
+
+    def _took_plain_rows(self, X: Any) -> bool:
+        """Try the stream's shortcut, since opening X would take far longer than storing a row."""
+        running: Running | None = vars(self).get("_running")
+        if running is None or type(X) is not np.ndarray or "feature_names_in_" in vars(self):
+            return False
+        if running.n_rows != self.n_samples_seen_ or self.n_components not in (None, running.count):
+            return False
+        if running := running.with_plain_rows(X):
+            self._adopt(running)
+        return running is not None
 
     def _check_parameters(self) -> None:
         check_flag("whiten", self.whiten)
@@ -151,12 +169,12 @@ class IncrementalPCA(DropIn):
             n_samples_seen_=moments.rows,
         )
 
-    def _so_far(self) -> Running | None:
+    def _so_far(self, n_threads: int) -> Running | None:
         if not vars(self).get("n_samples_seen_"):
             return None
         running: Running | None = vars(self).get("_running")
         if running is None or running.n_rows != self.n_samples_seen_:
-            running = Running.resumed(self)
+            running = Running.resumed(self, n_threads)
         if self.n_components not in (None, running.count):
             raise ValueError(
                 f"n_components is {self.n_components!r}, and the model so far has {running.count} "
@@ -173,7 +191,8 @@ class IncrementalPCA(DropIn):
 
     def _solve(self) -> None:
         if "_running" in vars(self) and "components_" not in vars(self):
-            self.__dict__.update(self._running.attributes())
+            running = vars(self)["_running"].for_reading()
+            self.__dict__.update(running.attributes(), _running=running)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
