@@ -67,12 +67,16 @@ def main():
         for_other_sizes = len(compiled) - plain
         if architecture == "89":  # the deepest tiles, beside all the vectors in float64
             products.hebbian(seen(X.bfloat16().T, torch.float64, decoded=True), W)
+        odd_width = len(compiled)
+        if architecture == "90":
+            products.hebbian(seen(torch.zeros(1000, 1030).bfloat16()), W.new_zeros(64, 1030))
         report[architecture] = {
             "for_other_sizes": for_other_sizes,
             "kernels": [
                 {
                     "name": kernel.name,
                     "is_plain": place < plain,
+                    "has_odd_width": place >= odd_width,
                     "shared": kernel.metadata.shared,
                     "ptx": kernel.asm["ptx"],
                     "ttgir": kernel.asm["ttgir"],

@@ -45,5 +45,13 @@ def test_products_run_on_tensor_cores_and_load_ahead(report, card):
             assert "math.fma" in kernel["ttgir"]
 
 
+def test_rows_of_an_odd_width_get_the_widest_loads_and_all_the_registers(report):
+    kernels = [k for k in report["90"]["kernels"] if k["has_odd_width"] and "dot %" in k["ttgir"]]
+    assert len(kernels) == 2
+    for kernel in kernels:
+        assert "ld.global.b16" not in kernel["ptx"]
+        assert ".maxnreg" not in kernel["ptx"]
+
+
 def test_other_sizes_compile_nothing(report):
     assert [card["for_other_sizes"] for card in report.values()] == [0, 0, 0]

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from hebbpca import HebbianPCA, StreamingPCA
 from hebbpca._core import Decoding, Frame, Precision
+from hebbpca._gpu import sparse_rows
 from hebbpca._gpu.opening import open_on_device
 from hebbpca._rows.opening import open_batch, to_host
 from oracles import B, assert_matches, gaussian, reference
@@ -21,10 +22,13 @@ X = gaussian(400, 60) * (gaussian(400, 60, 1) > 1) * 0.9 ** np.arange(60)
 X[7] = X[:, 9] = 0
 
 
-@pytest.fixture
-def csr(place, monkeypatch):
+@pytest.fixture(params=["whole", "in blocks"])
+def csr(request, place, monkeypatch):
     """Makes a CSR tensor from a matrix or from its parts, and keeps it from the host's route."""
     monkeypatch.setattr("hebbpca._gpu.opening.is_read_by_host", lambda *_: False)
+    if request.param == "in blocks":
+        monkeypatch.setattr(sparse_rows, "_LEAST_ENTRIES", 1)
+        monkeypatch.setattr(sparse_rows, "_BLOCKS", 3)
 
     def make(rows, shape=None):
         if shape is None:
@@ -83,6 +87,24 @@ def test_other_layouts_and_no_entries(csr):
     model = HebbianPCA(1).fit(csr(np.zeros((4, 3))))
     assert model.explained_variance_ == 0
     assert not model.transform(csr(np.zeros((4, 3)))).any()
+
+
+@pytest.mark.parametrize("csr", ["whole"], indirect=True)
+def test_a_fit_takes_at_most_32_bytes_an_entry(csr, monkeypatch):
+    monkeypatch.setattr(sparse_rows, "_LEAST_ENTRIES", 1)
+    rows = scipy.sparse.csr_array(np.abs(gaussian(1000, 200)).astype("f4") * 0.5 ** np.arange(200))
+    held = csr((rows.indptr.astype("i8"), rows.indices.astype("i8"), rows.data), rows.shape)
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        HebbianPCA(1, solver="lanczos", tol=1e-2).fit(held)
+    events = [event for event in profile.kineto_results.events() if event.name() == "[memory]"]
+    changes = [event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())]
+    assert 24 < np.cumsum(changes).max() / rows.nnz <= 32
+
+
+def test_a_block_past_the_limit(csr, monkeypatch):
+    monkeypatch.setattr(sparse_rows, "_LONGEST", 20)
+    with pytest.raises(ValueError, match="past the limit of a sparse block"):
+        HebbianPCA(1).fit(csr(X))
 
 
 def test_a_stream(csr):

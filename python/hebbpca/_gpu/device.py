@@ -56,6 +56,7 @@ class Device:
         return nullcontext()
 
     def memory(self) -> float:
+        """The bytes that are free, counting those that the library has cached for reuse."""
         return math.inf
 
     def has_float64(self) -> bool:

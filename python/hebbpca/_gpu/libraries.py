@@ -31,7 +31,9 @@ class TorchDevice(Device):
     def memory(self) -> float:
         if self.place.type != "cuda":
             return math.inf
-        return float(self.xp.cuda.get_device_properties(self.place).total_memory)
+        cuda, place = self.xp.cuda, self.place
+        cached = cuda.memory_reserved(place) - cuda.memory_allocated(place)
+        return float(cuda.mem_get_info(place)[0] + cached)
 
     def has_float64(self) -> bool:
         return bool(self.place.type != "mps")
@@ -86,6 +88,9 @@ class CupyDevice(Device):
 
     def _on_its_cuda_stream(self) -> Any:
         return nullcontext() if self.cuda_stream is None else self.cuda_stream
+
+    def memory(self) -> float:
+        return float(self.place.mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
 
     def has_float64(self) -> bool:
         return True

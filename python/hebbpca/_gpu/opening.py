@@ -5,12 +5,14 @@ makes the receiver's stream wait for the work queued on the lender's.
 """
 
 import sys
+import warnings
 from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from hebbpca._common.extras import is_a
 from hebbpca._common.inputs import check_shape
 from hebbpca._common.types import AnyArray
 from hebbpca._gpu.array_api import ArrayBatch
@@ -27,6 +29,21 @@ _KERNELS_READ = {"bool", "float16", "bfloat16", "float32", "float64"} | {
 def register_devices() -> None:
     """Add arrays on a device to the kinds that `open_rows` knows."""
     register(Container(_is_on_device, True, lambda X, *_: open_on_device(X), to_host=_download))
+    register(
+        Container(
+            _has_no_memory_of_its_own,
+            refusal="X is a tensor that holds no values of its own, such as a DTensor or a meta "
+            "tensor. Pass a plain one: for a DTensor, X.full_tensor().",
+        )
+    )
+
+
+def _has_no_memory_of_its_own(X: Any) -> bool:
+    """A subclass that takes over PyTorch's operations has a null pointer for its data."""
+    if not is_a(X, "torch", "Tensor"):
+        return False
+    plain = sys.modules["torch"].Tensor
+    return bool(X.is_meta or type(X).__torch_dispatch__ is not plain.__torch_dispatch__)
 
 
 def _is_on_device(X: Any) -> bool:
@@ -63,9 +80,9 @@ def open_on_device(X: Any) -> DeviceBatch:
     if is_readable and library is not None and has_kernels(X):
         from hebbpca._gpu.fused import FusedBatch
 
-        tensor = X if library == "torch" else _borrow(X)
-        device = device_of(tensor)
-        return FusedBatch(tensor, device, device.host_dtype(tensor), _delivery_to(library))
+        if (tensor := X if library == "torch" else _borrow(X)) is not None:
+            device = device_of(tensor)
+            return FusedBatch(tensor, device, device.host_dtype(tensor), _delivery_to(library))
     device = device_of(X)
     return ArrayBatch(X, device, device.host_dtype(X), delivery)
 
@@ -75,7 +92,7 @@ def has_kernels(X: AnyArray) -> bool:
     library = library_of(X)
     if library == "torch":
         return bool(X.is_cuda and _kernels_run_on(X.device.index))
-    if library == "jax" and len(X.devices()) > 1:
+    if library == "jax" and [device.platform for device in X.devices()] != ["gpu"]:
         return False
     if library == "cupy" and min(X.strides, default=0) < 0:  # these can abort PyTorch
         return False
@@ -93,14 +110,34 @@ def _kernels_run_on(index: int) -> bool:
 
     is_recent = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 6)
     is_nvidia = torch.version.cuda is not None and torch.cuda.is_available()
-    return is_recent and is_nvidia and torch.cuda.get_device_capability(index) >= (8, 0)
+    if not (is_recent and is_nvidia and torch.cuda.get_device_capability(index) >= (8, 0)):
+        return False
+    return can_launch(torch.empty(1, device=f"cuda:{index}"))
+
+
+def can_launch(scratch: AnyArray) -> bool:
+    """Triton builds a C extension at its first launch, for which slim images lack the tools."""
+    from hebbpca._gpu.kernels.launching import try_a_launch
+
+    try:
+        with device_of(scratch).placed():
+            try_a_launch(scratch)
+    except Exception as error:  # of the compiler, the linker or the loader
+        warnings.warn(
+            f"Triton cannot launch a kernel, so the slower array API route is used: {error!r}. "
+            "Triton needs a C compiler and Python.h; on Debian, install gcc and python3-dev.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+        return False
+    return True
 
 
 def _open_sparse(X: Any, library: str) -> DeviceBatch:
     if not find_spec("torch"):
         raise ImportError("A sparse matrix on a device needs PyTorch: pip install torch")
     from hebbpca._gpu.sparse import SparseBatch
-    from hebbpca._gpu.sparse_rows import CsrTensors
+    from hebbpca._gpu.sparse_rows import CsrBlocks
 
     check_shape(tuple(X.shape))
     if library == "torch":
@@ -109,8 +146,13 @@ def _open_sparse(X: Any, library: str) -> DeviceBatch:
     else:
         X = X.tocsr() if library == "cupy" else _as_jax_csr(X)
         starts, columns, values = (_borrow(part) for part in (X.indptr, X.indices, X.data))
+        if starts is None or columns is None or values is None:
+            raise ValueError(
+                "X is a sparse matrix in memory that PyTorch cannot borrow, such as managed memory "
+                "or a TPU's. Pass it as a SciPy matrix: for CuPy, X.get()."
+            )
     device = device_of(values)
-    rows = CsrTensors.checked(starts, columns, values, X.shape)
+    rows = CsrBlocks.checked(starts, columns, values, X.shape)
     return SparseBatch(rows, device, device.host_dtype(values), _delivery_to(library))
 
 
@@ -123,11 +165,15 @@ def _as_jax_csr(X: Any) -> Any:
     raise ValueError(f"X is JAX's {type(X).__name__}. Pass a BCSR, CSR or BCOO matrix.")
 
 
-def _borrow(array: AnyArray) -> AnyArray:
+def _borrow(array: AnyArray) -> AnyArray | None:
+    """None if DLPack cannot lend this memory to PyTorch, as with CuPy's managed memory."""
     import torch
 
-    with device_of(array).placed():  # CuPy's current stream is that of its current device
-        return torch.from_dlpack(array)
+    try:
+        with device_of(array).placed():  # CuPy's current stream is that of its current device
+            return torch.from_dlpack(array)
+    except (BufferError, RuntimeError):  # which of them depends on PyTorch's version
+        return None
 
 
 def _delivery_to(library: str) -> Delivery | None:

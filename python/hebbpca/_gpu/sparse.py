@@ -1,7 +1,9 @@
 """Sparse rows on a device. The products are cuSPARSE's, in float64, and Z is never made dense."""
 
 import math
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, reduce
 
 import scipy.sparse
 import torch
@@ -14,18 +16,18 @@ from hebbpca._gpu.batch import DeviceBatch
 from hebbpca._gpu.decoder import Decoder
 from hebbpca._gpu.moments import merged
 from hebbpca._gpu.operator import DeviceOperator
-from hebbpca._gpu.sparse_rows import CsrTensors
+from hebbpca._gpu.sparse_rows import CsrBlocks, CsrTensors
 
 _MOST_OUTPUTS = 2**25  # of one product: 256 MB
 
 
 class SparseBatch(DeviceBatch):
-    X: CsrTensors
+    X: CsrBlocks
     is_sparse = True
 
     @property
     def n_entries(self) -> int:
-        return len(self.X.values)
+        return sum(len(block.values) for block in self.X.blocks)
 
     def operator(self, frame: Frame) -> "SparseOperator":
         return SparseOperator(self, frame)
@@ -35,20 +37,29 @@ class SparseBatch(DeviceBatch):
         reject_unusable_value(X, self.first_row, gaps=gaps)
         return X
 
-    def chosen(self, decoder: Decoder) -> CsrTensors:
-        return self.X if decoder.columns is None else self.X.some_columns(decoder.columns)
+    def blocks(self, decoder: Decoder) -> Iterator[tuple[CsrTensors, torch.Tensor]]:
+        """The chosen columns of each block, and its rows' weights."""
+        for at, block in self.X.placed():
+            weights = self.device_weights
+            yield (
+                block if decoder.columns is None else block.some_columns(decoder.columns),
+                self.device.zeros(block.shape[0]) + 1 if weights is None else weights[at],
+            )
 
-    def row_weights(self) -> torch.Tensor:
-        weights = self.device_weights
-        return self.device.zeros(self.n_rows) + 1 if weights is None else weights
-
-    def _some_rows(self, start: int, stop: int) -> CsrTensors:
+    def _some_rows(self, start: int, stop: int) -> CsrBlocks:
         return self.X.some_rows(start, stop)
 
     def _column_moments(self, decoding: Decoding) -> AnyArray:
+        decoder, total = Decoder(self.device, decoding), None
+        for block, weights in self.blocks(decoder):
+            part = self._moments_of(block.transposed(), weights, decoder, gaps=decoding.has_gaps)
+            total = part if total is None else merged(self.device, torch.stack([total, part], 1))
+        return total
+
+    def _moments_of(
+        self, T: CsrTensors, row_weights: torch.Tensor, decoder: Decoder, *, gaps: bool
+    ) -> AnyArray:
         """Each column's entries are one part of it, and its zeros are another."""
-        decoder, row_weights = Decoder(self.device, decoding), self.row_weights()
-        T = self.chosen(decoder).transposed
         column, weights, stored = T.rows, row_weights[T.columns], T.values.double()
         values = decoder.decoded(stored, column)
 
@@ -57,7 +68,7 @@ class SparseBatch(DeviceBatch):
         zero = decoder.decoded(torch.zeros_like(left))
         of_zeros = torch.stack([left, zero, torch.zeros_like(left), zero.abs() * (left > 0)])
 
-        is_bad = (stored.abs() > LARGEST_VALUE) | (values.isnan() & (not decoding.has_gaps))
+        is_bad = (stored.abs() > LARGEST_VALUE) | (values.isnan() & (not gaps))
         weights = weights.where(~values.isnan(), 0)
         values = values.where(weights > 0, 0)
         weight = T.by_row(weights, "sum")
@@ -74,16 +85,18 @@ class SparseBatch(DeviceBatch):
         reject_unusable_value(self._on_host(), self.first_row, gaps=decoding.has_gaps)
 
     def _on_host(self) -> AnyArray:
-        parts = (self.device.download(a) for a in (self.X.values, self.X.columns, self.X.starts))
-        return scipy.sparse.csr_array(tuple(parts), self.X.shape, self.dtype, copy=True)
+        blocks = [
+            scipy.sparse.csr_array(
+                tuple(map(self.device.download, (X.values, X.columns, X.starts))),
+                X.shape,
+                self.dtype,
+            )
+            for X in self.X.blocks
+        ]
+        return scipy.sparse.vstack(blocks, "csr")
 
 
 class SparseOperator(DeviceOperator):
-    """Z = A − √w·shiftᵀ, where A has X's pattern.
-
-    A column with no zeros can lie far from the origin, so its centre is taken from its entries.
-    """
-
     batch: SparseBatch
 
     def capabilities(self) -> Capabilities:
@@ -91,7 +104,7 @@ class SparseOperator(DeviceOperator):
         n_entries = self.batch.n_entries
         column = (16 * n_entries + 48 * self.batch.n_rows) / costs.BYTES_PER_SECOND
         cost = Cost(
-            latency=12 * costs.SECONDS_PER_LAUNCH,
+            latency=12 * len(self.batch.X.blocks) * costs.SECONDS_PER_LAUNCH,
             read=24 * n_entries / costs.BYTES_PER_SECOND,
             column=column,
             scatter=column * self.n_features,
@@ -101,10 +114,9 @@ class SparseOperator(DeviceOperator):
     def product(self, W: AnyArray, precision: Precision) -> AnyArray:
         parts = []
         for some in W.split(max(_MOST_OUTPUTS // self.batch.n_rows, 4), dim=1):
-            outputs = self._outputs(some)
-            sums = self._roots @ outputs
-            parts.append((self._by_column @ outputs).addr_(self._shift, sums, alpha=-1))
-        return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
+            products = (block.hebbian(some) for block in self._blocks)
+            parts.append(reduce(torch.Tensor.add_, products))
+        return _joined(parts, dim=1)
 
     def square(self) -> AnyArray:
         identity = torch.eye(self.n_features, dtype=torch.float64, device=self.device.place)
@@ -112,55 +124,60 @@ class SparseOperator(DeviceOperator):
         return (S + S.T) / 2
 
     def project(self, W: Array, precision: Precision) -> AnyArray:
-        return self.device.cast(self._outputs(self.device.upload(W)), self.batch.dtype)
+        weights, dtype = self.device.upload(W), self.batch.dtype
+        return _joined([self.device.cast(block.outputs(weights), dtype) for block in self._blocks])
 
     def framed(self) -> AnyArray:
-        X, Z = self._X, -torch.outer(self._roots, self._shift)
-        Z[X.rows, X.columns] += self._by_row.values()
-        return Z
+        return _joined([block.dense() for block in self._blocks])
 
-    def _outputs(self, W: torch.Tensor) -> torch.Tensor:
+    @cached_property
+    def _blocks(self) -> list["_FramedBlock"]:
+        decoder = Decoder(self.device, self.frame.decoding)
+        centre, gain = map(self.device.upload, (self.frame.centre, self.frame.gain))
+        return [
+            _FramedBlock(X, weights.sqrt(), decoder, centre, gain)
+            for X, weights in self.batch.blocks(decoder)
+        ]
+
+
+class _FramedBlock:
+    """Some rows of Z = A − √w·shiftᵀ, where A has X's pattern.
+
+    A column with no zeros can lie far from the origin, so its centre is taken from its entries.
+    """
+
+    def __init__(
+        self,
+        X: CsrTensors,
+        roots: torch.Tensor,
+        decoder: Decoder,
+        centre: torch.Tensor,
+        gain: torch.Tensor,
+    ) -> None:
+        row, counts, zeros = X.rows, (roots > 0).double(), torch.zeros_like(centre)
+        is_full = zeros.index_add(0, X.columns, counts[row]) == counts.sum()
+        origin = torch.where(is_full, centre, decoder.decoded(zeros))
+        values = decoder.decoded(X.values.double(), X.columns) - origin[X.columns]
+        self._A = replace(X, values=values.mul_(roots[row]).mul_(gain[X.columns]))
+        self._by_row, self._roots, self._shift = self._A.tensor(), roots, (centre - origin) * gain
+
+    def outputs(self, W: torch.Tensor) -> torch.Tensor:
         W = W.contiguous()  # cuSPARSE is fastest with a row's numbers together
         return (self._by_row @ W).addr_(self._roots, self._shift @ W, alpha=-1)
 
-    @cached_property
-    def _decoder(self) -> Decoder:
-        return Decoder(self.device, self.frame.decoding)
+    def hebbian(self, W: torch.Tensor) -> torch.Tensor:
+        outputs = self.outputs(W)
+        return (self._by_column @ outputs).addr_(self._shift, self._roots @ outputs, alpha=-1)
 
-    @cached_property
-    def _X(self) -> CsrTensors:
-        return self.batch.chosen(self._decoder)
-
-    @cached_property
-    def _roots(self) -> torch.Tensor:
-        return self.batch.row_weights().sqrt()
-
-    @cached_property
-    def _origin(self) -> torch.Tensor:
-        """What is taken from a column's entries: its centre if it is full, or else its zero."""
-        X, counts, zeros = self._X, (self._roots > 0).double(), self.device.zeros(self.n_features)
-        is_full = zeros.index_add(0, X.columns, counts[X.rows]) == counts.sum()
-        centre = self.device.upload(self.frame.centre)
-        return torch.where(is_full, centre, self._decoder.decoded(zeros))
-
-    @cached_property
-    def _gain(self) -> torch.Tensor:
-        return self.device.upload(self.frame.gain)
-
-    @cached_property
-    def _shift(self) -> torch.Tensor:
-        return (self.device.upload(self.frame.centre) - self._origin) * self._gain
-
-    @cached_property
-    def _by_row(self) -> torch.Tensor:
-        X = self._X
-        return X.tensor(self._entries(X.values, X.rows, X.columns))
+    def dense(self) -> torch.Tensor:
+        Z = -torch.outer(self._roots, self._shift)
+        Z[self._A.rows, self._A.columns] += self._A.values
+        return Z
 
     @cached_property
     def _by_column(self) -> torch.Tensor:
-        T = self._X.transposed
-        return T.tensor(self._entries(T.values, T.columns, T.rows))
+        return self._A.transposed().tensor()
 
-    def _entries(self, stored: torch.Tensor, row: torch.Tensor, column: torch.Tensor) -> AnyArray:
-        values = self._decoder.decoded(stored.double(), column) - self._origin[column]
-        return values.mul_(self._roots[row]).mul_(self._gain[column])
+
+def _joined(parts: list[torch.Tensor], dim: int = 0) -> torch.Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(parts, dim=dim)

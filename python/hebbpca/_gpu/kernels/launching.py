@@ -2,6 +2,10 @@
 
 from typing import Any
 
+import torch
+import triton
+import triton.language as tl
+
 # A float32 total over this many terms takes at most 256 additions, as the host's kernels do.
 LONGEST_SPAN = 8192
 # Shorter spans would write sums that are not small beside the values read.
@@ -17,6 +21,16 @@ WORKSPACE = 2**25
 def launch(kernel: Any, n_programs: int, *arguments: Any, **options: Any) -> None:
     """On one axis, since only the first has room for 2³¹ programs."""
     kernel[n_programs,](*arguments, enable_fp_fusion=True, **options)  # Triton's default changes
+
+
+def try_a_launch(scratch: torch.Tensor) -> None:
+    """Raises if Triton cannot build and start a kernel. It writes to the first entry."""
+    launch(_trial_kernel, 1, scratch)
+
+
+@triton.jit
+def _trial_kernel(scratch: tl.tensor) -> None:
+    tl.store(scratch, 1.0)
 
 
 def ceil_div(a: int, b: int) -> int:

@@ -101,6 +101,8 @@ def _multiply(
     block, step = 64 if item == 8 else 128, 64 if item <= 2 and not is_tf32 else 32
     of_X, of_vectors = block * step * item, 2 * width * step * vectors.high.element_size()
     is_plain = rows.rest is not None and rows.fill is None and rows.lowest is None
+    # Narrower loads need an address each, and so more registers.
+    has_wide_loads = max(rows.row_grain.value, rows.column_grain.value) * item == 16
     n_programs = ceil_div(size, block) * (len(vectors.high) // width)
     span, n_parts = cut(depth, n_programs, _PADDING, LONGEST_SPAN)
     if n_parts == 1 and sole_part is not None:
@@ -127,7 +129,7 @@ def _multiply(
         # With fewer threads than that, Triton 3.6 sends z through shared memory on its way back.
         num_warps=block // 16,
         num_stages=min((_TILE_BYTES + of_X) // (of_X + of_vectors), 5),
-        maxnreg=REGISTERS if is_plain else None,  # the others would spill
+        maxnreg=REGISTERS if is_plain and has_wide_loads else None,  # the others would spill
     )
     return parts
 

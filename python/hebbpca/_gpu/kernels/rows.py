@@ -1,5 +1,6 @@
 """The one path from a stored value to z, which every kernel takes in its registers."""
 
+import math
 from typing import NamedTuple, Self
 
 import torch
@@ -37,9 +38,8 @@ class RowsArgument(NamedTuple):
         columns, (n_rows, n_columns), (down, across) = vectors.get("columns"), X.shape, X.stride()
 
         def grain(stride: int, count: int, other_stride: int) -> tl.constexpr:
-            most = 16 // X.element_size()
-            is_whole = stride == 1 and count % most == 0 and other_stride % most == 0
-            return tl.constexpr(most if is_whole else 1)
+            widest = 16 // X.element_size()
+            return tl.constexpr(math.gcd(widest, count, other_stride) if stride == 1 else 1)
 
         row_grain = grain(down, n_rows, across)
         if columns is not None:
