@@ -4,6 +4,8 @@ import os
 import pickle
 import pickletools
 import zipfile
+from collections import deque
+from fractions import Fraction
 from pathlib import Path
 
 import joblib
@@ -56,6 +58,34 @@ def test_a_model_comes_back_whole(tmp_path, way):
     assert copy.get_metadata_routing().fit.requests == {"sample_weight": "w"}
     assert_array_equal(copy.history_.residuals, model.history_.residuals)
     pd.testing.assert_frame_equal(copy.transform(X), model.transform(X), check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ({"b", "a"}, {"a", "b"}),
+        (frozenset([("f", "1")]), {("f", "1")}),
+        ({"a": 1}.keys(), {"a"}),
+        (np.s_[2::3], np.s_[2::3]),
+        (Path("genes.txt"), Path("genes.txt")),
+        (deque([1, 2]), [1, 2]),
+        (Fraction(1, 4), 0.25),
+        (np.random, None),
+        (pd.Series(["a", "b"], dtype="string"), np.array(["a", "b"])),
+        (pd.Categorical([1, 2]), np.array([1, 2])),
+    ],
+)
+def test_any_kind_of_parameter_that_a_fit_takes_is_stored(tmp_path, given, kept):
+    model = HebbianPCA(2).fit(B).set_params(scale=given)
+    assert_equal(through_save(model, tmp_path / "model").scale, kept)
+
+
+def test_tensors_and_sparse_matrices_as_parameters(tmp_path):
+    scale = pytest.importorskip("torch").tensor([1.0, 2, 4], requires_grad=True).bfloat16()
+    model = HebbianPCA(2, scale=scale).fit(B).set_params(init=scipy.sparse.eye_array(2, 3))
+    copy = through_save(model, tmp_path / "model")
+    assert_array_equal(copy.scale, [1, 2, 4])
+    assert_array_equal(copy.init.toarray(), np.eye(2, 3))
 
 
 @pytest.mark.parametrize("seeded", [np.random.RandomState, np.random.default_rng])
