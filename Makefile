@@ -7,10 +7,15 @@ CLANG ?= clang++
 # Emulated arithmetic is slow, so the files with large inputs are left out.
 ARM_TESTS ?= tests/operators/test_products.py tests/network/test_propagation.py tests/rules \
 	tests/solvers/test_solvers.py -m "not unsanitized"
+# Those that need none of the large optional packages. The stand-in for a device needs NumPy 2.
+OLDEST_TESTS ?= tests/pca tests/decomposition tests/storage tests/solvers tests/streaming tests/gaps \
+	tests/linear tests/network tests/rules tests/analysis tests/plot tests/rows/test_dataframes.py \
+	--ignore tests/gaps/test_sources_with_gaps.py -k "not device"
 EXTRAS ?= plot,dask,genotypes,gpu
 
 export MPLBACKEND = Agg
 toolchain := main
+test_group := test
 bin := .venvs/$(toolchain)/bin
 pip_install := . $(bin)/activate && pip install --quiet
 werror := -Ccmake.define.HEBBPCA_WERROR=$(if $(CI),ON,OFF)
@@ -30,10 +35,10 @@ define install
 @$(pip_install) --no-build-isolation ".[$2]" -Cbuild-dir=build/$(toolchain) $(werror)
 endef
 
-.PHONY: unit_test plots benchmark lint sanitize install_test clang_test arm_test wheel_test clean
+.PHONY: unit_test plots benchmark lint sanitize install_test clang_test oldest_test arm_test wheel_test clean
 
 unit_test: .venvs/$(toolchain)/ready
-	$(call install,test,$(EXTRAS))
+	$(call install,$(test_group),$(EXTRAS))
 	@echo "== Running the tests"
 	$(pytest) $(TESTS)
 
@@ -70,6 +75,12 @@ install_test:
 # With libc++, which is also the standard library of macOS
 clang_test:
 	CXX="$(CLANG) -stdlib=libc++" $(MAKE) unit_test toolchain=clang CI=1
+
+# With the oldest versions that pyproject.toml allows, in an environment of their own
+oldest_test: .venvs/oldest/ready
+	$(PYTHON) .ci/oldest_versions.py > .venvs/oldest/constraints.txt
+	PIP_CONSTRAINT=.venvs/oldest/constraints.txt $(MAKE) unit_test toolchain=oldest \
+		test_group=oldest-test EXTRAS=plot,analysis,gpu TESTS='$(OLDEST_TESTS)'
 
 arm_test: .venvs/main/ready
 	@$(pip_install) --group build

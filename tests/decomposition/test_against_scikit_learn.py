@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import decomposition as theirs
 from sklearn.datasets import load_wine
 from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer, r2_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
@@ -214,9 +215,12 @@ def test_a_search_over_a_pipeline_that_routes_weights(name):
     searches = []
     with sklearn.config_context(enable_metadata_routing=True):
         for step in pair(name, **EXACT[name]):
-            last = Ridge().set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+            last = Ridge().set_fit_request(sample_weight=True)
             pipeline = make_pipeline(step, last).set_output(transform="pandas")
-            search = GridSearchCV(pipeline, {f"{name.lower()}__n_components": [1, 4]}, cv=2)
+            # scikit-learn 1.6 cannot route weights to a pipeline's own `score`, with any steps.
+            scorer = make_scorer(r2_score).set_score_request(sample_weight=True)
+            grid = {f"{name.lower()}__n_components": [1, 4]}
+            search = GridSearchCV(pipeline, grid, scoring=scorer, cv=2)
             searches.append(search.fit(X, y, sample_weight=weights))
     assert_allclose(*(search.cv_results_["mean_test_score"] for search in searches))
     pd.testing.assert_frame_equal(*(s.best_estimator_[0].transform(X) for s in searches))
