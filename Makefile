@@ -7,10 +7,11 @@ CLANG ?= clang++
 # Emulated arithmetic is slow, so the files with large inputs are left out.
 ARM_TESTS ?= tests/operators/test_products.py tests/network/test_propagation.py tests/rules \
 	tests/solvers/test_solvers.py -m "not unsanitized"
-# Those that need none of the large optional packages. The stand-in for a device needs NumPy 2.
+# Those that need none of the large optional packages. The stand-in for a device needs NumPy 2,
+# and the exceptions to scikit-learn's own tests are listed for its newest version.
 OLDEST_TESTS ?= tests/pca tests/decomposition tests/storage tests/solvers tests/streaming tests/gaps \
 	tests/linear tests/network tests/rules tests/analysis tests/plot tests/rows/test_dataframes.py \
-	--ignore tests/gaps/test_sources_with_gaps.py -k "not device"
+	--ignore tests/gaps/test_sources_with_gaps.py -k "not device and not scikit_learns_own"
 EXTRAS ?= plot,dask,genotypes,gpu
 
 export MPLBACKEND = Agg

@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hebbpca import HebbianPCA, StreamingPCA, _core
 from hebbpca._common import dataframes
-from hebbpca._rows import Batch, open_rows, readers
+from hebbpca._rows import Batch, open_rows
+from hebbpca._rows import dataframes as frame_rows
 from hebbpca.linear import LinearAutoencoder
 from oracles import assert_matches, decaying, reference
 
@@ -29,8 +30,8 @@ def size(request, monkeypatch):
     if request.param != "copied":
         monkeypatch.setattr(dataframes, "SMALL_ENTRIES", 0)
     if request.param == "sliced":
-        monkeypatch.setattr(readers, "BATCH_ELEMENTS", 100)
-        monkeypatch.setattr(readers, "memory_limit", lambda: 1000)
+        monkeypatch.setattr(frame_rows, "BATCH_ELEMENTS", 100)
+        monkeypatch.setattr(frame_rows, "memory_limit", lambda: 1000)
 
 
 def arrow(frame):
@@ -177,10 +178,10 @@ def test_the_rows_of_a_frame_are_cut_with_no_visit_to_its_columns(monkeypatch, k
 
 
 def test_a_frame_that_needs_converting_is_converted_once_if_it_fits(monkeypatch):
-    monkeypatch.setattr(readers, "BATCH_ELEMENTS", 100)
+    monkeypatch.setattr(frame_rows, "BATCH_ELEMENTS", 100)
     frame = MIXED.astype(object)
     assert isinstance(open_rows(frame, n_threads=1), Batch)
-    monkeypatch.setattr(readers, "memory_limit", lambda: X.nbytes)
+    monkeypatch.setattr(frame_rows, "memory_limit", lambda: X.nbytes)
     assert not isinstance(open_rows(frame, n_threads=1), Batch)
 
 
@@ -204,8 +205,8 @@ def test_a_large_frame_is_not_copied(monkeypatch, kind):
     rows = np.tile(X, (30, 1))
     frame = pd.DataFrame(rows, columns=NAMES)
     if kind == "nulls":
-        monkeypatch.setattr(readers, "BATCH_ELEMENTS", 60_000)
-        monkeypatch.setattr(readers, "memory_limit", lambda: rows.nbytes)
+        monkeypatch.setattr(frame_rows, "BATCH_ELEMENTS", 60_000)
+        monkeypatch.setattr(frame_rows, "memory_limit", lambda: rows.nbytes)
         frame = pa.table([pa.array(c, mask=np.arange(len(c)) == 0) for c in rows.T], NAMES)
     elif kind != "one block":
         convert = {"blocks": pd.DataFrame, "polars": pl.from_pandas, "Arrow": arrow}[kind]

@@ -106,11 +106,14 @@ class ArrowColumn(Column):
 
     @cached_property
     def _chunks(self) -> list[Any]:
+        data = self._data
+        if self._is_fragmented() and self._types.is_primitive(data.type):
+            return [data]  # `to_numpy` joins it three times as fast as `combine_chunks`
         is_joined = self._n_chunks == 0 or self._is_fragmented()
-        return list(_own_chunks(self._data.combine_chunks() if is_joined else self._data))
+        return list(_own_chunks(data.combine_chunks() if is_joined else data))
 
     def _view(self, chunk: Any) -> Array | None:
-        if chunk.null_count:
+        if hasattr(chunk, "num_chunks") or chunk.null_count:
             return None
         values = self._values(chunk)
         is_plain = self._types.is_integer(values.type) or self._types.is_floating(values.type)
@@ -178,7 +181,7 @@ class PolarsColumn(Column):
 
 class PandasColumn(Column):
     def __init__(self, name: Any, data: Any) -> None:
-        super().__init__(name, data.array)
+        super().__init__(name, data.values)
         self._dtype = data.dtype
         if self._dtype == np.object_ and len(data) and np.ndim(first := self._data[0]) == 1:
             self.list_length = len(first)

@@ -80,13 +80,16 @@ class Dataframe:
     @cached_property
     def groups(self) -> list[list[Array]]:
         """Groups of columns side by side. A group is a list of 2-D chunks, one below another."""
+        if self._library == "pandas" and self._is_plain:  # half the time, for each column
+            return [[data.values[:, None]] for _, data in self._X.items()]
         return [column.arrays() for column in self._columns]
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
         """That of the array which the groups would make."""
-        is_pandas = self._library == "pandas"
-        if is_pandas and all(column.list_length is None for column in self._columns):
+        if self._library == "pandas" and self._is_plain:
+            return np.result_type(*self._dtypes)
+        if self._library == "pandas" and all(c.list_length is None for c in self._columns):
             # As in scikit-learn, pandas' own types count as float64.
             has_own_types = not all(isinstance(dtype, np.dtype) for dtype in self._dtypes)
             if has_own_types:
@@ -109,7 +112,9 @@ class Dataframe:
 
     def entries_to_convert(self) -> int:
         """How many of the values cannot be read where they lie: nulls' neighbours, objects."""
-        return 0 if self._is_one_block() else sum(c.entries_to_convert() for c in self._columns)
+        if self._library == "pandas" and self._is_plain:
+            return 0
+        return sum(column.entries_to_convert() for column in self._columns)
 
     def memory(self) -> list[Array]:
         """Arrays over all of the numbers that the frame holds in NumPy's form."""

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from hebbpca._common.dataframes import column_labels, is_dataframe
+from hebbpca._common.dataframes import Dataframe, column_labels, is_dataframe
 from hebbpca._common.extras import is_a, needs_extra
 from hebbpca._common.inputs import check_rows
 from hebbpca._common.types import AnyArray
 from hebbpca._rows.base import Batch
 from hebbpca._rows.batches import BatchRows
-from hebbpca._rows.dataframes import batch_of_dataframe
+from hebbpca._rows.dataframes import batch_of_dataframe, rows_of_dataframe
 from hebbpca._rows.host import HostBatch
 from hebbpca._rows.partitioned import Partitioned
 from hebbpca._rows.readers import CalledRows, ConvertedRows, SlicedRows, StoredCscRows
@@ -34,8 +34,8 @@ class Container(NamedTuple):
     is_held_whole: bool = False
     # From X, the number of its first row and whether gaps are allowed, to all its rows at once.
     batch: Callable[[Any, int, bool], Batch] = _batch_of_array
-    # From X and whether gaps are allowed, to rows in many batches; None if one batch is best.
-    reader: Callable[[Any, bool], Partitioned | None] = lambda X, gaps: None
+    # From X and whether gaps are allowed, to the rows as they are best read. None means `batch`.
+    reader: Callable[[Any, bool], Batch | Partitioned | None] = lambda X, gaps: None
     # The values in this process's memory, if another library keeps them.
     to_host: Callable[[Any], AnyArray] = lambda X: X
     # Why X cannot be read, and what to write instead.
@@ -67,7 +67,7 @@ def _batch_of_xarray(X: Any, first_row: int, gaps: bool) -> Batch:
     return container_of(values).batch(values, first_row, gaps)
 
 
-def _reader_of_xarray(X: Any, gaps: bool) -> Partitioned | None:
+def _reader_of_xarray(X: Any, gaps: bool) -> Batch | Partitioned | None:
     values = without_labels(X)
     if is_a(values, "xarray", "Variable"):
         return SlicedRows(values, values.shape)
@@ -105,7 +105,12 @@ _CONTAINERS = [
     _ARRAY,
     Container(lambda X: type(X) in (list, tuple)),
     Container(lambda X: isinstance(X, Batch), True, lambda X, *_: X),
-    Container(is_dataframe, True, batch_of_dataframe, ConvertedRows.of_dataframe),
+    Container(
+        is_dataframe,
+        True,
+        lambda X, *_: batch_of_dataframe(Dataframe(X)),
+        lambda X, _: rows_of_dataframe(X),
+    ),
     Container(scipy.sparse.issparse, True),
     Container(
         _is("torch", "Tensor"),

@@ -8,12 +8,29 @@ import numpy as np
 from hebbpca import _core
 from hebbpca._common.dataframes import Dataframe
 from hebbpca._common.inputs import check_rows, result_dtype
+from hebbpca._common.memory import memory_limit
 from hebbpca._common.types import Array
+from hebbpca._rows.base import BATCH_ELEMENTS
 from hebbpca._rows.host import HostBatch
+from hebbpca._rows.readers import ConvertedRows
+
+# Python's visit to one column of a slice takes about as long as converting this many of its rows.
+_LEAST_ROWS = 1024
+# Of the process's memory. An object takes four times its copy, so the two still leave room.
+_SHARE_FOR_A_COPY = 1 / 8
 
 
-def batch_of_dataframe(X: Any, first_row: int, gaps: bool) -> HostBatch:
+def rows_of_dataframe(X: Any) -> HostBatch | ConvertedRows:
+    """To convert values is many times slower than a pass, so it is done once if they fit."""
     frame = Dataframe(X)
+    if frame.n_rows > _LEAST_ROWS:
+        most = _SHARE_FOR_A_COPY * memory_limit() / 8
+        if frame.n_rows * frame.width > most and frame.entries_to_convert() > most:
+            return ConvertedRows(X, max(BATCH_ELEMENTS // frame.width, _LEAST_ROWS))
+    return batch_of_dataframe(frame)
+
+
+def batch_of_dataframe(frame: Dataframe) -> HostBatch:
     array = frame.quick_array()
     batch = ColumnBatch(frame) if array is None else HostBatch(check_rows(array), None, 1)
     batch.column_labels = frame.labels

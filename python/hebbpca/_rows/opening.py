@@ -27,8 +27,9 @@ def open_rows(
     """
     X, sample_weight = unwrapped(X, sample_weight)
     container, sample_weight = readable_container(X), sample_weight if weighted else None
-    if (reader := container.reader(X, gaps)) is None:
-        return _batch(container, X, sample_weight, n_threads, 0, gaps)
+    reader = container.reader(X, gaps) or container.batch(X, 0, gaps)
+    if isinstance(reader, Batch):
+        return _placed(reader, sample_weight, n_threads, 0)
     if reader.is_spent_by_a_pass and not single_pass:
         raise ValueError(
             f"X is a {type(X).__name__}, which can be read only once. Use StreamingPCA for one "
@@ -41,7 +42,8 @@ def open_batch(
     X: Any, sample_weight: Any, n_threads: int, first_row: int = 0, *, gaps: bool = False
 ) -> Batch:
     """All of X at once."""
-    return _batch(readable_container(X), X, sample_weight, n_threads, first_row, gaps)
+    batch = readable_container(X).batch(X, first_row, gaps)
+    return _placed(batch, sample_weight, n_threads, first_row)
 
 
 def open_weights(sample_weight: Any, n_rows: int | None) -> Array | None:
@@ -64,10 +66,7 @@ def readable_container(X: Any) -> Container:
     return container
 
 
-def _batch(
-    container: Container, X: Any, sample_weight: Any, n_threads: int, first_row: int, gaps: bool
-) -> Batch:
-    batch = container.batch(X, first_row, gaps)
+def _placed(batch: Batch, sample_weight: Any, n_threads: int, first_row: int) -> Batch:
     batch.n_threads, batch.first_row = n_threads, first_row
     batch.weights = open_weights(sample_weight, batch.n_rows)
     return batch

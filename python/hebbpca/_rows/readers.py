@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
-from hebbpca._common.dataframes import Dataframe
 from hebbpca._common.inputs import check_shape, has_masked_values, is_foreign_number
 from hebbpca._common.memory import memory_limit
 from hebbpca._rows.base import BATCH_ELEMENTS
@@ -17,10 +16,6 @@ from hebbpca._rows.batches import BatchRows
 
 # If a pass must decode each stored chunk more often than this, the user is told.
 _MOST_READS = 4
-# Python's visit to one column of a slice takes about as long as converting this many of its rows.
-_LEAST_ROWS = 1024
-# Of the process's memory. An object takes four times its copy, so the two still leave room.
-_SHARE_FOR_A_COPY = 1 / 8
 
 
 class CalledRows(BatchRows):
@@ -122,16 +117,6 @@ class ConvertedRows(BatchRows):
         if is_large and (is_foreign_number(X.dtype) or (gaps and has_masked_values(X))):
             return cls(X, max(BATCH_ELEMENTS // 16 // X.shape[1], 16))
         return None
-
-    @classmethod
-    def of_dataframe(cls, X: Any, gaps: bool) -> Self | None:
-        """To convert a dataframe is many times slower than a pass, so once is best."""
-        if len(X) <= _LEAST_ROWS:
-            return None
-        frame, most_entries = Dataframe(X), _SHARE_FOR_A_COPY * memory_limit() / 8
-        if len(X) * frame.width <= most_entries or frame.entries_to_convert() <= most_entries:
-            return None
-        return cls(X, max(BATCH_ELEMENTS // frame.width, _LEAST_ROWS))
 
     def __init__(self, X: Any, rows_at_once: int) -> None:
         self._X, self._rows_at_once = X, rows_at_once
