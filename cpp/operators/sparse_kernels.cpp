@@ -1,34 +1,48 @@
 #include "operators/sparse_kernels.hpp"
 
+#include <utility>
+
 #include "platform/simd.hpp"
 
 namespace hebbpca {
 namespace {
 
-// The `width` numbers of one feature or one row, in registers.
+// The `width` numbers of one feature or one row. They stay in registers only if every loop over
+// them is unrolled.
 template <Index width>
 struct Numbers {
   static constexpr Index L = std::min(width, lanes<double>), n_packs = width / L;
-  Pack<double, L> packs[n_packs]{};
+  Pack<double, L> packs[n_packs];
+
+  template <class Body>
+  [[gnu::always_inline]] static void for_each_pack(Body body) {
+    [&]<std::size_t... v>(std::index_sequence<v...>) {
+      (body(v), ...);
+    }(std::make_index_sequence<n_packs>());
+  }
+
+  static Numbers zeros() {
+    Numbers numbers;
+    for_each_pack([&](Index v) { numbers.packs[v] = Pack<double, L>{}; });
+    return numbers;
+  }
 
   static Numbers at(const double* all, Index item) {
     Numbers numbers;
-    for (Index v = 0; v < n_packs; ++v)
-      std::memcpy(&numbers.packs[v], all + item * width + v * L, sizeof numbers.packs[v]);
+    for_each_pack([&](Index v) { numbers.packs[v] = load<double, L>(all + item * width + v * L); });
     return numbers;
   }
 
   void write_to(double* all, Index item) const {
-    for (Index v = 0; v < n_packs; ++v)
-      std::memcpy(all + item * width + v * L, &packs[v], sizeof packs[v]);
+    for_each_pack([&](Index v) { store<double, L>(all + item * width + v * L, packs[v]); });
   }
 
   void add(double factor, const Numbers& other) {
-    for (Index v = 0; v < n_packs; ++v) packs[v] += factor * other.packs[v];
+    for_each_pack([&](Index v) { packs[v] += factor * other.packs[v]; });
   }
 
   void multiply(double factor) {
-    for (Index v = 0; v < n_packs; ++v) packs[v] *= factor;
+    for_each_pack([&](Index v) { packs[v] *= factor; });
   }
 
   void add_to(double* all, Index item, double factor) const {
@@ -55,7 +69,8 @@ inline Numbers<width> outputs_of_row(const CsrBlock E, Index i, const double* W,
     fetch_ahead<width>(E, e, last, W, needed_next...);
     sum.add(E.values[e], Numbers<width>::at(W, E.columns[e]));
   };
-  Numbers<width> even, odd;  // two sums, so that an addition need not wait for the last
+  // There are two sums, so that an addition need not wait for the one before it.
+  auto even = Numbers<width>::zeros(), odd = even;
   Index e = E.starts[i];
   for (; e + 1 < end; e += 2) {
     add(e, even);
@@ -72,7 +87,7 @@ template <Index width, bool fetches, class Outputs>
 inline void add_rows(const CsrBlock E, const SparseSums& sums, Outputs outputs) {
   double* const H = sums.H.data();
   const Index last = E.starts[E.rows.count] - 1;
-  Numbers<width> total;
+  auto total = Numbers<width>::zeros();
   for (Index i = 0; i < E.rows.count; ++i) {
     const Numbers<width> o = outputs(i);
     total.add(1, o);
@@ -95,7 +110,8 @@ void with_width(Index width, Body body) {
 }  // namespace
 
 template <Isa isa>
-void SparseKernels<isa>::forward(const CsrBlock& E, const SparseWeights& weights, View<double> O) {
+[[gnu::flatten]] void SparseKernels<isa>::forward(const CsrBlock& E, const SparseWeights& weights,
+                                                  View<double> O) {
   with_width(O.rows(), [&](auto width) {
     for (Index i = 0; i < E.rows.count; ++i)
       outputs_of_row<width.value>(E, i, weights.W.data(), weights.bias).write_to(O.data(), i);
@@ -103,7 +119,8 @@ void SparseKernels<isa>::forward(const CsrBlock& E, const SparseWeights& weights
 }
 
 template <Isa isa>
-void SparseKernels<isa>::backward(const CsrBlock& E, In<double> O, const SparseSums& sums) {
+[[gnu::flatten]] void SparseKernels<isa>::backward(const CsrBlock& E, In<double> O,
+                                                   const SparseSums& sums) {
   with_width(O.rows(), [&](auto width) {
     using Row = Numbers<width.value>;
     add_rows<width.value, true>(E, sums, [given = O.data()](Index i) { return Row::at(given, i); });
@@ -111,8 +128,8 @@ void SparseKernels<isa>::backward(const CsrBlock& E, In<double> O, const SparseS
 }
 
 template <Isa isa>
-void SparseKernels<isa>::hebbian(const CsrBlock& E, const SparseWeights& weights,
-                                 RowWeights row_weights, const SparseSums& sums) {
+[[gnu::flatten]] void SparseKernels<isa>::hebbian(const CsrBlock& E, const SparseWeights& weights,
+                                                  RowWeights row_weights, const SparseSums& sums) {
   with_width(sums.H.rows(), [&](auto width) {
     constexpr Index size = width.value;
     const double *W = weights.W.data(), *bias = weights.bias, *H = sums.H.data();

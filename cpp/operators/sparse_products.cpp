@@ -117,11 +117,14 @@ void SparseOperator::project_in_one_read(In<double> W, View<T> O,
   });
 }
 
-// The sweeps whose weights fit in cache together share a read, and so the decoding.
+// Several sweeps share one read of the rows, and so their decoding. More would only crowd the
+// cache with weights, unless those are small.
 template <class T>
 void SparseOperator::project_as(In<double> W, View<T> O) {
+  constexpr Index fewest_sweeps = 4;  // on text, a fifth faster than one at a time
   const double sweep_bytes = 8.0 * widest_sweep * n_features_;
-  const Index n_sweeps = std::max<Index>(1, std::lround(l2_cache_bytes() / sweep_bytes));
+  const Index n_sweeps =
+      std::max<Index>(fewest_sweeps, std::lround(l2_cache_bytes() / sweep_bytes));
   std::vector<Matrix<double>> memories(std::min(n_sweeps, ceil_div(W.cols(), widest_sweep)));
   for (Index first = 0; first < W.cols(); first += n_sweeps * widest_sweep) {
     const Index count = std::min(n_sweeps * widest_sweep, W.cols() - first);

@@ -30,19 +30,19 @@ template <class T, Index count = lanes<T>>
 using Pack = PackOf<T, count>::type;
 
 // With memcpy in its place, GCC takes arrays of packs through the stack.
-template <class T>
+template <class T, Index count>
 struct [[gnu::packed, gnu::may_alias]] Unaligned {
-  Pack<T> pack;
+  Pack<T, count> pack;
 };
 
-template <class T>
-inline Pack<T> load(const T* from) {
-  return reinterpret_cast<const Unaligned<T>*>(from)->pack;
+template <class T, Index count = lanes<T>>
+inline Pack<T, count> load(const T* from) {
+  return reinterpret_cast<const Unaligned<T, count>*>(from)->pack;
 }
 
-template <class T>
-inline void store(T* to, Pack<T> pack) {
-  reinterpret_cast<Unaligned<T>*>(to)->pack = pack;
+template <class T, Index count = lanes<T>>
+inline void store(T* to, Pack<T, count> pack) {
+  reinterpret_cast<Unaligned<T, count>*>(to)->pack = pack;
 }
 
 template <class T>
