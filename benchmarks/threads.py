@@ -1,7 +1,7 @@
 """What predicts the speed on many cores, measured on however few there are.
 
-With T threads, the calling thread does the serial work and a T-th of the rest. So its processor
-time is the time that a fit would take on T cores, if memory kept up and waking cost nothing.
+The work is cut up as for T threads, but one thread does the parts in turn and times each. So no
+time goes to waking threads that have no core. What lies outside the loops is the serial work.
 """
 
 import statistics
@@ -13,35 +13,39 @@ from benchmarks import workloads
 from benchmarks.memory import extra_peak, in_fresh_process
 from benchmarks.peers import TARGET
 from benchmarks.timing import print_header, print_row
-from hebbpca import HebbianPCA
+from hebbpca import HebbianPCA, _core
 
-THREADS = (1, 2, 16, 64)
+THREADS = (1, 16, 64)
 
 
-def processor_times(X: Any, k: int, n_threads: int) -> tuple[float, float]:
-    """Those of the calling thread, and of all."""
-    own, total = time.thread_time(), time.process_time()
+def fit(X: Any, k: int, n_threads: int) -> None:
     HebbianPCA(k, tol=TARGET, n_threads=n_threads).fit(X)
-    return time.thread_time() - own, time.process_time() - total
+
+
+def times_of(X: Any, k: int, n_threads: int) -> tuple[float, float, float]:
+    """The seconds in all, outside the loops, and with a core for each thread."""
+    start = time.perf_counter()
+    in_loops, with_cores = _core.time_loops(partial(fit, X, k, n_threads))
+    total = time.perf_counter() - start
+    return total, total - in_loops, total - in_loops + with_cores
 
 
 def measure(name: str) -> list[Any]:
     load, k = workloads.MAIN[name]
     X = load()
-    peaks = [round(extra_peak(partial(processor_times, X, k, n))) for n in THREADS[1:]]
-    rounds = [[processor_times(X, k, n) for n in THREADS] for _ in range(3)]
-    own, total = (
+    peaks = [round(extra_peak(partial(fit, X, k, n))) for n in THREADS[1:]]
+    rounds = [[times_of(X, k, n) for n in THREADS] for _ in range(3)]
+    total, serial, estimated = (
         [statistics.median(each[i][which] for each in rounds) for i in range(len(THREADS))]
-        for which in (0, 1)
+        for which in range(3)
     )
-    serial = (THREADS[-1] * own[-1] - total[-1]) / (THREADS[-1] - 1)
     return [
         name,
         total[0],
-        f"{serial / total[0]:.1%}",
+        f"{serial[-1] / total[0]:.1%}",
         ", ".join(f"{each / total[0]:.2f}" for each in total[1:]),
         ", ".join(map(str, peaks)),
-        ", ".join(f"{own[0] / each:.1f}×" for each in own[1:]),
+        ", ".join(f"{total[0] / each:.1f}×" for each in estimated[1:]),
     ]
 
 

@@ -2,6 +2,7 @@
 #include "bindings/arrays.hpp"
 #include "linalg/blas_check.hpp"
 #include "platform/isa.hpp"
+#include "platform/loop_times.hpp"
 
 namespace py = pybind11;
 
@@ -38,6 +39,14 @@ PYBIND11_MODULE(_core, module) {
   module.def("workers", [](int n_threads) {
     return py::capsule(new Workers(n_threads),
                        [](void* held) { delete static_cast<Workers*>(held); });
+  });
+  module.def("time_loops", [](const py::function& work) {
+    LoopTimes times;
+    loop_times = &times;
+    const std::unique_ptr<LoopTimes, void (*)(LoopTimes*)> ending(
+        &times, [](LoopTimes*) { loop_times = nullptr; });
+    work();
+    return py::make_tuple(times.work, times.with_cores);
   });
 
   bindings::bind_rules(module);

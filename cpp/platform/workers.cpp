@@ -15,6 +15,8 @@
 #include <thread>
 #include <utility>
 
+#include "platform/loop_times.hpp"
+
 namespace hebbpca {
 namespace {
 
@@ -66,7 +68,21 @@ struct Stragglers {
 #endif
 };
 
+void run_in_turn_and_time(int n_parts, int n_threads, const std::function<void(int)>& task) {
+  std::vector<double> busy_until(n_threads);
+  for (int part = 0; part < n_parts; ++part) {
+    const auto start = Clock::now();
+    task(part);
+    const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+    *std::ranges::min_element(busy_until) += seconds;
+    loop_times->work += seconds;
+  }
+  loop_times->with_cores += std::ranges::max(busy_until);
+}
+
 }  // namespace
+
+thread_local LoopTimes* loop_times = nullptr;
 
 void set_interrupt_check(void (*check)()) { interrupt_check = check; }
 
@@ -260,6 +276,8 @@ void Workers::run(int n_parts, const std::function<void(int)>& task) {
   checkpoint();
   if (n_parts == 1 || size_ == 1) {
     for (int part = 0; part < n_parts; ++part) task(part);
+  } else if (loop_times != nullptr) {
+    run_in_turn_and_time(n_parts, size_, task);
   } else if (!threads_->belong_to_this_process() || !threads_->try_run(n_parts, task)) {
     Threads(size_).try_run(n_parts, task);  // a spare team, for this one loop
   }

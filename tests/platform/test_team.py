@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hebbpca import HebbianPCA, StreamingPCA
 from hebbpca._common.threads import thread_count
-from hebbpca._core import Frame, Precision
+from hebbpca._core import Frame, Precision, time_loops
 from hebbpca._rows import open_rows
 from oracles import decaying, gaussian
 
@@ -77,6 +77,18 @@ def test_a_forked_child_can_use_and_drop_its_parents_team():
         raise SystemExit(os.waitpid(child, 0)[1] != 0 or mean() != first)
     """
     subprocess.run([sys.executable, "-W", "ignore", "-c", code], check=True, timeout=120)
+
+
+def test_timed_loops_give_the_same_bits_on_one_thread():
+    X, means = gaussian(3000, 200), []
+
+    def measure():
+        means.append(open_rows(X, n_threads=3).moments().mean)
+
+    work, with_cores = time_loops(measure)
+    measure()
+    assert work / 3 <= with_cores < work
+    assert_array_equal(*means)
 
 
 def test_a_team_travels_as_its_size():
