@@ -28,12 +28,19 @@ def check_integer(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int
 
 
 def check_real(
-    name: str, value: Any, low: float = 0, high: float = math.inf, *, include_low: bool = False
+    name: str,
+    value: Any,
+    low: float = 0,
+    high: float = math.inf,
+    *,
+    include_low: bool = False,
+    include_high: bool = False,
 ) -> float:
-    """Return `value` if it lies strictly between the bounds, or at `low` where that is allowed."""
+    """Return `value` if it lies strictly between the bounds, or at one that is included."""
     is_real = isinstance(value, Real) and not isinstance(value, bool)
-    if not is_real or not (low < value < high or (include_low and value == low)):
-        interval = f"{'[' if include_low else '('}{low}, {high})"
+    included = [low] * include_low + [high] * include_high
+    if not is_real or not (low < value < high or value in included):
+        interval = f"{'[' if include_low else '('}{low}, {high}{']' if include_high else ')'}"
         raise ValueError(f"{name} must be a number in {interval}; got {value!r}.")
     return float(value)
 

@@ -30,12 +30,15 @@ def write_results(out: Any, X: Any, rows: Rows, function: RowFunction, width: in
 
 def for_set_output(model: Any, scores: AnyArray) -> AnyArray:
     """The scores as a NumPy array, if scikit-learn is about to make a dataframe of them."""
-    if isinstance(scores, np.ndarray):
-        return scores
-    chosen = getattr(model, "_sklearn_output_config", {})
-    if chosen.get("transform", get_config()["transform_output"]) == "default":
+    if isinstance(scores, np.ndarray) or output_container(model) == "default":
         return scores
     return np.asarray(to_host(scores))
+
+
+def output_container(model: Any) -> str:
+    """What `set_output`, or scikit-learn's configuration, has chosen for the model's scores."""
+    chosen = getattr(model, "_sklearn_output_config", {})
+    return str(chosen.get("transform", get_config()["transform_output"]))
 
 
 def _check_out(out: Any, X: Any, width: int) -> None:
