@@ -3,24 +3,18 @@
 #include <cstring>
 
 namespace hebbpca {
-namespace {
 
-// Calls body(a tile of variants, its packed calls) for all the variants, in parallel.
-template <class Body>
-void for_each_tile(const Calls& calls, Workers& workers, Body body) {
-  const double flops = 4.0 * calls.n_variants() * calls.n_people();
-  workers.split(calls.n_variants(), flops, [&](Range share) {
+void Calls::for_each_tile(Workers& workers, const TileVisitor& visit) const {
+  workers.split(n_variants(), 4.0 * n_variants() * n_people(), [&](Range share) {
     Bytes scratch;
-    for (Index first = share.first; first < share.end(); first += calls.tile_variants()) {
+    for (Index first = share.first; first < share.end(); first += tile_variants()) {
       checkpoint();
-      const Range tile{first, std::min(calls.tile_variants(), share.end() - first)};
-      body(tile, calls.packed(tile, scratch));
-      calls.values_read += tile.count * calls.n_people();
+      const Range tile{first, std::min(tile_variants(), share.end() - first)};
+      visit(tile, packed(tile, scratch));
+      values_read += tile.count * n_people();
     }
   });
 }
-
-}  // namespace
 
 // Enough to spread the cost of visiting each person's sums; few enough for the last cache.
 Index Calls::tile_variants() const {
@@ -37,10 +31,10 @@ std::vector<VariantSums> Calls::sums(std::span<const bool> is_founder, Workers& 
     if (is_founder[person]) founders[person / per_word] |= bit;
   }
   const bool all_are_founders = founders == everyone;
-  const auto count = with_active_isa([](auto isa) { return &CountKernels<isa.value>::count; });
+  const auto count = with_active_isa([](auto isa) { return &CallKernels<isa.value>::count; });
 
   std::vector<VariantSums> result(n_variants());
-  for_each_tile(*this, workers, [&](Range tile, In<std::uint8_t> calls) {
+  for_each_tile(workers, [&](Range tile, In<std::uint8_t> calls) {
     for (Index i = 0; i < tile.count; ++i) {
       const CallCounts all = count(calls.row(i), everyone);
       const CallCounts founding = all_are_founders ? all : count(calls.row(i), founders);
@@ -89,10 +83,13 @@ void Calls::standardize(Range variants, Range people, const VariantScales& scale
   decode(variants, people, scales, Z);
 }
 
-std::shared_ptr<CallsInMemory> copy_to_memory(const Calls& calls, Workers& workers) {
-  auto kept = std::make_shared<CallsInMemory>(calls.n_variants(), calls.n_people());
-  for_each_tile(calls, workers, [&](Range tile, In<std::uint8_t> bytes) {
-    std::memcpy(kept->row(tile.first), bytes.data(), tile.count * calls.row_bytes());
+std::shared_ptr<Calls> Calls::in_memory(std::span<const Index> variants, Workers& workers) const {
+  auto kept = std::make_shared<CallsInMemory>(std::ssize(variants), n_people());
+  const std::vector<Index> places = places_in(variants);
+  for_each_tile(workers, [&](Range tile, In<std::uint8_t> bytes) {
+    for (Index i = 0; i < tile.count; ++i)
+      if (const Index place = places[tile.first + i]; place >= 0)
+        std::memcpy(kept->row(place), bytes.row(i), row_bytes());
   });
   return kept;
 }

@@ -39,6 +39,10 @@ class Calls : public Genotypes {
   // Several threads call at once.
   virtual In<std::uint8_t> packed(Range variants, Bytes& scratch) const = 0;
 
+  // Calls visit(some variants, their packed calls) to cover all the variants, in parallel.
+  using TileVisitor = std::function<void(Range, In<std::uint8_t>)>;
+  void for_each_tile(Workers& workers, const TileVisitor& visit) const;
+
   std::vector<VariantSums> sums(std::span<const bool> is_founder, Workers& workers) const final;
   void standardize(Range variants, Range people, const VariantScales& scales,
                    View<double> Z) const final;
@@ -46,13 +50,19 @@ class Calls : public Genotypes {
   // The same, rounded to T.
   template <class T>
   void decode(Range variants, Range people, const VariantScales& scales, View<T> Z) const;
+
+  // A copy of some variants.
+  std::shared_ptr<Calls> in_memory(std::span<const Index> variants, Workers& workers) const;
 };
 
 class CallsInMemory : public Calls {
  public:
-  // Every call starts as code 0.
+  // Every row must then be written.
   CallsInMemory(Index variants, Index people)
-      : Calls(variants, people), bytes_(variants * row_bytes() + slack_bytes) {}
+      : Calls(variants, people),
+        bytes_(Matrix<std::uint8_t>::uninitialized(variants * row_bytes() + slack_bytes, 1)) {
+    std::fill_n(row(variants), slack_bytes, 0);
+  }
 
   std::uint8_t* row(Index variant) { return bytes_.data() + variant * row_bytes(); }
 
@@ -62,10 +72,8 @@ class CallsInMemory : public Calls {
   }
 
  private:
-  Bytes bytes_;
+  Matrix<std::uint8_t> bytes_;
 };
-
-std::shared_ptr<CallsInMemory> copy_to_memory(const Calls& calls, Workers& workers);
 
 // How many of some people have each kind of call.
 struct CallCounts {
@@ -73,9 +81,12 @@ struct CallCounts {
 };
 
 template <Isa isa>
-struct CountKernels {
+struct CallKernels {
   // `people` is laid out like the calls, with the lower of a person's two bits set if they count.
   static CallCounts count(const std::uint8_t* calls, std::span<const std::uint64_t> people);
+
+  // Packs a variant's numbers of copies, which are 0, 1, 2, or −9 for a missing call.
+  static void pack(const std::int8_t* copies, Index n_people, std::uint8_t* calls);
 };
 
 }  // namespace hebbpca

@@ -2,8 +2,15 @@
 
 #include <cstring>
 #include <fstream>
+#include <string_view>
 
 namespace hebbpca {
+namespace {
+
+constexpr std::string_view bed_header = "\x6c\x1b\x01";
+constexpr Index header_bytes = bed_header.size();
+
+}  // namespace
 
 CallsInFiles::CallsInFiles(BedFiles files, std::vector<Index> variants,
                            std::span<const Index> people)
@@ -41,7 +48,6 @@ In<std::uint8_t> CallsInFiles::packed(Range variants, Bytes& scratch) const {
 }
 
 void CallsInFiles::read(Range variants, std::uint8_t* rows) const {
-  constexpr Index header_bytes = 3;
   std::ifstream stream;
   Index open_file = -1;
   for (Index i = variants.first; i < variants.end();) {
@@ -79,6 +85,18 @@ void CallsInFiles::choose_people(const std::uint8_t* stored_row, std::uint8_t* r
     waiting >>= n_waiting / 8 * 8;
     n_waiting %= 8;
   }
+}
+
+bool write_bed(const Calls& calls, const std::filesystem::path& path, Workers& workers) {
+  std::atomic<bool> is_whole = (std::ofstream(path, std::ios::binary) << bed_header).flush().good();
+  calls.for_each_tile(workers, [&](Range tile, In<std::uint8_t> bytes) {
+    std::fstream stream(path, std::ios::binary | std::ios::in | std::ios::out);
+    stream.seekp(header_bytes + tile.first * calls.row_bytes());
+    stream.write(reinterpret_cast<const char*>(bytes.data()), tile.count * calls.row_bytes());
+    stream.close();
+    if (!stream) is_whole = false;
+  });
+  return is_whole;
 }
 
 }  // namespace hebbpca

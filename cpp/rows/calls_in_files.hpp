@@ -41,4 +41,7 @@ class CallsInFiles : public Calls {
   std::vector<Piece> pieces_;  // empty if everyone is chosen, in the stored order
 };
 
+// Writes the calls as a new .bed. False if that fails, as on a full disk.
+bool write_bed(const Calls& calls, const std::filesystem::path& path, Workers& workers);
+
 }  // namespace hebbpca

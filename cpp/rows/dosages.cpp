@@ -29,15 +29,33 @@ void for_each_run(const std::vector<Index>& chosen, Range range, Body body) {
   }
 }
 
+class DosagesInMemory : public Dosages {
+ public:
+  DosagesInMemory(Index variants, Index people)
+      : Dosages({.rows = variants, .cols = people, .element_bytes = 4}),
+        values_(Matrix<float>::uninitialized(people, variants)) {}
+
+  float* row(Index variant) { return values_.col(variant); }
+
+ private:
+  void decode(Range variants, Range people, View<double> G) const override {
+    for (Index i = 0; i < variants.count; ++i)
+      std::copy_n(values_.col(variants.first + i) + people.first, people.count, G.row(i));
+  }
+
+  Matrix<float> values_;
+};
+
 }  // namespace
 
-Dosages::Dosages(const StoredArray& X, std::vector<Index> variants, std::vector<Index> people)
-    : Genotypes(layout_of(X, std::ssize(variants), std::ssize(people))),
+DosageArray::DosageArray(const StoredArray& X, std::vector<Index> variants,
+                         std::vector<Index> people)
+    : Dosages(layout_of(X, std::ssize(variants), std::ssize(people))),
       X_(X),
       variants_(std::move(variants)),
       people_(std::move(people)) {}
 
-void Dosages::read(Range variants, Range people, View<double> G) const {
+void DosageArray::decode(Range variants, Range people, View<double> G) const {
   const auto cast = with_active_isa([](auto isa) { return &CastKernels<isa.value, double>::cast; });
   for_each_run(people_, people, [&](Range cols, Range stored_cols) {
     const View<double> band = G.col_range(cols.first - people.first, cols.count);
@@ -46,13 +64,20 @@ void Dosages::read(Range variants, Range people, View<double> G) const {
            band.row_range(rows.first - variants.first, rows.count));
     });
   });
+}
+
+void Dosages::read(Range variants, Range people, View<double> G) const {
+  decode(variants, people, G);
   values_read += variants.count * people.count;
 }
 
 template <class Body>
 void Dosages::for_each_strip(Workers& workers, Body body) const {
-  // A patch uses whole cache lines in either order, and its people start on a byte of calls.
-  constexpr Index height = 64, width = 256;
+  // A patch of an array uses whole cache lines in either order, and its people start on a byte of
+  // calls. A file is decoded in whole variants.
+  const bool is_in_files = bytes_from_files() > 0;
+  const Index width = is_in_files ? n_people() : 256;
+  const Index height = std::clamp<Index>((1 << 17) / width, 1, 64);
   workers.split(n_variants(), 64.0 * n_variants() * n_people(), [&](Range share) {
     Matrix<double> scratch;
     const View<double> patch = room_for_rows(scratch, height, width);
@@ -105,12 +130,25 @@ std::shared_ptr<CallsInMemory> Dosages::as_calls(Workers& workers) const {
   auto calls = std::make_shared<CallsInMemory>(n_variants(), n_people());
   for_each_strip(workers, [&](Index variant, Range people, const double* values) {
     std::uint8_t* const bytes = calls->row(variant) + people.first / 4;
+    std::fill_n(bytes, ceil_div(people.count, 4), 0);
     for (std::size_t j = 0; std::cmp_less(j, people.count); ++j) {
       const double g = values[j];
-      bytes[j / 4] |= (is_genotype(g) ? code_of[static_cast<int>(g)] : no_call) << 2 * (j % 4);
+      bytes[j / 4] |= (is_genotype(g) ? code_of[(g > 0.5 ? 1 : 0) + (g > 1.5 ? 1 : 0)] : no_call)
+                      << 2 * (j % 4);
     }
   });
   return calls;
+}
+
+std::shared_ptr<Dosages> Dosages::in_memory(std::span<const Index> variants,
+                                            Workers& workers) const {
+  auto kept = std::make_shared<DosagesInMemory>(std::ssize(variants), n_people());
+  const std::vector<Index> places = places_in(variants);
+  for_each_strip(workers, [&](Index variant, Range people, const double* values) {
+    if (places[variant] >= 0)
+      std::copy_n(values, people.count, kept->row(places[variant]) + people.first);
+  });
+  return kept;
 }
 
 }  // namespace hebbpca

@@ -47,6 +47,14 @@ class Genotypes {
 
   const DenseLayout layout;
   mutable std::atomic<Index> values_read = 0;
+
+ protected:
+  // Each variant's place in this list of some of them, or −1.
+  std::vector<Index> places_in(std::span<const Index> variants) const {
+    std::vector<Index> places(n_variants(), -1);
+    for (Index place = 0; place < std::ssize(variants); ++place) places[variants[place]] = place;
+    return places;
+  }
 };
 
 // The rows z, for the dense operator.

@@ -44,7 +44,7 @@ def test_products(isa, n_people, n_variants, p):
 def test_products_in_threads(tmp_path):
     G = populations(1001, 1200)
     from_file = calls.Calls([write(tmp_path / "a.bed", G)], [1200], 1001, range(1200), range(1001))
-    for genotypes in (from_file, from_file.in_memory(3)):
+    for genotypes in (from_file, from_file.in_memory(range(1200), 3)):
         check_products(genotypes, G, 20, n_threads=3)
 
 

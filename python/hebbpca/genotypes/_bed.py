@@ -97,7 +97,7 @@ class BedFiles(Dataset):
         reads.watch(in_files)
         if len(variants) * len(people) / 4 > min(KEPT_BYTES, memory_limit() / 16):
             return in_files
-        kept = in_files.in_memory(n_threads)
+        kept = in_files.in_memory(np.arange(len(variants)), n_threads)
         reads.watch(kept)
         return kept
 
