@@ -73,13 +73,16 @@ SIGNATURES = [
     (plot.outliers, "(model, X, *, level=0.99, reference=None, sample_weight=None, ax=None)"),
     (
         GenotypePCA,
-        "(n_components=10, *, founders_only=True, n_autosomes=22, solver='auto', tol=1e-05, "
-        "max_iter=2000, n_threads=None, random_state=0, verbose=None)",
+        "(n_components=10, *, min_maf=0, max_missing=1, founders_only=True, n_autosomes=22, "
+        "solver='auto', tol=1e-05, max_iter=2000, n_threads=None, random_state=0, verbose=None)",
     ),
     (GenotypePCA.fit, "(self, X, y=None, *, people=None, variants=None)"),
     (GenotypePCA.fit_transform, "(self, X, y=None, *, people=None, variants=None)"),
-    (GenotypePCA.transform, "(self, X, *, people=None, correct_shrinkage=False)"),
-    (GenotypePCA.to_plink, "(self, prefix)"),
+    (
+        GenotypePCA.transform,
+        "(self, X, *, people=None, missing='least_squares', correct_shrinkage=False)",
+    ),
+    (GenotypePCA.to_plink, "(self, prefix, X=None)"),
     (analysis.loadings, "(model)"),
     (analysis.varimax, "(model, *, normalize=True)"),
     (analysis.outliers, "(model, X, *, level=0.99, reference=None, sample_weight=None)"),

@@ -1,11 +1,14 @@
 """Inputs made from real genotypes, and the options that plink2 and we are each given for them."""
 
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from bed_reader import open_bed, to_bed
+
+from genotypes.oracle import write_pgen
 
 DATA = Path(__file__).parent / "data"
 K = 4
@@ -57,13 +60,41 @@ def chosen(folder):
     return path, flags, {}, {"people": bed.iid[people], "variants": variants}
 
 
-CASES = [plain, messy, nonfounders, other_species, chosen]
+def filtered(folder):
+    """The people and variants come from list files. Some variants lie exactly on each bound."""
+    path, flags, _, _ = chosen(folder)
+    bed = open_bed(path)
+    G, properties = bed.read(dtype="int8"), dict(bed.properties)
+    for variant in range(0, G.shape[1], 10):
+        G[: variant % 97, variant] = -127
+    to_bed(path, G, properties=properties)
+    parameters = {"min_maf": 0.125, "max_missing": 27 / 271}
+    flags += ["--maf", "0.125", "--geno", repr(27 / 271)]
+    return path, flags, parameters, {"people": folder / "keep", "variants": folder / "extract"}
+
+
+def dosages(folder):
+    bed = open_bed(DATA / "europe.bed")
+    G = bed.read(dtype="float64")
+    G.flat[::23] = np.nan
+    noise = np.sin(np.arange(G.size)).reshape(G.shape) / 4
+    path = write_pgen(folder / "dosages.pgen", (G + noise).clip(0, 2), bed.sid)
+    for suffix in ("fam", "bim"):  # plink2's --bpfile
+        shutil.copy(DATA / f"europe.{suffix}", folder / f"dosages.{suffix}")
+    for suffix in ("psam", "pvar"):
+        (folder / f"dosages.{suffix}").unlink()
+    parameters = {"min_maf": 0.1, "max_missing": 0.044, "tol": 1e-7}  # for six digits by Lanczos
+    return path, ["--maf", "0.1", "--geno", "0.044", "dosage"], parameters, {}
+
+
+CASES = [plain, messy, nonfounders, other_species, chosen, filtered, dosages]
 
 if __name__ == "__main__":
     for case in CASES:
         with tempfile.TemporaryDirectory() as scratch:
             path, flags, _, _ = case(Path(scratch))
             prefix = DATA / case.__name__
-            command = ["plink2", "--bfile", path.with_suffix(""), "--pca", str(K), "meanimpute"]
+            kind = "--bfile" if path.suffix == ".bed" else "--bpfile"
+            command = ["plink2", kind, path.with_suffix(""), "--pca", str(K), "meanimpute"]
             subprocess.run([*command, *flags, "--silent", "--out", prefix], check=True)
             prefix.with_suffix(".log").unlink()

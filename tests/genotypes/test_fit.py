@@ -1,5 +1,6 @@
 """Genotypes as users hold them, and hard cases, against the oracle."""
 
+import os
 import pickle
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from genotypes.oracle import assert_is_pca_of, populations, standardized, write
+from genotypes.oracle import assert_is_pca_of, least_squares, populations, standardized, write
 from hebbpca import load, save
 from hebbpca.genotypes import GenotypePCA
 
@@ -67,7 +68,9 @@ def test_an_open_beds_own_settings_count(bed):
     model = GenotypePCA(3).fit(opened)
     assert_is_pca_of(model, 2 - G[:, :200])
     for same_people in (opened, opened.read(), bed):
-        assert_allclose(model.transform(same_people), model.eigenvectors_, atol=1e-5)
+        assert_allclose(
+            model.transform(same_people, missing="mean"), model.eigenvectors_, atol=1e-5
+        )
 
 
 def test_a_file_for_each_chromosome(tmp_path, reading):
@@ -79,14 +82,15 @@ def test_a_file_for_each_chromosome(tmp_path, reading):
     assert_is_pca_of(GenotypePCA(3, n_autosomes=None).fit(paths), G)
 
 
-def test_text_files_as_other_tools_write_them(tmp_path):
-    path = write(tmp_path / "a.bed", G.copy(), sid=[f"chr1#{j}" for j in range(300)])
-    for text in (path.with_suffix(".bim"), path.with_suffix(".fam")):
-        text.write_bytes(text.read_bytes().replace(b"\t", b"  ").replace(b"\n", b"\r\n").strip())
-    assert_is_pca_of(model := GenotypePCA(3).fit(path), G)
-    assert (model.variant_ids_[-1], model.other_alleles_[0]) == ("chr1#299", "A2")
-    path.with_suffix(".bim").write_text("chr2 . 0 1e+05 A C\n" * 300, "utf-8")
-    assert GenotypePCA(3).fit(path).variant_ids_[0] == "2:100000"
+def test_many_files_take_one_look_each(tmp_path, monkeypatch):
+    """To compare each with all before it took the square of their number."""
+    paths = [write(tmp_path / f"{j}.bed", G[:, j : j + 5].copy()) for j in range(0, 300, 5)]
+    looks, stat = [], os.stat
+    monkeypatch.setattr(
+        os, "stat", lambda *given, **options: looks.append(1) or stat(*given, **options)
+    )
+    assert_is_pca_of(GenotypePCA(3).fit(paths), G)
+    assert len(paths) < len(looks) < 15 * len(paths)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +113,18 @@ def test_text_files_as_other_tools_write_them(tmp_path):
 )
 def test_arrays_of_calls(X):
     assert_is_pca_of(model := GenotypePCA(3).fit(X), G)
-    assert_allclose(model.transform(X), model.eigenvectors_, atol=1e-5)
+    assert_allclose(model.transform(X, missing="mean"), model.eigenvectors_, atol=1e-5)
+    assert_allclose(model.transform(X), least_squares(model, G, G), atol=1e-9)
+
+
+def test_an_arrow_tables_index_is_no_variant():
+    frame = pd.DataFrame(G, [f"p{i}" for i in range(103)], NAMES)
+    model = GenotypePCA(3).fit(pa.Table.from_pandas(frame))
+    assert_is_pca_of(model, G)
+    assert model.variant_ids_.tolist() == NAMES
+    table = pa.Table.from_pandas(frame.iloc[:, ::-1])
+    index_first = table.select([300, *range(300)])
+    assert_allclose(model.transform(index_first), model.transform(G), atol=1e-12)
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -119,7 +134,8 @@ def test_fractional_dosages(order, solver):
     dosages.flags.writeable = False
     model = GenotypePCA(3, solver=solver, tol=1e-9).fit(dosages)
     assert_is_pca_of(model, dosages, atol=1e-7)
-    assert_allclose(model.transform(dosages), model.eigenvectors_, atol=1e-7)
+    assert_allclose(model.transform(dosages, missing="mean"), model.eigenvectors_, atol=1e-7)
+    assert_allclose(model.transform(dosages), least_squares(model, dosages, dosages), atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +154,7 @@ def test_a_choice_of_people_and_variants(bed, reading, people, rows):
     assert_is_pca_of(model, G[rows, 2::3])
     assert_array_equal(model.person_ids_, open_bed(bed).iid[rows])
     assert_array_equal(model.variants_, np.arange(2, 300, 3))
-    assert_allclose(model.transform(bed, people=people), scores, atol=1e-5)
+    assert_allclose(model.transform(bed, people=people, missing="mean"), scores, atol=1e-5)
 
 
 def test_more_components_than_the_rank():
@@ -147,7 +163,7 @@ def test_more_components_than_the_rank():
     scores = model.fit_transform(twins)
     assert np.count_nonzero(model.eigenvalues_) == 3
     assert_allclose(model.eigenvectors_.T @ model.eigenvectors_, np.eye(12), atol=1e-12)
-    assert_allclose(model.transform(twins), scores, atol=1e-9)
+    assert_allclose(model.transform(twins, missing="mean"), scores, atol=1e-9)
     assert np.isfinite(model.transform(G, correct_shrinkage=True)).all()
 
 

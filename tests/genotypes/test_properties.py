@@ -1,12 +1,15 @@
 """What must hold for any genotypes: tiny, mostly missing, rare, repeated or constant."""
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from genotypes.oracle import populations, standardized, write
 from hebbpca.genotypes import GenotypePCA
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(rest on a few people|too few calls)")
 
 
 @st.composite
@@ -46,7 +49,8 @@ def test_a_file_gives_the_leading_eigenpairs(tmp_path_factory, case, solver):
     path, model = tmp_path_factory.mktemp("any") / "a.bed", GenotypePCA(k, solver=solver, tol=1e-9)
     scores = model.fit_transform(write(path, np.ascontiguousarray(G)))
     assert_eigenpairs(model, G)
-    assert_allclose(model.transform(G), scores, atol=1e-7)
+    assert_allclose(model.transform(G, missing="mean"), scores, atol=1e-7)
+    assert np.isfinite(model.transform(G)).all()
     assert ((model.shrinkage_ > 0) & (model.shrinkage_ <= 1)).all()
 
 

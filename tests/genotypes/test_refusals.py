@@ -3,10 +3,8 @@
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 from bed_reader import open_bed
-from sklearn.exceptions import NotFittedError
 
 from genotypes.oracle import assert_is_pca_of, populations, write
 from hebbpca.genotypes import GenotypePCA, _statistics
@@ -35,12 +33,24 @@ def without_lines(count):
         (".fam", without_lines(9), r"\.fam has the wrong length, and should list 61 to 64"),
         (".fam", without_lines(1), r"\.fam .* is too short"),
         (".fam", lambda text: text + b"0 extra 0 0 0 0\n", r"\.fam .* is too long"),
-        (".fam", lambda text: b"", r"\.fam .* is empty"),
-        (".fam", lambda text: text + b"short line\n", r"\.fam .* cannot be read"),
-        (".fam", lambda text: text.replace(b"iid", b"lane#"), "takes a '#' for the start"),
+        (".fam", lambda text: b"", r"a\.fam is empty"),
+        (".fam", lambda text: text + b"short line\n", r"Line 63 of .*a\.fam has 2 field"),
+        (
+            ".fam",
+            lambda text: text.replace(b"iid7 ", b"M\xfcller "),
+            r"Line 7 of .*a\.fam is not UTF-8",
+        ),
+        (".fam", lambda text: text.replace(b" ", b","), r"Line 1 of .*a\.fam has 1 field"),
+        (".bim", lambda text: text.decode().encode("utf-16"), r"Line 1 of .*a\.bim is not UTF-8"),
+        (".bim", lambda text: b"#CHROM ID POS\n" + text, r"header of .*a\.bim has no column ALT"),
+        (".bim", lambda text: text.replace(b"\t0\tA1", b"\tnan\tA1"), r"a\.bim has a position"),
         (".bim", without_lines(2), r"\.bim has the wrong length, and should list 250"),
-        (".bim", lambda text: b"", r"\.bim .* is empty"),
-        (".bim", lambda text: b"CHR SNP CM BP A1 A2\n" + text, r"\.bim .* cannot be read"),
+        (".bim", lambda text: b"", r"a\.bim is empty"),
+        (
+            ".bim",
+            lambda text: b"CHR SNP CM BP A1 A2\n" + text,
+            r"Line 1 of .*a\.bim has 'BP' for a",
+        ),
         (".bim", lambda text: b"29" + text[1:], "chromosome 29, and n_autosomes=22"),
         (".bim", lambda text: text.replace(b"0\tsid", b"X\tsid"), "No chosen variant .* autosome"),
     ],
@@ -84,7 +94,7 @@ def test_files_that_do_not_go_together(bed, tmp_path):
     ids = [f"iid{i}" for i in range(62, 0, -1)]
     for other, message in [
         (write(tmp_path / "b.bed", G[:60]), "same people .* 62 and 60"),
-        (write(tmp_path / "c.bed", G, iid=ids), "line 1 .* '0 iid1' and '0 iid62'"),
+        (write(tmp_path / "c.bed", G, iid=ids), "person 1 is '0 iid1' and '0 iid62'"),
         (open_bed(write(tmp_path / "d.bed", G), count_A1=False), "differ in count_A1"),
         (bed, "listed twice"),
     ]:
@@ -123,12 +133,14 @@ def test_arrays_with_no_answer(X, message):
     ("choices", "message"),
     [
         ({"people": [True, False]}, "mask of people has 2 entries, and X has 62"),
-        ({"people": [0, 62]}, "index 62"),
+        ({"people": [0, 62]}, "position 62"),
         ({"people": [1, 2, -61]}, "'iid2' .* twice"),
-        ({"people": ["iid1", "nobody"]}, "1 of the chosen people are not in X, such as 'nobody'"),
-        ({"people": "keep.txt"}, "must be a mask"),
+        ({"people": ["iid1", "nobody"]}, "1 of the 2 chosen people .*'nobody'"),
+        ({"people": 3}, "must be a mask"),
+        ({"people": np.arange(62) % 2}, "If it is a mask, make it boolean"),
+        ({"people": [("0", "iid1"), ("1", "iid2")]}, "not in X, such as .'1 iid2'"),
         ({"variants": []}, "choice of variants is empty"),
-        ({"variants": [0.5]}, "not in X"),
+        ({"variants": [0.5]}, "must be a mask"),
     ],
 )
 def test_bad_choices(bed, choices, message):
@@ -144,6 +156,8 @@ def test_bad_choices(bed, choices, message):
         {"tol": 0},
         {"n_autosomes": 0},
         {"founders_only": 1},
+        {"min_maf": 0.6},
+        {"max_missing": 5},
     ],
 )
 def test_bad_parameters_are_refused_before_any_reading(parameter):
@@ -151,17 +165,19 @@ def test_bad_parameters_are_refused_before_any_reading(parameter):
         GenotypePCA(**parameter).fit("absent.bed")
 
 
-def test_results_that_cannot_be_written(tmp_path):
-    with pytest.raises(NotFittedError):
-        GenotypePCA().to_plink(tmp_path / "out")
-    model = GenotypePCA(2).fit(pd.DataFrame(G, index=[f"person {i}" for i in range(62)]))
-    with pytest.raises(ValueError, match="'person 0'"):
-        model.to_plink(tmp_path / "out")
-    assert list(tmp_path.iterdir()) == []
+def test_a_prefix_of_no_file(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"study\.bed or .*study\.pgen"):
+        GenotypePCA(2).fit(tmp_path / "study")
 
 
-def test_a_missing_extra_is_named_and_arrays_need_none(bed, monkeypatch):
-    monkeypatch.setitem(sys.modules, "bed_reader", None)
+def test_filters_that_leave_nothing(bed):
+    with pytest.raises(ValueError, match="the 0 variants that pass min_maf and max_missing"):
+        GenotypePCA(2, min_maf=0.5, max_missing=0).fit(bed, variants=slice(20))
+
+
+def test_a_bed_needs_no_extra(bed, monkeypatch):
+    for library in ("bed_reader", "pgenlib"):
+        monkeypatch.setitem(sys.modules, library, None)
+    assert_is_pca_of(GenotypePCA(2).fit(bed), G)
     with pytest.raises(ImportError, match=r"hebbpca\[genotypes\]"):
-        GenotypePCA(2).fit(bed)
-    assert_is_pca_of(GenotypePCA(2).fit(G), G)
+        GenotypePCA(2).fit("a.pgen")

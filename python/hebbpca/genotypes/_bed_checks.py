@@ -20,7 +20,8 @@ def check_header(path: Path) -> None:
         start = f"starts with the bytes {header.hex(' ')}" if header else "is empty"
         raise ValueError(
             f"{path} is not a PLINK .bed file: it {start}, and should start with 6c 1b 01. "
-            "Unpack a compressed file; convert a .pgen or a VCF with plink2 --make-bed."
+            "Unpack a compressed file, and convert a VCF with plink2 --make-pgen. A .pgen must "
+            "have that suffix."
         )
 
 

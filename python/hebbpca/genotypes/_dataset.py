@@ -3,11 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-import numpy as np
-
-from hebbpca._common.progress import Progress
 from hebbpca._common.types import Array
 from hebbpca._core import calls
+from hebbpca._rows.sources import Source
 
 
 class People(NamedTuple):
@@ -17,50 +15,39 @@ class People(NamedTuple):
 
 
 class Variants(NamedTuple):
-    """Arrays of str. An array of dosages has no alleles, and names only if it is a table."""
+    """Positions are floats, and the rest str. An array of dosages has at most the IDs."""
 
     ids: Array | None
     counted_alleles: Array | None = None
     other_alleles: Array | None = None
+    chromosomes: Array | None = None
+    positions: Array | None = None
+
+    @property
+    def size(self) -> int:
+        """0 if nothing is known of them."""
+        return 0 if self.ids is None else len(self.ids)
 
     def at(self, indices: Array) -> "Variants":
         return Variants(*(None if column is None else column[indices] for column in self))
 
-    def equals(self, other: "Variants") -> bool:
-        pairs = zip(self, other, strict=True)
-        return all(np.array_equal(np.asarray(ours), np.asarray(theirs)) for ours, theirs in pairs)
 
+class Dataset(Source, ABC):
+    """Its rows are people, and its columns variants."""
 
-class Reads:
-    """Counts the core's passes over the input, and then over any packed copy of it."""
-
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
-        self._watched: list[calls.Genotypes] = []
-
-    def watch(self, genotypes: calls.Genotypes) -> None:
-        self._watched.append(genotypes)
-        self._progress.watch(lambda: genotypes.passes)
-
-    def of_the_input(self) -> int:
-        return round(self._watched[0].passes)
-
-
-class Dataset(ABC):
     people: People
     variants: Variants
-    n_variants: int
     # Whether the core's genotypes count the other allele, so that they stand for 2 − g.
     is_flipped = False
 
-    @abstractmethod
-    def usable_variants(self, n_autosomes: int | None) -> Array:
-        """A mask of the variants that plink2 would use."""
+    def usable(self, variants: Array, n_autosomes: int | None) -> Array:
+        """Those of the chosen variants that a fit may use."""
+        return variants
 
     @abstractmethod
-    def read(self, variants: Array, people: Array, n_threads: int, reads: Reads) -> calls.Genotypes:
-        """The chosen genotypes, checked and ready for many passes."""
+    def open(self, variants: Array, people: Array) -> calls.Calls | calls.Dosages:
+        """The chosen genotypes, where they lie. Nothing is read yet."""
 
-    @abstractmethod
-    def check_unchanged(self) -> None:
-        """Raise if the passes may have seen different data."""
+    def reject(self, variant: int, people: Array) -> None:
+        """Raise for a variant with a value that is no genotype. Only an array can hold one."""
+        raise NotImplementedError

@@ -1,10 +1,9 @@
 """The little arithmetic that is done for each variant or component, and not for each genotype."""
 
-import warnings
-
 import numpy as np
 
 from hebbpca._common.types import Array
+from hebbpca.genotypes._warn import warn
 
 _FEW_FOUNDERS = 50  # below this, plink2 refuses to estimate frequencies
 
@@ -14,11 +13,10 @@ def frequency_sample(is_founder: Array, *, founders_only: bool) -> Array:
     n_founders = is_founder.sum()
     if founders_only and n_founders < min(_FEW_FOUNDERS, len(is_founder)):
         source = "them alone" if n_founders else "everyone"
-        warnings.warn(
+        warn(
             f"{n_founders} of the {len(is_founder)} people are founders, with no parent in the "
             f".fam, and the allele frequencies come from {source}. To use everyone, and silence "
-            "this, pass founders_only=False.",
-            stacklevel=3,
+            "this, pass founders_only=False."
         )
     return is_founder if founders_only and n_founders else np.ones_like(is_founder)
 
@@ -29,14 +27,24 @@ def allele_frequencies(sums: Array) -> Array:
     frequencies: Array = np.divide(
         sums["founder_sum"], 2 * counts, out=np.full(len(sums), 0.5), where=counts > 0
     ).clip(0, 1)
+    return frequencies
+
+
+def pass_filters(sums: Array, n_people: int, min_maf: float, max_missing: float) -> Array:
+    """A mask of the variants that plink2's --maf and --geno keep. One on a bound is kept."""
+    frequencies, rounding = allele_frequencies(sums), 1e-13
+    is_common = np.minimum(frequencies, 1 - frequencies) >= min_maf - rounding
+    passes: Array = is_common & (1 - sums["count"] / n_people <= max_missing + rounding)
+    return passes
+
+
+def warn_of_alleles_that_founders_lack(sums: Array, frequencies: Array) -> None:
     ignored = (gains(frequencies) == 0) & (squared_deviations(sums, frequencies) >= 0.5)
     if ignored.any():
-        warnings.warn(
+        warn(
             f"{ignored.sum()} variants vary only among people who are not founders, and count as "
-            "constant. Leave out rare variants, or pass founders_only=False.",
-            stacklevel=3,
+            "constant. Leave out rare variants with min_maf, or pass founders_only=False."
         )
-    return frequencies
 
 
 def gains(frequencies: Array) -> Array:
