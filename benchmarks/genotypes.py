@@ -1,19 +1,22 @@
-"""GenotypePCA against plink2, reading included, and on a .bed four times a memory cap.
+"""GenotypePCA against plink2 and halkoSVD, reading included, and on files larger than a memory cap.
 
-    python -m benchmarks.genotypes [cohort] [biobank] [capped]
+    python -m benchmarks.genotypes [cohort] [biobank] [capped] [capped_pgen]
 
 It needs Debian's plink2, with libopenblas0-pthread (the reference BLAS makes it ten times slower),
-and bolt-lmm-example. `capped` writes 8 GB to the temporary folder, so it runs only when named.
+and bolt-lmm-example. halkoSVD, from PyPI, is raced where it is installed. The capped parts write
+8 GB and 24 GB to the temporary folder, so they run only when named.
 """
 
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +75,21 @@ def write_files(prefix: Path, shape: tuple[int, int], blocks: Iterable[Any]) -> 
     return prefix
 
 
+def plink2(*arguments: Any) -> None:
+    options = ["--threads", str(thread_count(None)), "--seed", "1", "--silent"]
+    subprocess.run(["plink2", *arguments, *options], check=True)
+
+
+def halko(prefix: Path, output: Path) -> None:
+    """It names its files a little differently."""
+    command = ["halkoSVD", "--bfile", prefix, "--pca", str(K), "--out", output]
+    subprocess.run(
+        [*command, "--threads", str(thread_count(None))], check=True, capture_output=True
+    )
+    for suffix in (".eigenval", ".eigenvec"):
+        output.with_suffix(f"{suffix}s").replace(output.with_suffix(suffix))
+
+
 def read_results(prefix: Path) -> tuple[Any, Any]:
     vectors = np.loadtxt(prefix.with_suffix(".eigenvec"), usecols=range(2, 2 + K))
     return np.loadtxt(prefix.with_suffix(".eigenval")), vectors
@@ -94,66 +112,101 @@ def worst_residuals(prefix: Path, results: list[tuple[Any, Any]]) -> Any:
     return residuals.reshape(-1, K).max(axis=1)
 
 
-def against_plink2(name: str, prefix: Path, method: str, rounds: int) -> None:
-    outputs = [prefix.with_name("ours"), prefix.with_name("theirs")]
-    command = ["plink2", "--bfile", prefix, "--pca", str(K), method, "--out", outputs[1]]
-    command += ["--threads", str(thread_count(None)), "--seed", "1", "--silent"]
-    model = GenotypePCA(K, verbose=False)
-    contenders = {
-        "GenotypePCA": lambda: model.fit(prefix).to_plink(outputs[0]),
-        f"plink2 --pca {method}": lambda: subprocess.run(command, check=True),
-    }
-    timings, results = race(contenders, rounds), [read_results(output) for output in outputs]
+def against_peers(name: str, prefix: Path, method: str, rounds: int) -> GenotypePCA:
+    """On the .bed, and on plink2's .pgen of it. Each contender writes its results."""
+    plink2("--bfile", prefix, "--make-pgen", "--out", prefix)
+    models = {suffix: GenotypePCA(K, verbose=False) for suffix in (".bed", ".pgen")}
 
+    def ours(suffix: str, output: Path) -> None:
+        models[suffix].fit(prefix.with_suffix(suffix)).to_plink(output)
+
+    def theirs(suffix: str, output: Path) -> None:
+        flag = "--bfile" if suffix == ".bed" else "--pfile"
+        plink2(flag, prefix, "--pca", str(K), method, "--out", output)
+
+    runs = {}
+    for suffix in models:
+        runs["GenotypePCA", suffix] = partial(ours, suffix)
+        runs[f"plink2 --pca {method}", suffix] = partial(theirs, suffix)
+    if shutil.which("halkoSVD"):
+        runs["halkoSVD", ".bed"] = partial(halko, prefix)
+    outputs = {key: prefix.with_name(f"result{number}") for number, key in enumerate(runs)}
+    timings = race({key: partial(run, outputs[key]) for key, run in runs.items()}, rounds)
+    results = list(map(read_results, outputs.values()))
+
+    model = models[".bed"]
     title = f"{name}, {model.n_samples_:,} people × {model.n_features_in_:,} variants, k = {K}"
-    print_header(title, "contender", "seconds", "residual", "× ours")
-    for (who, timing), residual in zip(
-        timings.items(), worst_residuals(prefix, results), strict=True
-    ):
-        ratio = timing.seconds / timings["GenotypePCA"].seconds
-        print_row([who, timing.seconds, f"{residual:.1e}", ratio])
-    (values, U), (their_values, theirs) = results
+    print_header(title, "contender", "file", "seconds", "residual", "× ours")
+    for (who, suffix), residual in zip(runs, worst_residuals(prefix, results), strict=True):
+        seconds = timings[who, suffix].seconds
+        ratio = seconds / timings["GenotypePCA", suffix].seconds
+        print_row([who, suffix, seconds, f"{residual:.1e}", ratio])
+    (values, U), (their_values, their_U) = results[:2]
     print(
-        f"\nWe read the file {model.n_passes_} times ({model.solver_}). The eigenvalues differ by "
-        f"{np.abs(values / their_values - 1).max():.0e}, relative, and the vectors' entries by "
-        f"{np.abs(U * np.sign((U * theirs).sum(axis=0)) - theirs).max():.0e}."
+        f"\nWe read the .bed {model.n_passes_} times, and the .pgen {models['.pgen'].n_passes_} "
+        f"({model.solver_}). plink2's eigenvalues differ by "
+        f"{np.abs(values / their_values - 1).max():.0e}, relative, and its vectors' entries by "
+        f"{np.abs(U * np.sign((U * their_U).sum(axis=0)) - their_U).max():.0e}."
     )
+    return model
+
+
+def projection(model: GenotypePCA, prefix: Path) -> None:
+    """The whole job fits nine tenths of the people, so that the rest are searched for relatives."""
+    bed, pgen = prefix.with_suffix(".bed"), prefix.with_suffix(".pgen")
+    partly = GenotypePCA(K, verbose=False).fit(bed, people=slice(model.n_samples_ * 9 // 10))
+    contenders = {
+        'transform(.bed, missing="mean")': lambda: model.transform(bed, missing="mean"),
+        "transform(.bed)": lambda: model.transform(bed),
+        "transform(.pgen)": lambda: model.transform(pgen),
+        "to_plink(prefix, .bed), a tenth new": lambda: partly.to_plink(prefix, bed),
+    }
+    print_header(f"Projecting everyone, with {MISSING:.0%} of the calls missing", "call", "seconds")
+    for call, timing in race(contenders, rounds=5).items():
+        print_row([call, timing.seconds])
 
 
 def cohort(folder: Path) -> None:
     with tarfile.open(COHORT) as archive:
         for name in ("EUR_subset.bed", "EUR_subset.bim", "EUR_subset.fam"):
             (folder / name).write_bytes(archive.extractfile(name).read())
-    against_plink2("cohort", folder / "EUR_subset", "meanimpute", rounds=9)
+    against_peers("cohort", folder / "EUR_subset", "meanimpute", rounds=9)
 
 
 def biobank(folder: Path) -> None:
     prefix = write_files(folder / "biobank", BIOBANK, simulate(*BIOBANK))
-    against_plink2("biobank", prefix, "approx", rounds=3)
+    projection(against_peers("biobank", prefix, "approx", rounds=3), prefix)
 
 
-def fit_under_the_cap(prefix: Path, cap: int) -> list[Any]:
+def fit_under_the_cap(path: Path, cap: int) -> list[Any]:
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     start = time.perf_counter()
-    model = GenotypePCA(K).fit(prefix)
+    model = GenotypePCA(K).fit(path)
     seconds = time.perf_counter() - start
     return [seconds, round(megabytes("VmHWM")), model.n_passes_, f"{model.residuals_.max():.0e}"]
 
 
-def capped(folder: Path) -> None:
+def capped(folder: Path, suffix: str = ".bed") -> None:
     """The file starts on disk. The system may cache it later, outside the process's memory."""
     prefix = write_files(folder / "large", CAPPED, simulate_quickly(*CAPPED))
-    with prefix.with_suffix(".bed").open("rb") as file:
+    if suffix == ".pgen":
+        plink2("--bfile", prefix, "--make-pgen", "--out", prefix)
+    with (path := prefix.with_suffix(suffix)).open("rb") as file:
+        os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        size = os.fstat(file.fileno()).st_size
     columns = "people × variants", "file ÷ cap", "seconds", "peak, MB", "reads", "residual"
-    print_header(f"A .bed under a cap of {CAP / 1e9:g} GB on the address space, k = {K}", *columns)
-    measured = in_fresh_process(fit_under_the_cap, prefix, int(CAP))
-    print_row([f"{CAPPED[0]:,} × {CAPPED[1]:,}", size / CAP, *measured])
+    title = f"A {suffix} under a cap of {CAP / 1e9:g} GB on the address space, k = {K}"
+    print_header(title, *columns)
+    measured = in_fresh_process(fit_under_the_cap, path, int(CAP))
+    print_row([f"{CAPPED[0]:,} × {CAPPED[1]:,}", path.stat().st_size / CAP, *measured])
+
+
+def capped_pgen(folder: Path) -> None:
+    capped(folder, ".pgen")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (cohort, biobank, capped)}
+    parts = {part.__name__: part for part in (cohort, biobank, capped, capped_pgen)}
     for name in sys.argv[1:] or ["cohort", "biobank"]:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))
