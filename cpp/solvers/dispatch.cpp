@@ -1,7 +1,7 @@
 #include "solvers/dispatch.hpp"
 
 #include "solvers/exact.hpp"
-#include "solvers/float64_check.hpp"
+#include "solvers/refinement.hpp"
 #include "solvers/lanczos.hpp"
 #include "solvers/rule_solver.hpp"
 #include "solvers/search.hpp"

@@ -1,6 +1,6 @@
 #include "solvers/search.hpp"
 
-#include "operators/deflated.hpp"
+#include "operators/composed.hpp"
 #include "solvers/lanczos.hpp"
 
 namespace hebbpca {

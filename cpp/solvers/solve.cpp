@@ -5,7 +5,7 @@
 #include "operators/stored_scatter.hpp"
 #include "solvers/dispatch.hpp"
 #include "solvers/exact.hpp"
-#include "solvers/giants.hpp"
+#include "solvers/deflation.hpp"
 
 namespace hebbpca {
 namespace {

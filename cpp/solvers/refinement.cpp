@@ -1,4 +1,4 @@
-#include "solvers/float64_check.hpp"
+#include "solvers/refinement.hpp"
 
 #include <cmath>
 

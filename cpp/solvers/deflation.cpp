@@ -1,9 +1,9 @@
-#include "solvers/giants.hpp"
+#include "solvers/deflation.hpp"
 
 #include <cmath>
 #include <set>
 
-#include "operators/deflated.hpp"
+#include "operators/composed.hpp"
 #include "operators/stored_scatter.hpp"
 #include "solvers/dispatch.hpp"
 
