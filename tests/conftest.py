@@ -6,6 +6,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from hebbpca import _core
+from hebbpca._pca import solving
 
 threadpool_limits(1)  # NumPy's idle threads spin, and would starve the other test processes
 
@@ -42,6 +43,12 @@ def pytest_addoption(parser, pluginmanager):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "xdist_group: tests that share a process")
+
+
+@pytest.fixture(autouse=True)
+def planner_is_free_again():
+    yield
+    solving.forced_plan = None
 
 
 @pytest.fixture(params=list(_core.Isa.__members__))

@@ -17,6 +17,12 @@ def decaying(n_rows, n_cols, ratio=0.8, seed=0):
     return gaussian(n_rows, len(rotation), seed) * ratio ** np.arange(len(rotation)) @ rotation + 1
 
 
+def with_singular_values(n_rows, n_cols, values, seed=0):
+    """A matrix with these singular values, and random singular vectors."""
+    U, V = (np.linalg.qr(gaussian(n, len(values), seed + n))[0] for n in (n_rows, n_cols))
+    return U * values @ V.T
+
+
 B = gaussian(2000, 3) * [3, 2, 1]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from hebbpca import HebbianPCA, StreamingPCA
+from hebbpca._pca import solving
 from packed_rows import PackedRows
 
 
@@ -49,15 +50,22 @@ CONTAINERS = {
 }
 
 
+# The planner takes these shortcuts only on large inputs, so the tests impose them.
+PLANS = {"": None, "int16": (16, False), "float32": (32, False), "drift": (64, True)}
+
+
 class Route(NamedTuple):
     solver: str
     container: str
+    plan: str = ""
 
     @property
     def is_stream(self):
         return self.solver.startswith("stream")
 
     def model(self, n_components, **options):
+        """The plan holds until the next model is made, or the test ends."""
+        solving.forced_plan = PLANS[self.plan]
         if self.is_stream:
             return StreamingPCA(n_components, solver=self.solver.split("_")[1], **options)
         return HebbianPCA(n_components, solver=self.solver, **options)
@@ -72,13 +80,27 @@ class Route(NamedTuple):
         return to_numpy(model.transform(self.hold(X)))
 
     def __str__(self):
-        return f"{self.solver}-{self.container}"
+        return "-".join(filter(None, self))
 
 
+# Dense rows meet every solver and plan. A container decides only how products are taken, and a
+# solver only which ones, so each other container meets each kind of product once or twice.
 # A rule makes hundreds of passes, so it takes the hard inputs from memory alone.
+_SOLVERS_AND_PLANS = {
+    "dense": (
+        *("auto", "lanczos", "exact", "sanger", "stream_exact", "stream_block"),
+        *("lanczos float32", "lanczos drift", "exact float32", "exact int16"),
+    ),
+    "csr": ("exact", "lanczos drift", "sanger", "stream_exact", "stream_block"),
+    "slices": ("lanczos float32", "stream_exact"),
+    "batches": ("exact float32", "stream_block"),
+    "dask": ("auto", "lanczos", "stream_exact"),
+    "device": ("lanczos float32", "exact", "stream_exact", "stream_block"),
+    "packed": ("auto",),
+}
 ROUTES = [
-    Route(solver, container)
-    for solver in ("auto", "lanczos", "exact", "sanger", "stream_exact", "stream_block")
-    for container in CONTAINERS
-    if solver != "sanger" or container in ("dense", "csr")
+    Route(solver, container, plan)
+    for container, names in _SOLVERS_AND_PLANS.items()
+    for solver, _, plan in (name.partition(" ") for name in names)
 ]
+SOLVED_ROUTES = [route for route in ROUTES if not route.is_stream]

@@ -1,5 +1,7 @@
 // The core's operators. Each keeps its rows and their weights alive.
+#include "bindings/python_operator.hpp"
 #include "bindings/rows.hpp"
+#include "operators/composed.hpp"
 #include "operators/dense.hpp"
 #include "operators/sparse.hpp"
 
@@ -15,23 +17,34 @@ void project(LocalOperator& self, Columns W, py::array_t<T, 0>& out) {
   without_gil([&, O = writable_view_of(out)] { self.project(weights, O); });
 }
 
+// The base classes are built in order, so the inner operator exists before it is composed.
+struct HeldLessLowRank : HeldOperator, LessLowRank {
+  HeldLessLowRank(const py::object& whole, Columns L, Columns M, const Workers& workers)
+      : HeldOperator(whole, workers),
+        LessLowRank(get(), Matrix<double>(view_of(L, get().n_features())),
+                    view_of(M, L.shape(1), L.shape(1)), workers) {}
+};
+
 }  // namespace
 
 void bind_operators(py::module_& module) {
   py::class_<Operator>(module, "Operator")
       .def_property_readonly("n_features", &Operator::n_features)
       .def("capabilities", &Operator::capabilities)
-      .def("hebbian",
-           [](Operator& self, Columns W, Precision precision) {
-             const View<const double> weights = view_of(W, self.n_features());
-             return to_numpy(without_gil([&] { return self.hebbian(weights, precision); }));
-           })
-      .def("scatter", [](Operator& self, Precision precision) {
-        return to_numpy(without_gil([&] { return self.scatter(precision); }));
+      .def("hebbian", [](Operator& self, Columns W, Precision precision) {
+        const View<const double> weights = view_of(W, self.n_features());
+        return to_numpy(without_gil([&] { return self.hebbian(weights, precision); }));
       });
+
+  py::class_<HeldLessLowRank, Operator>(module, "LessLowRank", py::multiple_inheritance())
+      .def(py::init<const py::object&, Columns, Columns, Workers&>());
 
   py::class_<LocalOperator, Operator>(module, "LocalOperator")
       .def("expect_disk", &LocalOperator::expect_disk)
+      .def("scatter",
+           [](LocalOperator& self, Precision precision) {
+             return to_numpy(without_gil([&] { return self.scatter(precision); }));
+           })
       .def("gram",
            [](LocalOperator& self, Precision precision) {
              return to_numpy(without_gil([&] { return self.gram(precision); }));

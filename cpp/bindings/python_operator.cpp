@@ -1,6 +1,6 @@
 #include "bindings/python_operator.hpp"
 
-#include "linalg/blas.hpp"
+#include "operators/interfaces.hpp"
 
 namespace hebbpca::bindings {
 namespace {
@@ -18,6 +18,14 @@ Matrix<double> matrix_of(const py::object& result, Index rows, Index cols) {
 Vector numbers_of(const py::object& result, Index count) {
   const Matrix<double> column = matrix_of(result.attr("reshape")(-1, 1), count, 1);
   return {column.data(), column.data() + count};
+}
+
+// Holds a Python object for code that runs without the GIL.
+std::shared_ptr<PyObject> shared(py::object object) {
+  return {object.release().ptr(), [](PyObject* held_object) {
+            const py::gil_scoped_acquire held;
+            Py_DECREF(held_object);
+          }};
 }
 
 // An adapter for the protocol `BlockAlgebra` of _rows/base.py. A block's storage is a Python
@@ -89,11 +97,7 @@ class PythonAlgebra : public BlockAlgebra {
 
  private:
   static Block block_of(py::object array, Index cols) {
-    const auto release = [](void* object) {
-      const py::gil_scoped_acquire held;
-      Py_DECREF(static_cast<PyObject*>(object));
-    };
-    return {std::shared_ptr<void>(array.release().ptr(), release), {0, cols}};
+    return {shared(std::move(array)), {0, cols}};
   }
 
   static py::object slice(const Block& block) {
@@ -107,25 +111,85 @@ class PythonAlgebra : public BlockAlgebra {
   Workers& workers_;
 };
 
-class PythonOperator : public Operator {
+// An adapter for `DeviceMatrix` of _gpu/matrix.py.
+class PythonMatrix : public FormedMatrix {
  public:
-  explicit PythonOperator(const py::object& object)
-      : object_(object),
-        algebra_(py::getattr(object, "algebra", py::none())),
-        n_(object.attr("n_features").cast<Index>()),
-        capabilities_(object.attr("capabilities")().cast<Capabilities>()),
-        n_rows_(capabilities_.gram.value_or(Gram()).side) {}
+  PythonMatrix(py::object object, Index n, DeviceCost device)
+      : object_(shared(std::move(object))), n_(n), device_(device) {
+    // Operands with a relative error u move λ by up to 2uλ, and ‖Sw‖ by up to 2u·tr S·‖w‖.
+    const double roundoff = self().attr("roundoff").cast<double>();
+    const double trace = self().attr("trace").cast<double>();
+    error_along = [=](In<double> w, double energy, double) {
+      const double length = norm(w.data(), w.rows());
+      if (length == 0) return RoundingError();
+      return RoundingError{2 * roundoff * energy / length, 2 * roundoff * trace * length};
+    };
+  }
 
   Index n_features() const override { return n_; }
-  Capabilities capabilities() const override { return capabilities_; }
+  Capabilities capabilities() override {
+    const Cost cost{.latency = device_.step,
+                    .read = 8.0 * n_ * n_ / device_.bytes_per_second,
+                    .column = 2.0 * n_ * n_ / device_.flops};
+    return {.cost = cost, .device = device_, .is_factored = false};
+  }
+  Matrix<double> hebbian(In<double> W, Precision) override {
+    const py::gil_scoped_acquire held;
+    return matrix_of(self().attr("times")(array_of(W)), n_, W.cols());
+  }
+  void add_product(In<double> L, In<double> R) override {
+    const py::gil_scoped_acquire held;
+    self().attr("add_product")(array_of(L), array_of(R));
+  }
+  Spectrum leading(const std::function<Index(const Vector&)>& count) override {
+    const py::gil_scoped_acquire held;
+    Vector values = numbers_of(self().attr("values")(), n_);
+    values.resize(count(values));
+    const Index k = std::ssize(values);
+    const py::tuple found(self().attr("leading")(k));
+    return {matrix_of(found[0], n_, k), {std::move(values), numbers_of(found[1], k)}};
+  }
+
+ private:
+  py::handle self() const { return object_.get(); }
+
+  std::shared_ptr<PyObject> object_;
+  Index n_;
+  DeviceCost device_;
+};
+
+// It has the optional interfaces whose attributes the object has.
+class PythonOperator : public Operator, Formable, Factored, Device {
+ public:
+  PythonOperator(const py::object& object, const Workers& workers)
+      : object_(object),
+        algebra_(py::getattr(object, "algebra", py::none())),
+        workers_(workers),
+        n_(object.attr("n_features").cast<Index>()),
+        capabilities_(object.attr("capabilities")().cast<Capabilities>()),
+        n_rows_(capabilities_.gram.value_or(Gram()).side) {
+    capabilities_.formable = py::hasattr(object, "scatter") ? this : nullptr;
+    capabilities_.factor = capabilities_.gram ? this : nullptr;
+    capabilities_.basis_holder = algebra_.is_none() ? nullptr : this;
+  }
+
+  Index n_features() const override { return n_; }
+  Capabilities capabilities() override { return capabilities_; }
 
   Matrix<double> hebbian(In<double> W, Precision precision) override {
     const py::gil_scoped_acquire held;
     return matrix_of(object_.attr("hebbian")(array_of(W), precision), n_, W.cols());
   }
-  Matrix<double> scatter(Precision precision) override {
+
+ private:
+  std::unique_ptr<FormedMatrix> form(Precision precision) override {
     const py::gil_scoped_acquire held;
-    return matrix_of(object_.attr("scatter")(precision), n_, n_);
+    if (capabilities_.device)
+      return std::make_unique<PythonMatrix>(object_.attr("form")(precision), n_,
+                                            *capabilities_.device);
+    return std::make_unique<StoredScatter>(matrix_of(object_.attr("scatter")(precision), n_, n_),
+                                           workers_,
+                                           floating_point_bound(capabilities_, precision));
   }
   Matrix<double> gram(Precision precision) override {
     const py::gil_scoped_acquire held;
@@ -135,22 +199,12 @@ class PythonOperator : public Operator {
     const py::gil_scoped_acquire held;
     return matrix_of(object_.attr("combine")(array_of(O)), n_, O.cols());
   }
-
-  Spectrum spectrum(Index count, double enough, double tol, Precision precision) override {
-    const py::gil_scoped_acquire held;
-    const py::object found = object_.attr("spectrum")(count, enough, tol, precision);
-    const auto k = static_cast<Index>(py::len(found.attr("values")));
-    return {matrix_of(found.attr("vectors"), n_, k), numbers_of(found.attr("values"), k),
-            numbers_of(found.attr("errors"), k), found.attr("passes").cast<Index>()};
-  }
-
   std::unique_ptr<BlockAlgebra> block_algebra(Workers& workers) override {
-    if (algebra_.is_none()) return Operator::block_algebra(workers);
     return std::make_unique<PythonAlgebra>(algebra_, n_, workers);
   }
 
- private:
   py::object object_, algebra_;
+  Workers workers_;
   Index n_;
   Capabilities capabilities_;
   Index n_rows_;
@@ -158,8 +212,8 @@ class PythonOperator : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> python_operator(const py::object& object) {
-  return std::make_unique<PythonOperator>(object);
+std::unique_ptr<Operator> python_operator(const py::object& object, const Workers& workers) {
+  return std::make_unique<PythonOperator>(object, workers);
 }
 
 }  // namespace hebbpca::bindings

@@ -140,9 +140,12 @@ void bind_capabilities(py::module_& module) {
 
   // A copy that is sent to another process has no device.
   py::class_<Capabilities>(module, "Capabilities")
-      .def(py::init<Cost, std::optional<Arithmetic>, std::optional<Gram>,
-                    std::optional<DeviceCost>>(),
-           "cost"_a, "float32"_a = py::none(), "gram"_a = py::none(), "device"_a = py::none())
+      .def(py::init([](Cost cost, std::optional<Arithmetic> float32, std::optional<Gram> gram,
+                       std::optional<DeviceCost> device, bool is_factored) {
+             return Capabilities{cost, float32, gram, device, {}, is_factored};
+           }),
+           "cost"_a, "float32"_a = py::none(), "gram"_a = py::none(), "device"_a = py::none(),
+           "is_factored"_a = true)
       .def_readonly("cost", &Capabilities::cost)
       .def_readonly("float32", &Capabilities::float32)
       .def_readonly("gram", &Capabilities::gram)

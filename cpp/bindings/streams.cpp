@@ -87,7 +87,7 @@ void bind_summary(py::module_& module) {
       .def("updated",
            [](Self self, const py::object& batch, const Arrival& arrival, Context context) {
              require_sizes(batch.attr("n_features").cast<Index>() == context.n_features());
-             return with_operator(batch, [&](Operator& rows) {
+             return with_operator(batch, context.workers, [&](Operator& rows) {
                return checked(self, context).updated(rows, arrival, context);
              });
            })

@@ -52,7 +52,7 @@ class CallsOperator::Pass {
             data.workers_.parts_for((8.0 + n_columns) * calls_.n_variants() * calls_.n_people(),
                                     ceil_div(calls_.n_variants(), 32))) {}
 
-  void project(In<double> W, View<double> O) const {
+  void project(In<double> W, View<T> O) const {
     const std::vector<Matrix<T>> weights = in_panels(W);
     const auto project_tile = [&](Range variants, const CallTile& tile) {
       for (std::size_t i = 0; i < panels_.size(); ++i) {
@@ -182,11 +182,29 @@ Matrix<double> CallsOperator::hebbian(In<double> W, Precision precision) {
   return Pass<double>(*this, W.cols()).hebbian(W);
 }
 
+template <class T>
+View<T> CallsOperator::tile_of_z(Range variants, Range people, T* memory) const {
+  const auto Z = View<T>::row_major(memory, variants.count, people.count);
+  calls_.decode(variants, people, scales_, Z);
+  return Z;
+}
+
+void CallsOperator::read(Index first_row, Index first_col, View<double> tile) const {
+  calls_.decode({first_row, tile.rows()}, {first_col, tile.cols()}, scales_, tile);
+}
+
+Matrix<double> CallsOperator::gram(Precision precision) {
+  const auto of_transpose = [&](Range people, Range variants, auto* memory) {
+    return tile_of_z(variants, people, memory).t();
+  };
+  if (precision == Precision::float32)
+    return tiled_gram<float>(workers_, n_features_, n_rows_, of_transpose);
+  return tiled_gram<double>(workers_, n_features_, n_rows_, of_transpose);
+}
+
 Matrix<double> CallsOperator::scatter(Precision precision) {
-  const auto of_z = [&]<class T>(Range variants, Range people, T* memory) {
-    const auto Z = View<T>::row_major(memory, variants.count, people.count);
-    calls_.decode(variants, people, scales_, Z);
-    return Z;
+  const auto of_z = [&](Range variants, Range people, auto* memory) {
+    return tile_of_z(variants, people, memory);
   };
   if (precision == Precision::float32)
     return tiled_gram<float>(workers_, n_rows_, n_features_, of_z);
@@ -195,6 +213,10 @@ Matrix<double> CallsOperator::scatter(Precision precision) {
 
 Matrix<double> CallsOperator::combine(In<double> O) {
   return Pass<double>(*this, O.cols()).combine(O);
+}
+
+void CallsOperator::project(In<double> W, View<float> O) {
+  Pass<float>(*this, W.cols()).project(W, O);
 }
 
 void CallsOperator::project(In<double> W, View<double> O) {

@@ -10,7 +10,18 @@
 
 namespace hebbpca {
 
-enum class Precision { float32, float64 };
+// The values are the bits. Only the scatter is formed in int16, from rows that are rounded at
+// random.
+enum class Precision { int16 = 16, float32 = 32, float64 = 64 };
+
+// What an arithmetic adds to ‖Sv − λv‖: as a rule, and at worst.
+struct RoundingError {
+  double usual = 0, worst = 0;
+};
+
+class Formable;
+class Factored;
+class Device;
 
 // Seconds on the nominal machine.
 struct Cost {
@@ -32,13 +43,13 @@ struct Gram {
   double cost = 0;  // of its arithmetic, in float64
 };
 
-// A scatter of rows that are rounded at random.
+// The scatter in int16.
 struct Rounding {
   double cost = 0;
   double noise = 0;  // about what it adds to ‖Sv − λv‖/λ, on a flat spectrum
 };
 
-// A device that holds Lanczos's vectors and the scatter matrix, and does their algebra.
+// The speed and the memory of a device that holds Lanczos's vectors and the formed matrix.
 struct DeviceCost {
   double step = 0;  // of the launches and the wait in a step of Lanczos
   double flops = 1, bytes_per_second = 1;
@@ -57,6 +68,17 @@ struct Capabilities {
   std::optional<DeviceCost> device{};
   std::optional<Rounding> rounding{};
 
+  // Whether a product is computed as Zᵀ(ZW). Its error along a small singular value σ is then
+  // about ε·σ1·σ, where that of a product with a formed matrix is ε·σ1².
+  bool is_factored = true;
+  // The norm of what composing has taken out of an operator. Rounding errors include that part's.
+  double subtracted = 0;
+
+  // The optional interfaces. `factor` comes with `gram`, and `basis_holder` with `device`.
+  Formable* formable = nullptr;
+  Factored* factor = nullptr;
+  Device* basis_holder = nullptr;
+
   // A Hebbian product of p columns. Reading and arithmetic overlap, but not wholly.
   double product_cost(double p, Precision precision) const {
     const Arithmetic used = arithmetic(precision);
@@ -64,8 +86,10 @@ struct Capabilities {
            std::hypot(cost.read / used.read_speedup, cost.column * p / used.column_speedup);
   }
 
-  // The Gram matrix if it is offered, and else the scatter
+  // Forming the Gram matrix if it is offered, and else the scatter
   double square_cost(Precision precision) const {
+    if (rounding && precision == Precision::int16)
+      return cost.latency + std::max(cost.read, rounding->cost);
     const Arithmetic used = arithmetic(precision);
     return cost.latency + std::max(cost.read / used.read_speedup,
                                    (gram ? gram->cost : cost.scatter) / used.scatter_speedup);
@@ -75,11 +99,15 @@ struct Capabilities {
     return float32 && precision == Precision::float32 ? *float32 : Arithmetic{0x1p-51, 1, 1, 1};
   }
 
-  // What rounding in the products adds to ‖Sv − λv‖, unseen by a solver that trusts them.
-  double rounding_error(Precision precision, double largest_value, double value) const {
-    if (float32 && precision == Precision::float32)
-      return float32->roundoff * (largest_value + 2 * value);
-    return 0x1p-51 * largest_value;
+  // What rounding in the products adds to ‖Sv − λv‖. A solver that trusts them does not see it.
+  RoundingError rounding_error(Precision precision, double largest_value, double value) const {
+    if (!float32 || precision != Precision::float32)
+      return {0x1p-51 * largest_value, 0x1p-51 * largest_value};
+    // Rounding errors usually cancel. On data with few distinct values they can all have one sign
+    // through a float32 sum of a few hundred terms, and reach this many times the usual size.
+    constexpr double worst_case = 33;
+    const double usual = float32->roundoff * (largest_value + subtracted + 2 * value);
+    return {usual, worst_case * usual};
   }
 };
 

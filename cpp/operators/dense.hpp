@@ -6,11 +6,11 @@
 namespace hebbpca {
 
 // Products with dense rows, which are read where they lie or decoded a tile at a time.
-class DenseOperator : public LocalOperator {
+class DenseOperator : public FramedOperator {
  public:
   DenseOperator(const std::shared_ptr<const DenseRows>& rows, RowWeights weights, Frame frame,
                 const Workers& workers)
-      : LocalOperator(rows->layout.rows, weights, std::move(frame), workers),
+      : FramedOperator(rows->layout.rows, weights, std::move(frame), workers),
         X_(chosen_columns(rows, frame_.decoding)) {}
 
   Matrix<double> scatter(Precision precision) override;
@@ -19,7 +19,7 @@ class DenseOperator : public LocalOperator {
   void read(Index first_row, Index first_col, View<double> tile) const override;
 
   // In rounded_scatter.cpp
-  RoundedScatter rounded_scatter() override;
+  std::unique_ptr<FormedMatrix> form(Precision precision) override;
 
   // In dense_products.cpp
   Matrix<double> hebbian(In<double> W, Precision precision) override;

@@ -1,5 +1,5 @@
 // The block algebra of vectors in this process's memory.
-#include "operators/operator.hpp"
+#include "operators/interfaces.hpp"
 
 namespace hebbpca {
 namespace {
@@ -63,8 +63,8 @@ class HostAlgebra : public BlockAlgebra {
 
 }  // namespace
 
-std::unique_ptr<BlockAlgebra> Operator::block_algebra(Workers& workers) {
-  return std::make_unique<HostAlgebra>(*this, workers);
+std::unique_ptr<BlockAlgebra> host_algebra(Operator& data, Workers& workers) {
+  return std::make_unique<HostAlgebra>(data, workers);
 }
 
 }  // namespace hebbpca

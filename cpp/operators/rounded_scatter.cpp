@@ -3,6 +3,7 @@
 #include "linalg/tall.hpp"
 #include "operators/dense.hpp"
 #include "operators/rounded_kernels.hpp"
+#include "operators/rounding_bound.hpp"
 #include "operators/tiled_gram.hpp"
 
 namespace hebbpca {
@@ -104,6 +105,11 @@ class Patches {
   std::vector<Matrix<float>> tiles_;
 };
 
+struct RoundedScatter {
+  Matrix<double> S;
+  Vector steps;  // each column's largest
+};
+
 RoundedScatter scatter_of(Index n_rows, Index n, Values values, Workers& workers,
                           const Reader& read) {
   // Each thread fills a tile, and a block of S is loaded once for a good many. Sums of products of
@@ -119,16 +125,19 @@ RoundedScatter scatter_of(Index n_rows, Index n, Values values, Workers& workers
     patches.fill({first, std::min(n_tiles * Patch::rows, n_rows - first)}, read);
     patches.add_to(sum[0], steps);
   }
-  return {sum_symmetric(workers, std::move(sum)), std::move(steps), n_rows};
+  return {sum_symmetric(workers, std::move(sum)), std::move(steps)};
 }
 
 }  // namespace
 
-RoundedScatter DenseOperator::rounded_scatter() {
+std::unique_ptr<FormedMatrix> DenseOperator::form(Precision precision) {
+  if (precision != Precision::int16) return LocalOperator::form(precision);
   const auto read_z = [&](Index row, View<float> tile) {
     read_tile(*X_, weights_, frame_, row, 0, tile);
   };
-  return scatter_of(n_rows_, n_features_, Values::to_round, workers_, read_z);
+  auto [S, steps] = scatter_of(n_rows_, n_features_, Values::to_round, workers_, read_z);
+  ErrorBound bound = random_rounding_bound(S, std::move(steps), n_rows_);
+  return std::make_unique<StoredScatter>(std::move(S), workers_, std::move(bound));
 }
 
 // Σ(q − δ)(q − δ)ᵀ = Σqqᵀ − δsᵀ − (s − Nδ)δᵀ, for the integers q = x − c, where c is the whole

@@ -7,10 +7,10 @@ namespace hebbpca {
 
 // Products with sparse rows, which are centred without being filled in. With the decoder's entries
 // E and offset δ,  O = EW − 1·δW  and  H = EᵀO − δᵀ·1ᵀO.  The arithmetic is always float64.
-class SparseOperator : public LocalOperator {
+class SparseOperator : public FramedOperator {
  public:
   SparseOperator(std::shared_ptr<const SparseRows> rows, Frame frame, const Workers& workers)
-      : LocalOperator(rows->X.rows, rows->weights, std::move(frame), workers),
+      : FramedOperator(rows->X.rows, rows->weights, std::move(frame), workers),
         rows_(std::move(rows)),
         decoder_(*rows_, frame_.decoding, frame_.centre),
         sweeper_(*rows_, frame_.decoding, frame_.centre, !frame_.has_centre_within(1)) {}

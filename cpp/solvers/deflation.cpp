@@ -1,138 +1,180 @@
 #include "solvers/deflation.hpp"
 
 #include <cmath>
-#include <set>
 
 #include "operators/composed.hpp"
-#include "operators/stored_scatter.hpp"
 #include "solvers/dispatch.hpp"
+#include "solvers/remainder.hpp"
 
 namespace hebbpca {
 namespace {
 
-constexpr double small_share = 1e-4;   // of the trace, that giants leave to all the other columns
-constexpr Index few_giants = 32;       // more are taken out only for a blur that does harm:
-constexpr double harmful_blur = 1e-5;  // a zero level that is this share of a wanted value
-constexpr double usable_blur = 1e-3;   // a pair as clear as this can still be projected out
-constexpr double least_gain = 100;     // in the zero level, that is worth another solve
-constexpr double deepest = 1e-45;      // of the first trace: what two projections can reach
-constexpr double negligible_leak = 1e-8;  // √ε: dropping a remainder errs as much as computing it
+// A stage costs about as much as the first solve. Unless rounding harms variance that is surely
+// there, it is taken only if B falls by `ample_gain`, as beside a column in units 100 times too
+// large.
+constexpr double ample_gain = 1e4, least_gain = 2;
+constexpr double deepest = 1e-45;  // of the first trace: the least that two projections can expose
+constexpr Index n_probes = 8;      // their estimate of a trace is seldom off by a factor of 3
 
-// The fewest columns that hold nearly all of the diagonal, largest first.
-struct Giants {
-  std::vector<Index> columns;
-  double rest = 0;  // the sum of the others
+// A warning is due if rounding passes this share of a wanted value, and could hide a whole column.
+constexpr double reported_share = 1e-5;
 
-  explicit Giants(const Vector& diagonal) : columns(diagonal.size()) {
-    std::iota(columns.begin(), columns.end(), 0);
-    std::ranges::stable_sort(columns, std::greater(), [&](Index j) { return diagonal[j]; });
-    const double most = small_share * sum_of(diagonal);
-    for (; !columns.empty() && rest + diagonal[columns.back()] <= most; columns.pop_back())
-      rest += diagonal[columns.back()];
-  }
-};
-
-// Goes down the spectrum in stages. Each locks the pairs that are clear, and solves for the rest.
-class Descent {
+class Deflation {
  public:
-  Descent(Problem& problem, Operator& whole, Report& report)
+  // `whole` is the problem's operator, or its formed matrix.
+  Deflation(Problem& problem, Operator& whole, Report& report)
       : problem_(problem),
+        request_(problem.request),
         whole_(whole),
         report_(report),
         k_(std::ssize(report.values)),
-        rank_(std::min(problem.n, problem.request.rank)),
-        tol_(problem.request.tol),
-        zero_(problem.zero),
-        sizes_(problem.request.diagonal),
-        remainders_(sizes_) {}
+        rank_(std::min(problem.n, request_.rank)),
+        is_factored_(whole.capabilities().is_factored),
+        level_(problem.zero),
+        scale_(request_.trace),
+        unexplained_error_(problem.zero),
+        least_residuals_(k_) {}
 
-  // False once nothing more can or need be done.
-  bool next_stage() {
-    if (!is_blurred(tol_)) return false;
-    const Giants giants(sizes_);
-    const Index n_giants = std::ssize(giants.columns), clear = count_clear(giants);
-    if (giants.rest == 0 || n_giants > clear + few_giants) return false;
-    if (n_giants > few_giants && !is_blurred(harmful_blur)) return false;
+  // Returns whether all that is wanted is resolved well enough to do no harm.
+  bool run() {
+    while (is_unresolved(request_.tol) && run_stage()) checkpoint();
+    return !has_locked_rough_pairs_ && !is_unresolved(request_.harmful_share);
+  }
 
-    const double trace_before = sum_of(sizes_);
-    const Index first = locked_;
-    if (clear > 0) lock(clear);
-    shrink(giants);
-    const double blurring_trace = std::max(sum_of(sizes_), deepest * problem_.request.trace);
-    const bool must_stop = problem_.request.fixed_iterations && report_.solver != Solver::exact;
-    if (must_stop || blurring_trace * least_gain > trace_before) {
-      if (drowns_a_column()) admit_blur(giants, {first, k_ - first});
-      return false;
-    }
-    admit_blur(giants, {first, clear});
-    zero_ = zero_level(blurring_trace);
-    return solve_rest();
+  // Makes the report say what could not be resolved.
+  void diagnose() {
+    check_pairs({locked_, k_ - locked_});
+    const double least = unexplained_error_ / std::max(reported_share, request_.tol);
+    if (k_ < rank_ && report_.unexplained < least) hides_a_column(count_at_least(least), least);
+    if (!limiting_column_) return;
+    report_.limiting_column = limiting_column_;
+    report_.converged = false;
+    for (Index i = 0; i < k_; ++i)
+      report_.residuals[i] = std::max(report_.residuals[i], least_residuals_[i]);
   }
 
  private:
-  // Whether the zero level is more than this share of a wanted value, or of the unexplained rest.
-  bool is_blurred(double share) const {
-    const double level = zero_ / std::max(share, tol_);
-    if (k_ < rank_ && report_.unexplained < level) return true;
-    return std::min(k_, rank_) > locked_ && report_.values[std::min(k_, rank_) - 1] < level;
+  // Whether rounding passes this share of the last wanted value, or of the unexplained rest.
+  bool is_unresolved(double share) const {
+    share = std::max(share, request_.tol);
+    const Index last = std::min(k_, rank_) - 1;
+    if (last >= locked_ && share * report_.values[last] < level_) return true;
+    return k_ < rank_ && share * report_.unexplained < unexplained_error_;
   }
 
-  Index count_clear(const Giants& giants) const {
-    const double level = std::min(zero_ / tol_, std::max(giants.rest, zero_ / usable_blur));
-    return std::count_if(report_.values.begin() + locked_, report_.values.end(),
-                         [&](double value) { return value >= level; });
+  // Returns whether another stage could gain more.
+  bool run_stage() {
+    const Index count = count_lockable();
+    const bool may_iterate = !request_.fixed_iterations || report_.solver == Solver::exact;
+    if (count == 0 || !may_iterate) return false;
+
+    const bool is_harmful = is_unresolved(request_.harmful_share);
+    const bool uses_factor = is_harmful && is_factored_;
+    const Remainder rough(problem_, report_, locked_ + count);
+    const double gain = is_harmful && rough.trace > rough.trace_error ? least_gain : ample_gain;
+    if (!uses_factor && gain * level_by_columns(rough) > level_) return false;
+    check_pairs({locked_, count});
+    if (uses_factor && is_only_rounding(rough, locked_ + count)) {
+      level_ = unexplained_error_ = 0;  // nothing is hidden
+      return false;
+    }
+
+    lock(count);
+    const Remainder rest(problem_, report_, locked_);
+    const bool is_trace_known = !uses_factor || rest.trace > 100 * rest.trace_error;
+    scale_ = is_trace_known ? rest.trace + rest.trace_error : probed_trace(locked_);
+    if (locked_ == k_) {
+      set_unexplained(rest, 0);
+      if (uses_factor && is_unresolved(request_.harmful_share)) leave_unexplained_to_the_caller();
+      return false;
+    }
+    const double level = uses_factor ? level_by_factor(rest) : level_by_columns(rest);
+    if (least_gain * level > level_) return false;
+    level_ = level;
+    const double explained = solve_rest(is_trace_known);
+    set_unexplained(rest, explained);
+    return report_.converged;
   }
 
-  // One more product makes the small entries of the vectors accurate relative to themselves.
+  // A pair is locked if it meets tol. It is also locked if it is so large a part of this stage's
+  // trace that no later stage would be much more accurate, unless it is barely above rounding.
+  Index count_lockable() const {
+    const double least =
+        std::min(level_ / request_.tol, std::max(scale_ / ample_gain, 10 * level_));
+    return std::max<Index>(count_at_least(least) - locked_, 0);
+  }
+
+  Index count_at_least(double least) const {
+    return std::ranges::count_if(report_.values, [&](double value) { return value >= least; });
+  }
+
+  // ε·B. A low-rank term that was subtracted from S keeps its own rounding error.
+  double level_by_columns(const Remainder& rest) const {
+    const double size = rest.column_size + problem_.capabilities.subtracted;
+    return problem_.rounding_level(std::max(size, deepest * request_.trace));
+  }
+
+  // ε·√(BT)/2, where `rounding_level` is 16ε. Against products in long double, on graded matrices
+  // and huge means of many shapes, the error was at most ε·√(BT)/10.
+  double level_by_factor(const Remainder& rest) const {
+    const double size = std::max(
+        {scale_, std::sqrt(rest.column_size) * std::sqrt(scale_) / 32, deepest * request_.trace});
+    return std::min(problem_.rounding_level(size), level_by_columns(rest));
+  }
+
+  // Whether the data have no more rank than these first pairs, but for the rounding of their
+  // values.
+  bool is_only_rounding(const Remainder& rest, Index count) {
+    if (rest.has_column_below(rest.resolution)) return false;
+    if (rest.trace + rest.trace_error <= rest.resolution) return true;
+    return rest.trace <= rest.trace_error && probed_trace(count) <= rest.resolution;
+  }
+
+  // T is the mean of wᵀSw over random w = Px (Hutchinson 1990). The error of each vector v leaves a
+  // part (vᵀSw)²/λ of its own eigenvalue in wᵀSw, which is subtracted, as in a Schur complement.
+  double probed_trace(Index count) {
+    const View<const double> V = report_.vectors.col_range(0, count);
+    const Matrix<double> W = outside(V).projected(problem_.random_vectors(n_probes));
+    const Matrix<double> H = whole_.hebbian(W, Precision::float64);
+    count_passes(1);
+    const Matrix<double> overlaps = inner_products(problem_.workers, V, H);
+    double sum = dot(W.data(), H.data(), W.size());
+    for (Index probe = 0; probe < n_probes; ++probe)
+      for (Index i = 0; i < count; ++i) sum -= std::pow(overlaps(i, probe), 2) / report_.values[i];
+    constexpr double variance_of_an_entry = 1.0 / 3;
+    return std::abs(sum) / n_probes / variance_of_an_entry;
+  }
+
+  // One step of the power method shrinks a vector's error along each smaller eigenvector by the
+  // ratio of their values. So what the projection leaves of it is small beside each of those.
   void lock(Index count) {
     const View<const double> earlier = report_.vectors.col_range(0, locked_);
     const View<double> V = report_.vectors.col_range(locked_, count);
-    const Matrix<double> H =
-        Deflated(whole_, earlier, problem_.workers).hebbian(V, Precision::float64);
-    const Vector values = rayleigh_estimates(V, H).values;
+    const Matrix<double> H = outside(earlier).hebbian(V, Precision::float64);
     count_passes(1);
+    std::ranges::copy(rayleigh_estimates(V, H).values, report_.values.begin() + locked_);
     copy(H, V);
     normalize_columns(V);
     orthonormalize(problem_.workers, V, problem_.random, earlier);
     locked_ += count;
-
-    for (Index i = 0; i < count; ++i)
-      for (Index j = 0; j < problem_.n; ++j) remainders_[j] -= values[i] * V(j, i) * V(j, i);
+    const double least = level_ / std::max(request_.harmful_share, request_.tol);
+    has_locked_rough_pairs_ = has_locked_rough_pairs_ || report_.values[locked_ - 1] < least;
   }
 
-  // A giant blurs only by its part outside the locked vectors, at whichever stage they were locked.
-  void shrink(const Giants& giants) {
-    all_giants_.insert(giants.columns.begin(), giants.columns.end());
-    for (const Index j : all_giants_) {
-      double leak = 1;  // the share of the column's axis that lies outside the locked vectors
-      for (Index i = 0; i < locked_; ++i) leak -= std::pow(report_.vectors(j, i), 2);
-      sizes_[j] = leak > negligible_leak ? leak * problem_.request.diagonal[j] : 0;
-    }
-    for (Index j = 0; j < problem_.n; ++j)
-      if (sizes_[j] == 0) remainders_[j] = 0;
-  }
-
-  bool solve_rest() {
+  // Replaces the pairs after the locked ones, and returns the sum of their values.
+  double solve_rest(bool is_trace_known) {
     const View<const double> V = report_.vectors.col_range(0, locked_);
-    const Request& request = problem_.request;
-    const double trace = std::max(sum_of(remainders_), zero_);
-    const double doubt = std::min(10 * negligible_leak * sum_of(sizes_), k_ * problem_.zero);
-    const auto unless_rounding = [&](double rest) {
-      return k_ < rank_ && rest > doubt + k_ * zero_ ? rest : 0;
-    };
-    report_.unexplained = unless_rounding(trace);
-    if (locked_ == k_) return false;
-
-    Deflated rest(whole_, V, problem_.workers);
+    Projected rest = outside(V);
     Problem stage(rest,
                   {.count = k_ - locked_,
-                   .trace = trace + doubt,
-                   .tol = tol_,
-                   .max_iter = std::max(request.max_iter, Request().max_iter),
-                   .memory = request.memory,
+                   .tol = request_.tol,
+                   .trace = std::max(scale_, level_),
+                   .is_trace_known = is_trace_known,
+                   .max_iter = std::max(request_.max_iter, Request().max_iter),
+                   .memory = request_.memory,
                    .seed = problem_.random()},
                   problem_.workers);
-    stage.zero = zero_;
+    stage.zero = level_;
     Solver solver = Solver::automatic;
     Solution solution = run_solver(stage, solver);
     Report found = report_of(stage, solver, std::move(solution));
@@ -140,55 +182,85 @@ class Descent {
 
     // A vector of value 0 may have come from the span of the locked ones.
     orthonormalize(problem_.workers, found.vectors, problem_.random, V);
-    copy(found.vectors, report_.vectors.col_range(locked_, found.vectors.cols()));
-    std::ranges::copy(found.values, report_.values.begin() + locked_);
-    std::ranges::copy(found.residuals, report_.residuals.begin() + locked_);
-    report_.unexplained = unless_rounding(trace - sum_of(found.values));
-    report_.converged = report_.converged && found.converged;
-    return found.converged;
-  }
-
-  // Whether a column that has variance of its own is too small for the zero level.
-  bool drowns_a_column() const {
-    if (!is_blurred(harmful_blur)) return false;
-    const double level = zero_ / std::max(harmful_blur, tol_);
-    for (Index j = 0; j < problem_.n; ++j)
-      if (sizes_[j] > 0 && sizes_[j] < level && remainders_[j] > usable_blur * sizes_[j])
-        return true;
-    return false;
-  }
-
-  // These pairs will get no clearer. If that does harm, their residuals say what is known.
-  void admit_blur(const Giants& giants, Range pairs) {
-    const double level = zero_ / std::max(harmful_blur, tol_);
-    for (Index i = pairs.first; i < std::min(pairs.end(), rank_); ++i) {
-      if (report_.values[i] >= level) continue;
-      report_.residuals[i] =
-          std::max(report_.residuals[i], zero_ / std::max(report_.values[i], zero_));
-      report_.converged = false;
-      if (!report_.blurring_column) report_.blurring_column = giants.columns[0];
+    for (Index i = 0; i < found.vectors.cols(); ++i) {
+      const bool is_noise = found.values[i] <= resolution_along(found.vectors.col(i));
+      report_.values[locked_ + i] = is_noise ? 0 : found.values[i];
+      report_.residuals[locked_ + i] = found.residuals[i];
     }
+    copy(found.vectors, report_.vectors.col_range(locked_, found.vectors.cols()));
+    report_.converged = found.converged;
+    return sum_of(found.values);
   }
+
+  // The value that the rounding of the stored data could give to the unit vector v.
+  double resolution_along(const double* v) const {
+    double sum = 0;
+    for (std::size_t j = 0; j < request_.resolution.size(); ++j)
+      sum += request_.resolution[j] * v[j] * v[j];
+    return std::min(sum, problem_.zero);
+  }
+
+  void set_unexplained(const Remainder& rest, double explained) {
+    unexplained_error_ = rest.trace_error + (locked_ < k_ ? k_ * level_ : 0);
+    const double left = rest.trace - explained;
+    const bool is_any_left = k_ < rank_ && report_.values.back() > 0 && left > unexplained_error_;
+    report_.unexplained = is_any_left ? left : 0;
+  }
+
+  // Each row's distance from the locked vectors gives T without cancellation.
+  void leave_unexplained_to_the_caller() {
+    report_.unexplained = scale_;
+    report_.is_unexplained_rough = true;
+    unexplained_error_ = 0;
+  }
+
+  // These pairs will get no more accurate. If rounding is a real share of one, and is large enough
+  // to hide a column's whole variance, its residual has to say so.
+  void check_pairs(Range pairs) {
+    const double least = level_ / std::max(reported_share, request_.tol);
+    const Index first = std::max(pairs.first, count_at_least(least));
+    const Index end = std::min(pairs.end(), rank_);
+    if (first >= end || !hides_a_column(first, least)) return;
+    for (Index i = first; i < end; ++i)
+      least_residuals_[i] = level_ / std::max(report_.values[i], level_);
+  }
+
+  // Whether a column varies by less than `least` outside the first pairs. If so, this notes the
+  // cause.
+  bool hides_a_column(Index count, double least) {
+    const Remainder rest(problem_, report_, count);
+    if (!rest.has_column_below(least)) return false;
+    limiting_column_ = limiting_column_.value_or(rest.largest_column());
+    return true;
+  }
+
+  Projected outside(In<double> V) { return {whole_, V, report_.values[0], problem_.workers}; }
 
   void count_passes(Index passes) { report_.passes += &whole_ == &problem_.data ? passes : 0; }
 
   Problem& problem_;
+  const Request& request_;
   Operator& whole_;
   Report& report_;
   Index k_, rank_, locked_ = 0;
-  double tol_, zero_;
-  Vector sizes_;                // each column's part in the blur
-  Vector remainders_;           // the diagonal of S, less what the locked pairs explain
-  std::set<Index> all_giants_;  // of this stage and the earlier ones
+  bool is_factored_, has_locked_rough_pairs_ = false;
+  double level_;  // the rounding error of the values after the locked ones
+  double scale_;  // T
+  double unexplained_error_;
+  Vector least_residuals_;
+  std::optional<Index> limiting_column_;
 };
 
 }  // namespace
 
-void look_past_giants(Problem& problem, Report& report) {
+void resolve_small_values(Problem& problem, Report& report) {
   if (problem.request.diagonal.empty() || problem.request.trace == 0) return;
-  StoredScatter stored(problem.scatter, problem.workers);
-  Descent descent(problem, problem.scatter.cols() > 0 ? stored : problem.data, report);
-  while (descent.next_stage()) checkpoint();
+  // A formed matrix serves for huge columns, and costs no read of the data.
+  std::optional<Deflation> deflation;
+  deflation.emplace(problem, problem.formed ? *problem.formed : problem.data, report);
+  if (!deflation->run() && problem.formed && problem.capabilities.is_factored && report.converged)
+    deflation.emplace(problem, problem.data, report).run();
+  deflation->diagnose();
 
   for (std::size_t i = 1; i < report.values.size(); ++i)
     report.values[i] = std::min(report.values[i], report.values[i - 1]);

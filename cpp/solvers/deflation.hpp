@@ -1,15 +1,23 @@
-// Columns in huge units, such as a time in milliseconds beside ordinary measurements.
+// Eigenvalues far below the largest, by deflation in stages.
 //
-// Rounding blurs every eigenvalue by about 2⁻⁵²·tr S, so such giants can erase all the others.
-// But each entry of S is accurate relative to its own two columns. Once the giants' components are
-// projected out, the blur is that of the remaining columns alone, and the rest can be solved anew.
+// Rounding gives every eigenvalue an error of about ε·tr S. So a column in huge units, a huge mean
+// or a steeply graded spectrum can hide the small ones. A stage locks the pairs that are resolved,
+// projects them out, and solves for the rest at a lower rounding level. That level depends on
+//
+//   B = Σ_j S_jj·‖Pe_j‖², the size of the columns' parts outside the locked vectors, and
+//   T = tr PSP, the sum of the remaining eigenvalues,  where P = I − VVᵀ.
+//
+// Each entry of S is accurate relative to its own two columns, so products with PSP err by ε·B.
+// That removes a huge column. A product Zᵀ(ZW) errs by only ε·√(BT), which also removes huge means,
+// and resolves singular values down to about ε times the largest.
 #pragma once
 
 #include "solvers/report.hpp"
 
 namespace hebbpca {
 
-// Mends the values that giant columns have blurred in a converged report, or names such a column.
-void look_past_giants(Problem& problem, Report& report);
+// Improves the values of a converged report that rounding has left less accurate than tol. If the
+// variance of some column stays hidden, the report names the column whose rounding hides it.
+void resolve_small_values(Problem& problem, Report& report);
 
 }  // namespace hebbpca

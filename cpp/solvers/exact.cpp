@@ -2,85 +2,111 @@
 
 #include <cmath>
 
-#include "linalg/eigen.hpp"
-#include "operators/stored_scatter.hpp"
 #include "solvers/lanczos.hpp"
-#include "solvers/rounded.hpp"
+#include "solvers/refinement.hpp"
 
 namespace hebbpca {
 namespace {
 
-Solution solve_on_device(Problem& problem, Precision precision) {
-  const Request& request = problem.request;
-  Spectrum found =
-      problem.data.spectrum(request.count, request.share * request.trace, request.tol, precision);
-  problem.passes += found.passes - 1;  // the scatter's is counted
-  return {std::move(found.vectors), {std::move(found.values), std::move(found.errors)}};
+// Any operator's matrix is its product with the identity.
+std::unique_ptr<FormedMatrix> form_by_products(Problem& problem) {
+  const Index n = problem.n;
+  Matrix<double> identity = zeros(problem.workers, n, n);
+  for (Index j = 0; j < n; ++j) identity(j, j) = 1;
+  Matrix<double> S = problem.data.hebbian(identity, Precision::float64);
+  for (Index j = 0; j < n; ++j) {
+    checkpoint();
+    for (Index i = 0; i < j; ++i) S(i, j) = S(j, i) = (S(i, j) + S(j, i)) / 2;
+  }
+  return std::make_unique<StoredScatter>(std::move(S), problem.workers,
+                                         floating_point_bound({}, Precision::float64));
 }
 
-Solution solve_on_host(Problem& problem, Precision precision, double tol) {
-  Matrix<double> S = problem.data.scatter(precision);
-  Solution found = solve_matrix(problem, S, tol);
-  if (precision == Precision::float64) problem.scatter = std::move(S);
+Solution by_scatter(Problem& problem, Precision precision) {
+  Formable* const formable = problem.capabilities.formable;
+  problem.count_pass();
+  std::unique_ptr<FormedMatrix> matrix =
+      formable != nullptr ? formable->form(precision) : form_by_products(problem);
+  if (precision != Precision::float64) return refine(problem, *matrix, precision);
+
+  Solution found = solve_matrix(problem, *matrix, matrix_tol(problem, precision));
+  auto& [values, errors] = found.estimates;
+  for (double& error : errors)
+    error += problem.capabilities.rounding_error(precision, std::abs(values[0]), 0).usual;
+  problem.formed = std::move(matrix);
   return found;
+}
+
+// If ZZᵀu = σ²u, then v = Zᵀu/σ. Dividing by σ would magnify the part of each v that lies along the
+// earlier ones, so the vectors Zᵀu are orthonormalized instead.
+Solution by_gram(Problem& problem, Precision precision) {
+  Factored& factor = *problem.capabilities.factor;
+  problem.count_pass();
+  StoredScatter gram(factor.gram(precision), problem.workers, {});
+  Solution found = solve_matrix(problem, gram, matrix_tol(problem, precision));
+  problem.count_pass();
+  found.vectors = factor.combine(found.vectors);
+  orthonormalize(problem.workers, found.vectors, problem.random);
+  found.estimates = rayleigh_estimates(found.vectors, problem.hebbian(found.vectors));
+  return found;
+}
+
+// The Gram matrix squares the condition number of the smallest pairs. A few steps of Lanczos from
+// those pairs recover the digits that were lost.
+Solution polished(Problem& problem, Solution found) {
+  Problem polish(problem.data, problem.request, problem.workers);
+  polish.zero = problem.zero;
+  polish.request.max_iter = 3;
+  polish.request.fixed_iterations = false;
+  std::optional<Solution> better = block_lanczos(polish, Start::from(found.vectors));
+  problem.passes += polish.passes;
+  return better ? std::move(*better) : std::move(found);
 }
 
 }  // namespace
 
-Solution solve_matrix(const Problem& outer, In<double> S, double tol) {
-  Workers& workers = outer.workers;
-  StoredScatter stored(S, workers);
+Solution solve_matrix(const Problem& outer, FormedMatrix& matrix, double tol, Index guards) {
   const Request& asked = outer.request;
-  Problem problem(stored,
+  Problem problem(matrix,
                   {.count = asked.count,
                    .share = asked.share,
-                   .trace = asked.trace,
                    .tol = tol,
+                   .trace = asked.trace,
+                   .is_trace_known = asked.is_trace_known,
+                   .is_definite = asked.is_definite,
                    .max_iter = 100'000,
                    .memory = asked.memory,
                    .seed = asked.seed},
-                  workers);
+                  outer.workers);
   problem.zero = outer.zero;
+  problem.guards = guards;
 
-  Matrix<double> V;
-  if (few_of_many(problem.wanted({}), S.rows())) {
+  if (!problem.capabilities.device && few_of_many(problem.wanted({}), problem.n)) {
     const Start start = Start::random(plan_lanczos(problem).width);
-    auto found = block_lanczos(problem, start, {}, eigenpairs_cost(S.rows()) / 2);
-    if (found && problem.is_solved(*found)) V = std::move(found->vectors);
+    std::optional<Solution> found =
+        block_lanczos(problem, start, {}, {eigenpairs_cost(problem.n) / 2});
+    if (found && problem.is_solved(*found)) {
+      found->estimates = rayleigh_estimates(found->vectors, problem.hebbian(found->vectors));
+      return std::move(*found);
+    }
   }
-  if (V.cols() == 0) {
-    problem.require_memory(32.0 * S.rows() * S.rows());
-    const auto wanted = [&](const Vector& values) { return problem.wanted(values); };
-    V = leading_eigenpairs(workers, copy_of(workers, S), wanted).vectors;
-  }
-  Estimates estimates = rayleigh_estimates(V, problem.hebbian(V));
-  return {std::move(V), std::move(estimates)};
+  problem.require_memory(32.0 * problem.n * problem.n);
+  Spectrum found = matrix.leading([&](const Vector& values) { return problem.wanted(values); });
+  return {std::move(found.vectors), std::move(found.estimates)};
 }
 
 Solution solve_exactly(Problem& problem, const ExactPlan& plan) {
   problem.require_memory(plan.bytes);
-  // The matrix is solved about as accurately as it is known, whatever tol is.
-  const double known = plan.is_rounded ? 1e-6 : plan.precision == Precision::float32 ? 1e-7 : 1e-12;
-  const double tol = std::min(problem.request.tol / 100, known);
-  ++problem.passes;
-  if (plan.is_rounded) return solve_rounded(problem, tol);
+  const auto solve_in = plan.by_gram ? by_gram : by_scatter;
+  Solution found = solve_in(problem, plan.precision);
+  if (plan.precision != Precision::float64 && !problem.is_solved(found))
+    found = solve_in(problem, Precision::float64);
+  if (!problem.is_solved(found)) found = polished(problem, std::move(found));
 
-  Solution found;
-  if (plan.by_gram) {
-    found = solve_matrix(problem, problem.data.gram(plan.precision), tol);
-    // v = Zᵀu/σ. Dividing by σ would magnify each v's share of those before it; QR removes it.
-    found.vectors = problem.data.combine(found.vectors);
-    ++problem.passes;
-    orthonormalize(problem.workers, found.vectors, problem.random);
-    found.estimates = rayleigh_estimates(found.vectors, problem.hebbian(found.vectors));
-  } else {
-    found = problem.capabilities.device ? solve_on_device(problem, plan.precision)
-                                        : solve_on_host(problem, plan.precision, tol);
-    auto& [values, errors] = found.estimates;
-    for (std::size_t i = 0; i < values.size(); ++i)
-      errors[i] +=
-          problem.capabilities.rounding_error(plan.precision, values[0], std::abs(values[i]));
-  }
+  found.searched = true;
+  problem.iterations = 1;
+  problem.history.clear();
+  problem.record(found.estimates);
   return found;
 }
 

@@ -21,11 +21,11 @@ double unlucky_length(Index m) {
 
 // A·entries·diag(1/(μ − θ))·leaksᵀ
 Matrix<double> through(In<double> A, const Cycle& cycle, double value) {
-  Matrix<double> along(A.rows(), cycle.entries.cols()), result(A.rows(), cycle.leaks.rows());
+  Matrix<double> along(A.rows(), cycle.entries.cols()), result(A.rows(), cycle.residuals.rows());
   multiply(A, cycle.entries.row_range(0, A.cols()), along);
   for (Index j = 0; j < along.cols(); ++j)
     for (Index i = 0; i < along.rows(); ++i) along(i, j) /= value - cycle.values[j];
-  multiply(along, cycle.leaks.t(), result);
+  multiply(along, cycle.residuals.t(), result);
   return result;
 }
 
@@ -40,10 +40,10 @@ double HiddenValues::reach(double value, const Cycle& latest) const {
   Matrix<double> G(probes_, probes_);
   for (Index i = 0; i < probes_; ++i) G(i, i) = std::sqrt(n_);
   for (const Cycle& cycle : earlier_) {
-    if (cycle.leaks.rows() == 0) return 0;  // its basis spanned the whole space
+    if (cycle.residuals.rows() == 0) return 0;  // its basis spanned the whole space
     G = through(G, cycle, value);
   }
-  if (latest.leaks.rows() == 0) return 0;
+  if (latest.residuals.rows() == 0) return 0;
   G = through(G, latest, value);
   return norm(G.data(), G.size());
 }
@@ -65,14 +65,16 @@ bool HiddenValues::rules_out_all(const Vector& margins, const Cycle& latest) con
 // One eigenvector has a part of about √(m/n) along m start vectors, and a blend of many has more.
 bool HiddenValues::may_blend(const Vector& margins, const Cycle& latest) const {
   const double longest_part = std::sqrt(probes_) + 3;  // √n times; 1 in 10⁵ is longer
-  const Index k = std::ssize(margins), near = std::min(k + probes_, latest.leaks.cols());
-  Vector leaks(near);
-  for (Index j = 0; j < near; ++j) leaks[j] = norm(latest.leaks.col(j), latest.leaks.rows());
+  const Index k = std::ssize(margins), near = std::min(k + probes_, latest.residuals.cols());
+  Vector residuals(near);
+  for (Index j = 0; j < near; ++j)
+    residuals[j] = norm(latest.residuals.col(j), latest.residuals.rows());
 
   for (Index i = k - 1; i >= 0; --i) {
     const double value = latest.values[i] + margins[i];
     double squares = 0;
-    for (Index j = 0; j < near; ++j) squares += std::pow(leaks[j] / (value - latest.values[j]), 2);
+    for (Index j = 0; j < near; ++j)
+      squares += std::pow(residuals[j] / (value - latest.values[j]), 2);
     const double reach_if_single = longest_part * std::sqrt(squares);
     if (reach(value, latest) > std::max(unlucky_reach_, reach_if_single)) return true;
   }

@@ -17,8 +17,8 @@ namespace hebbpca {
 // The Ritz pairs (θ, Y) of T at the end of a run, or at a restart.
 struct Cycle {
   Vector values;
-  Matrix<double> entries;  // the rows of Y for the block that the cycle began with
-  Matrix<double> leaks;    // BEᵀY
+  Matrix<double> entries;    // the rows of Y for the block that the cycle began with
+  Matrix<double> residuals;  // BEᵀY, whose columns are as long as the residuals SVy − θVy
 };
 
 class HiddenValues {

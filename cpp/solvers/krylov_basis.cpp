@@ -9,7 +9,9 @@ namespace hebbpca {
 
 KrylovBasis::KrylovBasis(Problem& problem, const Start& start, Index capacity, Shortcuts shortcuts)
     : problem_(problem),
-      algebra_(problem.data.block_algebra(problem.workers)),
+      algebra_(problem.capabilities.basis_holder != nullptr
+                   ? problem.capabilities.basis_holder->block_algebra(problem.workers)
+                   : host_algebra(problem.data, problem.workers)),
       shortcuts_(shortcuts),
       next_(start.width),
       first_block_{0, start.width},
@@ -105,19 +107,19 @@ Eigenpairs KrylovBasis::ritz_pairs() const {
 }
 
 // BEᵀY
-Matrix<double> KrylovBasis::leaks(const Eigenpairs& ritz, Index count) const {
+Matrix<double> KrylovBasis::residuals(const Eigenpairs& ritz, Index count) const {
   Matrix<double> product(B_.rows(), count);
   multiply(B_, ritz.vectors.row_range(size_ - B_.cols(), B_.cols()).col_range(0, count), product);
   return product;
 }
 
 Estimates KrylovBasis::estimates(const Eigenpairs& ritz, Index count) const {
-  return {{ritz.values.begin(), ritz.values.begin() + count}, column_norms(leaks(ritz, count))};
+  return {{ritz.values.begin(), ritz.values.begin() + count}, column_norms(residuals(ritz, count))};
 }
 
 Cycle KrylovBasis::cycle(const Eigenpairs& ritz) const {
   const View<const double> entries = ritz.vectors.row_range(first_block_.first, first_block_.count);
-  return {ritz.values, Matrix<double>(entries), leaks(ritz, size_)};
+  return {ritz.values, Matrix<double>(entries), residuals(ritz, size_)};
 }
 
 Matrix<double> KrylovBasis::vectors(const Eigenpairs& ritz, Index count) const {

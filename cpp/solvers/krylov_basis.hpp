@@ -55,7 +55,7 @@ class KrylovBasis {
  private:
   Factors factor(const Block& R, Range recent);
   void orthonormalize_next(const Block& Q);
-  Matrix<double> leaks(const Eigenpairs& ritz, Index count) const;
+  Matrix<double> residuals(const Eigenpairs& ritz, Index count) const;
   void clear_sketch();
   void add_to_sketch(const Block& columns);
 

@@ -8,11 +8,18 @@
 
 namespace hebbpca {
 
-// From a random start, it goes on until a missed eigenvalue is improbable.
-// It widens the block if eigenvalues repeat. With shortcuts it
-// stops where they hide further progress. It gives up, with nothing, once it expects to
-// need more than `budget` seconds beyond those spent.
-std::optional<Solution> block_lanczos(Problem& problem, const Start& start, Shortcuts shortcuts,
-                                      double budget = std::numeric_limits<double>::infinity());
+// Reasons for a run to end before it has converged.
+struct Limits {
+  // It gives up, with no result, once it expects to need more seconds than this beyond those spent.
+  double budget = std::numeric_limits<double>::infinity();
+  // It ends, with values but no vectors, once no eigenvalue can be above this.
+  std::optional<double> ceiling{};
+};
+
+// From a random start, the iteration goes on until a missed eigenvalue is improbable, and it widens
+// the block if eigenvalues repeat. With shortcuts, it stops when their error hides further
+// progress.
+std::optional<Solution> block_lanczos(Problem& problem, const Start& start,
+                                      Shortcuts shortcuts = {}, const Limits& limits = {});
 
 }  // namespace hebbpca

@@ -30,13 +30,13 @@ Matrix<double> Problem::random_vectors(Index count) {
 }
 
 Index Problem::wanted(const Vector& values) const {
-  if (request.share == 0) return request.count;
+  if (request.share == 0) return std::min(request.count + guards, n);
   Index count = 0;
   for (double sum = 0; count < std::ssize(values); ++count) {
     sum += values[count];
     if (sum > request.share * request.trace) break;
   }
-  return std::min(count + 1, request.count);
+  return std::min(std::min(count + 1, request.count) + guards, n);
 }
 
 bool Problem::meets_tol(const Estimates& estimates) const {
@@ -49,6 +49,7 @@ Index Problem::first_past_tol(const Estimates& estimates) const {
 }
 
 bool Problem::exhausts_trace(const Estimates& estimates) const {
+  if (!request.is_trace_known || !request.is_definite) return false;
   const double unexplained = request.trace - sum_of(estimates.values) + sum_of(estimates.errors);
   return unexplained <= estimates.values.back() * (1 + request.tol) + zero;
 }
@@ -63,6 +64,21 @@ Solution leading_part(Solution found, Index count) {
   found.vectors.keep_columns(count);
   found.estimates.values.resize(count);
   found.estimates.errors.resize(count);
+  return found;
+}
+
+Solution sorted(Solution found) {
+  if (std::ranges::is_sorted(found.estimates.values, std::greater())) return found;
+  const Matrix<double> vectors = found.vectors.clone();
+  const Estimates estimates = found.estimates;
+  std::vector<Index> order(estimates.values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](Index i) { return estimates.values[i]; });
+  for (Index i = 0; i < std::ssize(order); ++i) {
+    copy(vectors.col_range(order[i], 1), found.vectors.col_range(i, 1));
+    found.estimates.values[i] = estimates.values[order[i]];
+    found.estimates.errors[i] = estimates.errors[order[i]];
+  }
   return found;
 }
 

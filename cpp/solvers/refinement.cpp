@@ -2,53 +2,191 @@
 
 #include <cmath>
 
+#include "solvers/exact.hpp"
+
 namespace hebbpca {
 namespace {
 
-// Rounding errors usually cancel. On data with few distinct values they can all lean one way
-// through a float32 sum of a few hundred terms, and reach this many times the usual allowance.
-constexpr double worst_case = 32;
+constexpr double least_gain = 10;  // a round that reduces the residual by less has stalled
 
-constexpr Index probes = 4;
+// Pairs whose `errors` include the usual rounding error of the arithmetic that found them.
+struct RoughPairs {
+  Solution found;
+  Vector worst_errors;  // the same, with the worst rounding error
 
-// Replaces some pairs' estimates. True if none had claimed too small an error.
-bool measure(Problem& problem, Solution& found, Index first, Index end) {
-  if (first >= end) return true;
-  const View<double> V = found.vectors.col_range(first, end - first);
-  const Estimates measured = rayleigh_estimates(V, problem.hebbian(V));
-  auto& [values, errors] = found.estimates;
-  bool held = true;
-  for (Index i = 0; i < V.cols(); ++i) {
-    const double shift = measured.values[i] - values[first + i];
-    held = held && std::hypot(measured.errors[i], shift) <= errors[first + i];
-    values[first + i] = measured.values[i];
-    errors[first + i] = measured.errors[i];
+  explicit RoughPairs(Solution solution)
+      : found(std::move(solution)), worst_errors(found.estimates.errors) {}
+
+  Index count() const { return found.vectors.cols(); }
+
+  void add_error(Index i, RoundingError error) {
+    found.estimates.errors[i] += error.usual;
+    worst_errors[i] += error.worst;
   }
-  return held;
+};
+
+// Step 1. The pairs that it measures are always the last ones, since small values suffer most.
+class Measurement {
+ public:
+  Measurement(Problem& problem, RoughPairs& pairs, Precision precision)
+      : problem_(problem), pairs_(pairs), precision_(precision), H_(problem.n, 0) {
+    Estimates& estimates = pairs.found.estimates;
+    const Index first_failed = problem.first_past_tol(estimates);
+    const Index first_unsure = problem.first_past_tol({estimates.values, pairs.worst_errors});
+    // Pairs that meet tol even in the worst case need no product, and report that case.
+    std::copy_n(pairs.worst_errors.begin(), first_unsure, estimates.errors.begin());
+    pairs.worst_errors = estimates.errors;
+
+    // Of those that meet tol only in the usual case, the last few are a sample. If their errors
+    // prove to be as claimed, the usual case is taken to hold for the others.
+    const Index first_sampled = std::max(first_unsure, pairs.count() - tuning::sampled_pairs);
+    if (!measure_from(std::min(first_failed, first_sampled))) measure_from(first_unsure);
+  }
+
+  In<double> V() const { return pairs_.found.vectors.col_range(first_measured(), H_.cols()); }
+  In<double> H() const { return H_; }
+
+ private:
+  Index first_measured() const { return pairs_.count() - H_.cols(); }
+
+  // Replaces the estimates from `first` on. False if one had claimed too small an error.
+  bool measure_from(Index first) {
+    if (first >= first_measured()) return true;
+    const View<double> V = pairs_.found.vectors.col_range(first, first_measured() - first);
+    Matrix<double> H = problem_.hebbian(V, precision_);
+    const Estimates measured = rayleigh_estimates(V, H);
+    H_ = H_.cols() == 0 ? std::move(H) : side_by_side(H, H_);
+
+    auto& [values, errors] = pairs_.found.estimates;
+    bool claims_held = true;
+    for (Index i = first; i < first + V.cols(); ++i) {
+      const double value = measured.values[i - first], error = measured.errors[i - first];
+      claims_held = claims_held && std::hypot(error, value - values[i]) <= errors[i];
+      values[i] = value;
+      errors[i] = pairs_.worst_errors[i] = error;
+      if (precision_ == Precision::float32)
+        pairs_.add_error(i, problem_.capabilities.rounding_error(precision_, values[0], value));
+    }
+    return claims_held;
+  }
+
+  Problem& problem_;
+  RoughPairs& pairs_;
+  Precision precision_;
+  Matrix<double> H_;
+};
+
+// Step 2. The matrix is S + E. After a correction along V, its error is PEP, for P = I − VVᵀ. A new
+// eigenvector w lies almost within V, so its error PEPw is that of the short vector Pw.
+class CorrectedMatrix {
+ public:
+  CorrectedMatrix(Problem& problem, FormedMatrix& matrix) : problem_(problem), matrix_(matrix) {}
+
+  // The wanted pairs, followed by the guards: later ones that the error could place among them.
+  RoughPairs solve(double tol) {
+    for (;; guards_ *= 8) {
+      RoughPairs pairs(solve_matrix(problem_, matrix_, tol, guards_));
+      add_errors(pairs);
+      const Index count = count_contenders(pairs.found.estimates);
+      const bool has_all = count < pairs.count() || count == problem_.n;
+      if (!has_all && guards_ <= problem_.request.count) continue;
+      pairs.found = leading_part(std::move(pairs.found), count);
+      pairs.found.leading = has_all;
+      pairs.worst_errors.resize(count);
+      return pairs;
+    }
+  }
+
+  // The matrix gains RVᵀ + VRᵀ − V(VᵀR)Vᵀ, where R = H − (S + E)V. Its product with V is then H.
+  void correct(In<double> V, In<double> H, Precision precision) {
+    Workers& workers = problem_.workers;
+    Matrix<double> R = matrix_.hebbian(V, Precision::float64);
+    for (Index j = 0; j < R.cols(); ++j)
+      for (Index i = 0; i < R.rows(); ++i) R(i, j) = H(i, j) - R(i, j);
+    add_combinations(workers, V, inner_products(workers, V, R), R, -0.5);
+    matrix_.add_product(side_by_side(R, V), side_by_side(V, R));
+    corrected_along_.emplace_back(V);
+    roughest_product_ = std::min(roughest_product_, precision);
+  }
+
+ private:
+  void add_errors(RoughPairs& pairs) {
+    const Vector& values = pairs.found.estimates.values;
+    Matrix<double> W = pairs.found.vectors.clone();
+    Vector energies = values;
+    for (auto V = corrected_along_.rbegin(); V != corrected_along_.rend(); ++V)
+      project_out(problem_.workers, *V, W);
+    if (!corrected_along_.empty()) {
+      const Matrix<double> SW = matrix_.hebbian(W, Precision::float64);
+      for (Index i = 0; i < W.cols(); ++i) energies[i] = dot(W.col(i), SW.col(i), W.rows());
+    }
+    const double largest = std::abs(values[0]);
+    for (Index i = 0; i < W.cols(); ++i) {
+      pairs.add_error(i, matrix_.error_along(W.col_range(i, 1), std::abs(energies[i]), largest));
+      pairs.add_error(i,
+                      problem_.capabilities.rounding_error(roughest_product_, largest, values[i]));
+    }
+  }
+
+  Index count_contenders(const Estimates& estimates) const {
+    const auto& [values, errors] = estimates;
+    const Index k = std::min(problem_.wanted(values), std::ssize(values));
+    const double lowest_last = values[k - 1] * (1 + 2 * problem_.request.tol) - errors[k - 1];
+    Index count = std::ssize(values);
+    while (count > k && values[count - 1] + errors[count - 1] <= lowest_last) --count;
+    return count;
+  }
+
+  Problem& problem_;
+  FormedMatrix& matrix_;
+  Index guards_ = 1;
+  std::vector<Matrix<double>> corrected_along_;
+  Precision roughest_product_ = Precision::float64;
+};
+
+double worst_residual(const Problem& problem, const RoughPairs& pairs) {
+  return std::ranges::max(problem.residuals(pairs.found.estimates));
 }
 
 }  // namespace
 
-void check_in_float64(Problem& problem, Solution& found, Precision precision) {
-  Estimates& estimates = found.estimates;
-  if (std::ranges::max(problem.residuals(estimates)) > 1000 * problem.request.tol) return;
-  const Index k = found.vectors.cols(), first_failed = problem.first_past_tol(estimates);
+void refine(Problem& problem, Solution& found, Precision precision) {
+  // No measurement could bring a residual down this far.
+  if (std::ranges::max(problem.residuals(found.estimates)) > 1000 * problem.request.tol) return;
+  RoughPairs pairs(std::move(found));
+  const Vector& values = pairs.found.estimates.values;
+  for (Index i = 0; i < pairs.count(); ++i) {
+    const RoundingError error =
+        problem.capabilities.rounding_error(precision, values[0], values[i]);
+    pairs.worst_errors[i] += error.worst - error.usual;
+  }
+  const Measurement measurement(problem, pairs, Precision::float64);
+  found = std::move(pairs.found);
+}
 
-  // Pairs that meet tol even in the worst case need no check, and report that case.
-  Estimates worst = estimates;
-  for (Index i = 0; i < k && precision == Precision::float32; ++i)
-    worst.errors[i] += worst_case * problem.capabilities.rounding_error(precision, worst.values[0],
-                                                                        worst.values[i]);
-  const Index first_unsure = problem.first_past_tol(worst);
-  std::copy_n(worst.errors.begin(), first_unsure, estimates.errors.begin());
+Solution refine(Problem& problem, FormedMatrix& matrix, Precision precision) {
+  CorrectedMatrix corrected(problem, matrix);
+  RoughPairs pairs = corrected.solve(matrix_tol(problem, precision));
+  if (!is_worth_refining(problem, worst_residual(problem, pairs))) return std::move(pairs.found);
 
-  // The smallest values suffer most. If their claims hold, the others' are taken to.
-  const Index first_probed = std::min(first_failed, std::max(first_unsure, k - probes));
-  if (!measure(problem, found, first_probed, k))
-    measure(problem, found, first_unsure, first_probed);
+  for (double before = std::numeric_limits<double>::infinity(); pairs.found.leading;) {
+    const Precision finer = measuring_precision(problem, pairs.found.estimates);
+    const Measurement measurement(problem, pairs, finer);
+    const double residual = worst_residual(problem, pairs);
+    if (residual <= problem.request.tol) {
+      if (finer == Precision::float64) break;
+      continue;  // float32's own worst case is still to be checked
+    }
+    if (!(residual * least_gain < before)) return std::move(pairs.found);
+    before = residual;
+    corrected.correct(measurement.V(), measurement.H(), finer);
+    pairs = corrected.solve(std::min(matrix_tol(problem, precision), problem.request.tol / 10));
+  }
 
-  if (!problem.history.empty()) problem.history.pop_back();
-  problem.record(estimates);
+  Solution found = sorted(std::move(pairs.found));
+  const Index wanted = problem.wanted(found.estimates.values);
+  if (wanted > found.vectors.cols()) found.leading = false;  // the true values miss the share
+  return leading_part(std::move(found), wanted);
 }
 
 }  // namespace hebbpca

@@ -9,7 +9,8 @@ Report report_of(Problem& problem, Solver solver, Solution found) {
   Vector residuals = problem.residuals(found.estimates);
   Vector& values = found.estimates.values;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] <= problem.zero) values[i] = 0;
+    const double size = problem.request.is_definite ? values[i] : std::abs(values[i]);
+    if (size <= problem.zero) values[i] = 0;
     if (converged && i > 0) values[i] = std::min(values[i], values[i - 1]);  // ties, to rounding
   }
   const Index k = std::ssize(values);

@@ -13,8 +13,10 @@ struct Report {
   bool converged;
   Index iterations, passes;
   History history;
-  // A column so large that it drowns the smaller values, and that could not be taken out.
-  std::optional<Index> blurring_column{};
+  // A column whose rounding error hides smaller values, and which deflation could not remove.
+  std::optional<Index> limiting_column{};
+  // If so, subtracting from the trace has cancelled, and the caller must measure `unexplained`.
+  bool is_unexplained_rough = false;
 };
 
 Report report_of(Problem& problem, Solver solver, Solution found);

@@ -1,7 +1,6 @@
 #include "solvers/rule_solver.hpp"
 
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <stdexcept>
 
@@ -32,7 +31,8 @@ void take_step(Rule<double>& rule, In<double> H, const Request& request) {
           "use step='adaptive', which suits data of any scale.");
 }
 
-// Any eigenvector has a small residual. The leading ones are also orthogonal, and descend.
+// Any eigenvector has a small residual. The leading ones are also orthogonal, and their values
+// descend.
 bool are_leading(Problem& problem, const Solution& found) {
   const double slack = std::min(10 * problem.request.tol + 1e-13, 0.1);
   const Matrix<double> cosines = inner_products(problem.workers, found.vectors, found.vectors);
@@ -89,21 +89,6 @@ Solution iterate(Problem& problem, Rule<double>& rule) {
   }
 }
 
-// Eigenvalues that agree within tol may have come in either order.
-Solution sorted(const Solution& found) {
-  const auto& [values, errors] = found.estimates;
-  std::vector<Index> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](Index i) { return values[i]; });
-  Solution result{found.vectors.clone(), found.estimates};
-  for (Index i = 0; i < std::ssize(order); ++i) {
-    copy(found.vectors.col_range(order[i], 1), result.vectors.col_range(i, 1));
-    result.estimates.values[i] = values[order[i]];
-    result.estimates.errors[i] = errors[order[i]];
-  }
-  return result;
-}
-
 }  // namespace
 
 Solution solve_by_rule(Problem& problem, Solver which) {
@@ -117,7 +102,7 @@ Solution solve_by_rule(Problem& problem, Solver which) {
     Matrix<double> fresh = problem.random_vectors(k - W.cols());
     normalize_columns(fresh);
     Solution found = iterate(problem, *make_rule(which, side_by_side(W, fresh)));
-    if (problem.is_solved(found)) found = sorted(found);
+    if (problem.is_solved(found)) found = sorted(std::move(found));
 
     const Index wanted = problem.wanted(found.estimates.values);
     if (wanted > k) found.leading = false;  // the share is not reached

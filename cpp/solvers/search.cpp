@@ -2,6 +2,7 @@
 
 #include "operators/composed.hpp"
 #include "solvers/lanczos.hpp"
+#include "solvers/planning/cost_model.hpp"
 
 namespace hebbpca {
 namespace {
@@ -25,19 +26,26 @@ Matrix<double> search_outside(Problem& problem, Solution& found) {
 
   Matrix<double> V = found.vectors.clone();
   orthonormalize(problem.workers, V, problem.random);
-  Deflated outside(problem.data, V, problem.workers);
+  Projected outside(problem.data, V, values[0], problem.workers);
   // The search's trace is only an upper bound, so that it never ends for having used it up.
   Problem search(outside,
-                 {.trace = request.trace,
-                  .tol = request.tol,
+                 {.tol = request.tol,
+                  .trace = request.trace,
+                  .is_trace_known = request.is_trace_known,
+                  .is_definite = request.is_definite,
                   .max_iter = most_search_steps,
                   .memory = request.memory,
                   .seed = problem.random()},
                  problem.workers);
+  search.zero = problem.zero;
   const double ceiling = values.back() * (1 + 2 * request.tol) + 2 * problem.zero;
-  search.ceiling = ceiling;
+  const double float32_error =
+      search.capabilities.rounding_error(Precision::float32, ceiling, ceiling).worst;
+  const bool float32_suffices = float32_error < request.tol * ceiling;
+  const Shortcuts shortcuts{float32_suffices ? fastest_precision(search) : Precision::float64};
   const Start start = Start::random(std::min(search_width, problem.n));
-  const Solution largest = block_lanczos(search, start, {}).value_or(Solution());
+  const Solution largest =
+      block_lanczos(search, start, shortcuts, {.ceiling = ceiling}).value_or(Solution());
   problem.passes += search.passes;
 
   const double value = largest.estimates.values[0];

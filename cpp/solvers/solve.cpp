@@ -2,17 +2,16 @@
 
 #include <cmath>
 
-#include "operators/stored_scatter.hpp"
+#include "solvers/deflation.hpp"
 #include "solvers/dispatch.hpp"
 #include "solvers/exact.hpp"
-#include "solvers/deflation.hpp"
 
 namespace hebbpca {
 namespace {
 
 Report finished(Problem& problem, Solver solver, Solution found) {
   Report report = report_of(problem, solver, std::move(found));
-  if (report.converged) look_past_giants(problem, report);
+  if (report.converged) resolve_small_values(problem, report);
   const View<double> V = report.vectors;
   problem.workers.split(V.cols(), 64.0 * V.rows() * V.cols(),
                         [&](Range cols) { fix_signs(V.col_range(cols.first, cols.count)); });
@@ -40,7 +39,7 @@ Report solve(Operator& data, Solver solver, const Request& request, Workers& wor
 Report solve_scatter(In<double> S, const Request& request, Workers& workers) {
   StoredScatter stored(S, workers);
   Problem problem(stored, request, workers);
-  return finished(problem, Solver::exact, solve_matrix(problem, S, request.tol));
+  return finished(problem, Solver::exact, solve_matrix(problem, stored, request.tol));
 }
 
 }  // namespace hebbpca

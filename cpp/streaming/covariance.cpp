@@ -1,6 +1,7 @@
 #include "streaming/covariance.hpp"
 
 #include "linalg/blas.hpp"
+#include "operators/local_operator.hpp"
 #include "solvers/solve.hpp"
 
 namespace hebbpca {
@@ -43,7 +44,7 @@ Summary::Result Covariance::rescaled(const Vector& factors, double /*growth*/,
 // S + ZᵀZ
 Summary::Result Covariance::updated(Operator& batch, const Arrival& /*arrival*/,
                                     const StreamContext& context) const {
-  Matrix<double> sum = batch.scatter(Precision::float64);
+  Matrix<double> sum = dynamic_cast<LocalOperator&>(batch).scatter(Precision::float64);
   for_each_column(context, [&](Index j) {
     std::transform(S.col(j), S.col(j) + S.rows(), sum.col(j), sum.col(j), std::plus());
   });
@@ -74,7 +75,7 @@ Findings Covariance::findings(const Request& request, const StreamContext& conte
   Findings found{.values = std::move(report.values),
                  .vectors = std::move(report.vectors),
                  .unexplained = report.unexplained,
-                 .limiting_column = report.blurring_column};
+                 .limiting_column = report.limiting_column};
   found.trim(request, 0);
   return found;
 }

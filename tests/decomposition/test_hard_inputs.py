@@ -90,11 +90,12 @@ def test_batches_warn_when_they_have_discarded_too_much():
         model.transform(np.zeros((1, 300)))
 
 
-def test_an_svd_warns_when_the_mean_drowns_its_other_values():
+def test_an_svd_takes_a_huge_mean_out_or_warns():
     with pytest.warns(ConvergenceWarning, match="Subtract an offset"):
-        assert not TruncatedSVD(2).fit(B + 1e8).converged_
-    X = B + np.array([1e8, 0, 0])  # a lone column is taken out exactly
-    assert_allclose(TruncatedSVD(3).fit(X).singular_values_, np.linalg.svd(X, False)[1], rtol=1e-6)
+        assert not TruncatedSVD(2).fit(B + 1e14).converged_
+    for X in (B + 1e8, B + np.array([1e8, 0, 0])):
+        truth = np.linalg.svd(X, compute_uv=False)
+        assert_allclose(TruncatedSVD(3).fit(X).singular_values_, truth, rtol=1e-6)
 
 
 @each_model

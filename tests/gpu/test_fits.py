@@ -6,6 +6,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hebbpca import HebbianPCA
+from hebbpca._pca import solving
 from hebbpca._rows.opening import to_host
 from oracles import assert_matches, assert_orthonormal, decaying, gaussian, reference
 
@@ -16,12 +17,18 @@ X = decaying(60, 24, 0.6)
 
 @pytest.fixture(params=["lanczos", "exact"])
 def fit(request, for_kernels, monkeypatch):
-    from hebbpca._gpu.kernels import products
+    from hebbpca._gpu.kernels import products, scatter
+
+    monkeypatch.setattr(solving, "forced_plan", (32, False))
 
     def checked_fit(rows, k, sample_weight=None, **options):
         """Fits float32 rows by the fast products, and checks the residuals that it reports."""
-        rows, calls, product = rows.astype(np.float32), [], products.hebbian
-        monkeypatch.setattr(products, "hebbian", lambda *a: calls.append(1) or product(*a))
+        rows, calls = rows.astype(np.float32), []
+        module, name = (
+            (scatter, "rough_scatter") if request.param == "exact" else (products, "hebbian")
+        )
+        kernel = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *a: calls.append(1) or kernel(*a))
         model = HebbianPCA(k, solver=request.param, **options)
         model.fit(for_kernels(rows), sample_weight=sample_weight)
         truth = reference(rows, sample_weight, scale=options.get("scale", False))
@@ -71,14 +78,16 @@ def test_a_share_of_the_variance(fit):
     )
 
 
-def test_values_that_all_round_one_way_are_mended(for_kernels):
+def test_values_that_all_round_one_way_are_corrected(for_kernels, monkeypatch):
+    monkeypatch.setattr(solving, "forced_plan", (32, False))
     rows = (np.round(X * 2) * np.linspace(1, 1.3, 24)).astype(np.float32)
     model = HebbianPCA(3, solver="exact", tol=2e-5).fit(for_kernels(rows))
-    assert model.n_passes_ == 5  # the moments, the scatter, two products, and a check in float64
+    assert model.n_passes_ == 4  # the moments, the scatter, and a product before and after
     assert reference(rows).residuals(model, 2e-5).max() < 2e-5
 
 
-def test_float16_does_not_choose_between_close_eigenvalues(for_kernels):
+def test_float16_does_not_choose_between_close_eigenvalues(for_kernels, monkeypatch):
+    monkeypatch.setattr(solving, "forced_plan", (32, False))
     # Rounded to float16, the larger column's values fall, and the smaller one's rise.
     rows = np.zeros((32, 8), np.float32)
     rows[:8, 0] = np.tile([1, -1], 4) * (1 + 0.49 * 2**-10)

@@ -8,8 +8,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca import HebbianPCA
-from oracles import assert_matches, assert_orthonormal, decaying, gaussian, graded_values, reference
-from routes import ROUTES
+from oracles import (
+    assert_matches,
+    assert_orthonormal,
+    decaying,
+    gaussian,
+    graded_values,
+    reference,
+    with_singular_values,
+)
+from routes import ROUTES, SOLVED_ROUTES
 
 MONTH = 30 * 86_400
 
@@ -33,7 +41,7 @@ def test_a_column_of_times_leaves_the_other_variances(route, per_second, place, 
 @pytest.mark.parametrize("solver", ["auto", "lanczos", "exact"])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("shape", [(40, 600), (600, 250)])
-def test_giants_of_several_sizes(solver, dtype, shape):
+def test_huge_columns_of_several_sizes(solver, dtype, shape):
     X = decaying(*shape, 0.9)
     X[:, [3, 70, 100, 101]] *= [1e14, 1e9, 1e9, 1e5]
     X = X.astype(dtype)
@@ -43,7 +51,7 @@ def test_giants_of_several_sizes(solver, dtype, shape):
     )
 
 
-def test_a_small_column_far_from_zero_beside_a_giant():
+def test_a_small_column_far_from_zero_beside_a_huge_one():
     X = decaying(500, 60)
     X[:, 0] *= 1e12
     X[:, 1] += 1e9
@@ -51,16 +59,52 @@ def test_a_small_column_far_from_zero_beside_a_giant():
     assert_allclose(model.explained_variance_, graded_values(X)[:5], rtol=1e-8)
 
 
-@pytest.mark.parametrize("solver", ["auto", "lanczos"])
-def test_giants_that_repeat_each_other_are_named(solver):
+def with_repeated_times(per_second):
+    """A table, and its eigenvalues. Its last two columns act as one, √5 times the first."""
     table = pd.DataFrame(gaussian(300, 3), columns=list("abc"))
-    table["start"] = times(300, 1e3)
-    table["end"] = 2 * table["start"]
-    with pytest.warns(ConvergenceWarning, match="Column 'end'.*scale=True"):
+    table["start"] = times(300, per_second)
+    values = graded_values((table - table.iloc[0]).to_numpy() * [1, 1, 1, 5**0.5])
+    return table.assign(end=2 * table["start"]), values
+
+
+@pytest.mark.parametrize("solver", ["auto", "lanczos"])
+def test_huge_columns_that_repeat_each_other(solver):
+    table, values = with_repeated_times(1)
+    model = HebbianPCA(3, solver=solver).fit(table)
+    assert_allclose(model.explained_variance_, values[:3], rtol=1e-8)
+    assert_allclose(model.noise_variance_, values[3] / 2, rtol=1e-8)
+
+
+@pytest.mark.parametrize("solver", ["auto", "lanczos"])
+def test_repeated_columns_too_huge_to_take_out_are_named(solver):
+    table, values = with_repeated_times(1e7)
+    with pytest.warns(ConvergenceWarning, match="Column '(start|end)'.*scale=True"):
         model = HebbianPCA(3, solver=solver).fit(table)
-    errors = np.abs(model.explained_variance_ / graded_values(table.to_numpy())[:3] - 1)
+    errors = np.abs(model.explained_variance_ / values[:3] - 1)
     assert not model.converged_
     assert (errors <= model.residuals_ + 1e-14).all()
+
+
+@pytest.mark.parametrize("route", [r for r in SOLVED_ROUTES if r.solver != "sanger"], ids=str)
+@pytest.mark.parametrize("n_times", [33, 36, 150])
+def test_any_number_of_columns_of_times(route, n_times):
+    rng = np.random.default_rng(0)
+    start = 1.7e12 + rng.uniform(0, 3e10, (400, 1))
+    X = np.hstack([gaussian(400, 5), start + rng.normal(0, 1e3, (400, n_times))])
+    model, values = route.fit(X, 3), reference(X).values
+    assert_allclose(model.explained_variance_, values[:3], rtol=1e-6)
+    assert_allclose(model.noise_variance_, values[3:].mean(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("route", [r for r in SOLVED_ROUTES if r.solver != "sanger"], ids=str)
+@pytest.mark.parametrize("shape", [(300, 60), (60, 300)])
+def test_a_graded_spectrum_in_no_columns_direction(route, shape):
+    singular_values = 10.0 ** -np.arange(12)
+    X = with_singular_values(*shape, singular_values)
+    model = route.fit(X, 14, center=False)
+    assert_allclose(model.singular_values_[:12], singular_values, rtol=1e-6, atol=2e-16)
+    assert_array_equal(model.singular_values_[12:], 0)
+    assert_orthonormal(model.components_, 1e-14)
 
 
 @pytest.mark.parametrize("route", ROUTES, ids=str)

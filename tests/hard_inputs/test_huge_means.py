@@ -27,30 +27,55 @@ def warns_of_the_means():
 
 
 @routes
-def test_a_huge_shared_mean_is_named(route):
+@pytest.mark.parametrize("k", [1, 3])
+def test_a_huge_shared_mean_is_taken_out_or_named(route, k):
+    X, truth = IRIS + 1e8, second_moments(IRIS + 1e8)
+    if route.is_stream:  # which cannot read the rows again
+        with warns_of_the_means():
+            assert_allclose(route.fit(X, k, center=False).explained_variance_[0], truth[0])
+        return
+    model = route.fit(X, k, center=False)
+    assert_allclose(model.explained_variance_, truth[:k], rtol=1e-6)
+    assert_allclose(model.noise_variance_, truth[k:].mean(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("solver", ["exact", "lanczos"])
+def test_a_mean_too_huge_to_take_out_is_named(solver):
+    X = IRIS + 1e13
     with warns_of_the_means():
-        model = route.fit(IRIS + 1e8, 3, center=False)
-    truth = second_moments(IRIS + 1e8)[:3]
-    assert_allclose(model.explained_variance_[0], truth[0])
-    if not route.is_stream:
-        assert not model.converged_
-        assert (np.abs(model.explained_variance_ / truth - 1) <= model.residuals_ + 1e-12).all()
+        model = HebbianPCA(3, center=False, solver=solver).fit(X)
+    assert not model.converged_
+    # So far out, the values after the first are those of the rows' parts across the mean.
+    across = second_moments((X - 1e13 - (X - 1e13).mean(axis=0)) @ (np.eye(4) - 1 / 4))[:2]
+    assert (np.abs(model.explained_variance_[1:] / across - 1) <= model.residuals_[1:]).all()
 
 
-@estimators
+def test_weights_scaling_and_gaps_change_nothing():
+    X, weights = IRIS + 1e8, np.arange(150) % 3
+    X[::7, 1] = np.nan
+    with_empty_column = np.column_stack([X, np.full(150, np.nan)])
+    model = HebbianPCA(2, center=False, scale=np.arange(1.0, 6), missing="mean")
+    model.fit(with_empty_column, sample_weight=weights)
+    repeated = np.repeat(X, weights, axis=0)
+    filled = np.where(np.isnan(repeated), np.nanmean(repeated - 1e8, axis=0) + 1e8, repeated)
+    truth = second_moments(filled / np.arange(1, 5))
+    assert_allclose(model.explained_variance_, truth[:2], rtol=1e-6)
+    assert_allclose(model.noise_variance_, truth[2:].mean(), rtol=1e-6)
+
+
 @pytest.mark.parametrize("options", [{"scale": True}, {"missing": "mean"}], ids=str)
-def test_scaling_and_gaps_do_not_hide_it(estimator, options):
+def test_scaling_and_gaps_do_not_hide_it_from_a_stream(options):
     X = IRIS + 1e8
     if "missing" in options:
         X[::7, 1] = X[:, 2] = np.nan
     with warns_of_the_means():
-        estimator(2, center=False, **options).fit(X)
+        StreamingPCA(2, center=False, **options).fit(X)
 
 
-def test_one_component_is_doubted_only_where_the_noise_is_reported():
-    with warns_of_the_means():
-        HebbianPCA(1, center=False).fit(IRIS + 1e8)
-    assert TruncatedSVD(1).fit(IRIS + 1e8).converged_
+@pytest.mark.parametrize("k", [1, 3])
+def test_truncated_svd_takes_it_out(k):
+    model, truth = TruncatedSVD(k).fit(IRIS + 1e8), np.linalg.svd(IRIS + 1e8, compute_uv=False)
+    assert_allclose(model.singular_values_, truth[:k], rtol=1e-6)
 
 
 @estimators
@@ -65,6 +90,6 @@ def test_ordinary_uncentred_fits_are_right_and_silent(estimator, X):
 
 
 @estimators
-def test_constant_rows_have_nothing_to_drown(estimator):
+def test_constant_rows_have_nothing_to_hide(estimator):
     model = estimator(2, center=False).fit(np.full((50, 3), 1e8))
     assert_allclose(model.explained_variance_, [3e16 * 50 / 49, 0])

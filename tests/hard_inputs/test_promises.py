@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose
 
 from hebbpca import HebbianPCA
 from oracles import decaying, graded_values, reference
-from routes import CONTAINERS, ROUTES, in_batches, to_numpy
+from routes import CONTAINERS, ROUTES, SOLVED_ROUTES, in_batches, to_numpy
 
 seeds = st.integers(0, 2**31)
-solved_routes = st.sampled_from([route for route in ROUTES if not route.is_stream])
+solved_routes = st.sampled_from(SOLVED_ROUTES)
 few_examples = settings(max_examples=settings().max_examples // 4)
 
 
@@ -68,10 +68,10 @@ def test_huge_columns_erase_nothing_in_silence(route, seed, powers, repeats, dat
     rng = np.random.default_rng(seed)
     shape = data.draw(st.sampled_from([(200, 8), (200, 60), (25, 90)]))
     X, k = decaying(*shape, 0.85, seed), data.draw(st.integers(1, 8))
-    giants = rng.choice(shape[1], len(powers), replace=False)
+    huge = rng.choice(shape[1], len(powers), replace=False)
     if repeats:  # they share all but a thousandth of their variation
-        X[:, giants] = X[:, giants[:1]] + 1e-3 * X[:, giants]
-    X[:, giants] *= 10.0 ** np.array(powers)
+        X[:, huge] = X[:, huge[:1]] + 1e-3 * X[:, huge]
+    X[:, huge] *= 10.0 ** np.array(powers)
     options = {"max_iter": 300} if route.solver == "sanger" else {}
     model, caught = warnings_of(lambda: route.fit(X, k, **options))
     assert model.converged_ == (not caught)

@@ -83,7 +83,7 @@ def test_huge_columns_that_repeat_each_other_are_named(solver):
         StreamingPCA(3, solver=solver).fit(table)
 
 
-@pytest.mark.parametrize("solver", ["block"])
+@pytest.mark.parametrize("solver", ["exact", "block"])
 @pytest.mark.parametrize("n_times", [2, 12, 36, 300])
 @pytest.mark.parametrize("size", [7, 2000])
 def test_any_number_of_columns_of_times_is_right_or_warned_of(solver, n_times, size):

@@ -5,10 +5,11 @@
 
 namespace hebbpca {
 
-// Float32 products, where the operator gains by them and their rounding leaves room for tol.
+// Float32 for Lanczos, if the operator gains by it and its rounding leaves room for tol.
 Precision fastest_precision(const Problem& problem);
 
-// How far from orthogonal Lanczos may let its basis get, where keeping it so is dear.
+// How far from orthogonal Lanczos may let its basis get. It is 0 unless reorthogonalizing is
+// costly.
 double allowed_drift(const Problem& problem);
 
 double eigenpairs_cost(Index size, int n_threads = 1);
@@ -34,13 +35,20 @@ LanczosPlan plan_lanczos(const Problem& problem);
 
 struct ExactPlan {
   bool by_gram;  // from ZZᵀ, not ZᵀZ
-  Index side;
   Precision precision;
-  double cost, bytes;
-  bool is_rounded = false;  // from the operator's rounded scatter
+  double cost, bytes;  // with the refinement
 };
 
 ExactPlan plan_exact(const Problem& problem);
+
+// The tolerance to solve a matrix to: about as accurately as this precision has formed it.
+double matrix_tol(const Problem& problem, Precision precision);
+
+// Whether refining pairs with this relative error costs less than forming the matrix in float64.
+bool is_worth_refining(const Problem& problem, double error);
+
+// The arithmetic in which refinement should next measure these pairs.
+Precision measuring_precision(const Problem& problem, const Estimates& estimates);
 
 // Whether k eigenpairs of a matrix in memory come faster from Lanczos than from LAPACK.
 inline bool few_of_many(Index k, Index side) {

@@ -66,6 +66,15 @@ constexpr double eigen_serial_flops = 1.5;
 constexpr double eigen_parallel_flops = 3;
 constexpr double eigen_overhead_flops = 2000;
 
+// Iterative refinement, by the relative error of the last wanted pair
+constexpr Index sampled_pairs =
+    4;  // measured in float64; the thin kernels take 4 for the price of 1
+constexpr double largest_refined_error = 0.03;  // past it, a correction often gains no digit
+constexpr double typical_float32_error = 2e-5;  // 2⁻²²·λ1/λ, where λ1/λ is near 100
+// If composing subtracts more than this multiple of the trace, float32 seldom meets its default
+// tol.
+constexpr double largest_subtracted_share = 30;
+
 // Crossovers, from timing both sides (`python -m benchmarks.sweep` and `benchmarks.kernels`).
 constexpr double lanczos_handicap = 1.2;  // its cost is a guess, and the exact solver's is not
 constexpr Index smallest_side_for_lanczos = 160;     // on a matrix in memory, against LAPACK,

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -45,8 +45,8 @@ Sanger32 = Sanger64
 # Statistics
 
 class Precision(Enum):
-    float32 = 0
-    float64 = 1
+    float32 = 32
+    float64 = 64
 
 class Moments:
     rows: int
@@ -141,6 +141,7 @@ class Capabilities:
         float32: Arithmetic | None = None,
         gram: Gram | None = None,
         device: DeviceCost | None = None,
+        is_factored: bool = True,
     ) -> None: ...
 
 DISK_BYTES_PER_SECOND: float
@@ -208,9 +209,12 @@ class Operator:
     n_features: int
     def capabilities(self) -> Capabilities: ...
     def hebbian(self, W: _Array, precision: Precision, /) -> _Doubles: ...
-    def scatter(self, precision: Precision, /) -> _Doubles: ...
+
+class LessLowRank(Operator):
+    def __init__(self, whole: object, L: _Array, M: _Array, n_threads: int, /) -> None: ...
 
 class LocalOperator(Operator):
+    def scatter(self, precision: Precision, /) -> _Doubles: ...
     def expect_disk(self, n_bytes: float, /) -> None: ...
     def gram(self, precision: Precision, /) -> _Doubles: ...
     def combine(self, outputs: _Array, /) -> _Doubles: ...
@@ -244,8 +248,14 @@ class Request:
     count: int
     share: float
     trace: float
+    is_trace_known: bool
+    is_definite: bool
+    roundoff: float
     diagonal: _Doubles
+    spreads: _Doubles
+    resolution: _Doubles
     rank: int
+    harmful_share: float
     tol: float
     max_iter: int
     fixed_iterations: bool
@@ -254,19 +264,9 @@ class Request:
     memory: float
     seed: int
     progress: Callable[[int, float], None] | None
+    def force_plan(self, bits: int, may_drift: bool, /) -> None: ...
 
-class _Report(TypedDict):
-    solver: Solver
-    vectors: _Doubles
-    values: _Doubles
-    residuals: _Doubles
-    unexplained: float
-    blurring_column: int | None
-    converged: bool
-    iterations: int
-    passes: int
-    history: _History
-
+# The results have the fields of `Report`, in _pca/report.py.
 def solve(
     operator: object,
     solver: Solver,
@@ -274,8 +274,8 @@ def solve(
     init: _Array | None,
     n_threads: int,
     /,
-) -> _Report: ...
-def solve_matrix(S: _Array, request: Request, n_threads: int, /) -> _Report: ...
+) -> dict[str, Any]: ...
+def solve_matrix(S: _Array, request: Request, n_threads: int, /) -> dict[str, Any]: ...
 def zero_level(trace: float, /) -> float: ...
 
 # Gaps

@@ -8,10 +8,12 @@ from hebbpca._core import Capabilities, DeviceCost, Frame, Precision
 from hebbpca._gpu import costs
 from hebbpca._gpu.algebra import DeviceAlgebra
 from hebbpca._gpu.device import on_its_device
-from hebbpca._gpu.spectrum import Eigenpairs, Spectrum
+from hebbpca._gpu.matrix import DeviceMatrix
 
 if TYPE_CHECKING:
     from hebbpca._gpu.batch import DeviceBatch
+
+_FLOAT16_ROUNDOFF, _FLOAT64_ROUNDOFF = 2.0**-10, 2.0**-52
 
 
 class DeviceOperator(ABC):
@@ -41,7 +43,7 @@ class DeviceOperator(ABC):
         """Z, in float64."""
 
     def rough_square(self) -> AnyArray | None:
-        """ZᵀZ to three digits or more, if that is much cheaper."""
+        """ZᵀZ from float16 operands, if that is much cheaper."""
         return None
 
     @property
@@ -59,12 +61,11 @@ class DeviceOperator(ABC):
         return self.device.download(self.square()).T
 
     @on_its_device
-    def spectrum(self, count: int, enough: float, tol: float, precision: Precision) -> Spectrum:
+    def form(self, precision: Precision) -> DeviceMatrix:
         rough = self.rough_square() if precision == Precision.float32 else None
         if rough is None:
-            return Eigenpairs(self.device, self.square(), count, enough).leading()
-        pairs = Eigenpairs(self.device, rough, count, enough)
-        return pairs.mended(lambda V: self.product(V, precision), tol)
+            return DeviceMatrix(self.device, self.square(), _FLOAT64_ROUNDOFF)
+        return DeviceMatrix(self.device, rough, _FLOAT16_ROUNDOFF)
 
     def _device_cost(self) -> DeviceCost | None:
         if not self.device.writes_in_place:

@@ -1,11 +1,13 @@
 """Why a fit fell short of its tolerance, in words that name the remedy."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from hebbpca._common.types import Array
 from hebbpca._core import Step
 from hebbpca._pca.options import Options
 from hebbpca._pca.report import Report
+from hebbpca._pca.standardization import Standardization
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,10 @@ class Unresolved:
 
     column: int
     is_its_mean: bool = False  # whether that, and not its spread, makes the column large
+
+    @classmethod
+    def of(cls, column: int, seen: Standardization) -> Self:
+        return cls(column, bool(2 * seen.centred_diagonal[column] < seen.diagonal[column]))
 
     def message(self, names: Array | None) -> str:
         if self.is_its_mean:

@@ -12,11 +12,10 @@ from hebbpca._pca.diagnosis import Unresolved, explain_miss
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.gaps import checks as gap_checks
 from hebbpca._pca.gaps.fit import ModelFit
-from hebbpca._pca.huge_means import admit_huge_means, has_huge_means
 from hebbpca._pca.minka import likeliest_count
 from hebbpca._pca.options import Options
 from hebbpca._pca.report import Report
-from hebbpca._pca.solving import solve_rows
+from hebbpca._pca.solving_rows import solve_rows
 from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import Rows
 
@@ -57,9 +56,8 @@ def fit(rows: Rows, moments: Moments, framing: Framing, options: Options, n_thre
     else:
         report = solve_rows(rows, moments.rows, seen, options, n_threads)
 
-    unresolved = None if report.limiting_column is None else Unresolved(report.limiting_column)
-    if not framing.center and has_huge_means(seen) and (framing.ddof or options.count > 1):
-        report, unresolved = admit_huge_means(report, seen), Unresolved(0, is_its_mean=True)
+    column = report.limiting_column
+    unresolved = None if column is None else Unresolved.of(column, seen)
     if options.cut is not None:
         count = likeliest_count(report.values, seen.weight) if options.cut == "mle" else 0
         report = report.leading(count)

@@ -22,6 +22,7 @@ class Report:
     history: History
     # A column whose rounding error hides smaller values, and which deflation could not remove.
     limiting_column: int | None = None
+    is_unexplained_rough: bool = False  # if so, `unexplained` is only an estimate of its size
 
     def leading(self, count: int) -> Self:
         """The report of the first `count` pairs alone."""

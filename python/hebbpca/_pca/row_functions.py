@@ -11,8 +11,8 @@ from hebbpca._core import Frame
 from hebbpca._rows.base import BATCH_ELEMENTS, Batch
 from hebbpca._rows.host import HostBatch
 
-# At most this many sparse columns are taken densely, if they dwarf all the rest by this factor.
-_MOST_HEAVY_COLUMNS, _HEAVY = 32, 1e3
+# A sum of squares below this share of its terms has lost half of its digits to cancellation.
+_CANCELLED = 1e-7
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Quadratic:
 
     def __call__(self, batch: Batch) -> AnyArray:
         if batch.is_sparse and batch.is_on_host:
-            parts = batch.split(max(BATCH_ELEMENTS // max(self.V.shape[1], 1), 1))
+            parts = batch.split(max(BATCH_ELEMENTS // max(self.V.shape[1], 64), 1))
             squares = np.concatenate([self._of_sparse(part) for part in parts])
             return self._finish(squares, batch)
         tiles = self._tiles(batch)
@@ -63,34 +63,46 @@ class Quadratic:
         return (Z - outputs @ V.T) ** 2 @ outside**2 + outputs**2 @ inside**2
 
     def _of_sparse(self, batch: Batch) -> Array:
-        """Expands the square, so that the cost follows the nonzeros."""
-        X, frame = _decoded_entries(batch, self.frame)
-        wide = HostBatch(X, None, batch.n_threads, batch.first_row)
-        outputs = _project(wide, frame, self.V)
-        X_squared, centre = X.power(2), frame.centre
+        """The square is expanded, so that the cost follows the nonzeros.
 
-        # The expansion would cancel in a column that dwarfs the rest, so those few are dense.
-        heavy = _heaviest(
-            (X_squared.sum(axis=0) + len(outputs) * centre**2) * (frame.gain * self.outside) ** 2
-        )
-        Z = (X[:, heavy].toarray() - centre[heavy]) * frame.gain[heavy]
-        squares: Array = (Z - outputs @ self.V[heavy].T) ** 2 @ self.outside[heavy] ** 2
+        That cancels in columns that dwarf the rest. So rows that lose their digits are done again,
+        each time with more of the largest columns taken densely.
+        """
+        X, frame = _decoded_entries(batch, self.frame)
+        squares, pending = np.empty(batch.n_rows), np.arange(batch.n_rows)
+        dense_columns = pending[:0]
+        while True:
+            rows = HostBatch(X, None, batch.n_threads, batch.first_row)
+            squares[pending], size = self._expanded(rows, frame, dense_columns)
+            has_cancelled = squares[pending] < _CANCELLED * size
+            if not has_cancelled.any():
+                return squares
+            X, pending = X[has_cancelled], pending[has_cancelled]
+            count = max(8 * len(dense_columns), 8)
+            if count > batch.n_features // 2 or count * len(pending) > BATCH_ELEMENTS:
+                tiles = self._tiles(HostBatch(X, None, batch.n_threads))
+                decoded = replace(self, frame=frame)
+                squares[pending] = np.concatenate([decoded._of_dense(tile) for tile in tiles])
+                return squares
+            energies = X.power(2).sum(axis=0) + len(pending) * frame.centre**2
+            energies *= (frame.gain * self.outside) ** 2
+            dense_columns = np.argpartition(-energies, count)[:count]
+
+    def _expanded(self, rows: HostBatch, frame: Frame, dense_columns: Array) -> tuple[Array, Array]:
+        """The squares, and the size of the terms that cancel in each."""
+        X, centre, outputs = rows.X, frame.centre, _project(rows, frame, self.V)
+        Z = (X[:, dense_columns].toarray() - centre[dense_columns]) * frame.gain[dense_columns]
+        squares = (Z - outputs @ self.V[dense_columns].T) ** 2 @ self.outside[dense_columns] ** 2
         squares += outputs**2 @ self.inside**2
 
         outside = self.outside.copy()
-        outside[heavy] = 0
+        outside[dense_columns] = 0
         D, metric = self.V * outside[:, None], (frame.gain * outside) ** 2
-        cross = _project(wide, frame, D * outside[:, None])
-        size = X_squared @ metric + centre**2 @ metric
+        cross = _project(rows, frame, D * outside[:, None])
+        size = X.power(2) @ metric + centre**2 @ metric
         squares += size - 2 * (X @ (centre * metric))
         squares += ((outputs @ (D.T @ D) - 2 * cross) * outputs).sum(axis=1)
-
-        # Rows that lost half their digits to cancellation are done again, densely.
-        if (doubtful := squares < 1e-7 * size).any():
-            tiles = self._tiles(HostBatch(X[doubtful], None, batch.n_threads))
-            decoded = replace(self, frame=frame)
-            squares[doubtful] = np.concatenate([decoded._of_dense(tile) for tile in tiles])
-        return squares
+        return squares, size
 
 
 def _project(batch: Batch, frame: Frame, W: Array) -> AnyArray:
@@ -116,11 +128,3 @@ def _decoded_entries(batch: Batch, frame: Frame) -> tuple[AnyArray, Frame]:
         )
         centre = centre - zeros
     return X, Frame(centre, frame.gain)
-
-
-def _heaviest(energies: Array) -> Array:
-    """The few columns whose sums of squares dwarf those of all the rest together."""
-    count = min(_MOST_HEAVY_COLUMNS, len(energies) - 1)
-    order = np.argpartition(-energies, count)
-    largest, rest = order[:count], order[count:]
-    return np.extract(energies[largest] > _HEAVY * energies[rest].sum(), largest)

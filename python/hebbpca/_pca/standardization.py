@@ -37,7 +37,7 @@ class Standardization:
     scale: Array
     exponent: int
     diagonal: Array  # of ZᵀZ
-    centred_trace: float  # tr ZᵀZ, were every column centred
+    centred_diagonal: Array  # the same, were every column centred
     is_constant: Array  # whether the column varies by rounding at most
     weight: float  # Σw
     degrees_of_freedom: float
@@ -74,10 +74,9 @@ class Standardization:
             divisors[varies] = np.sqrt(scatter[varies] / freedom[varies])
             scatter[is_constant] = 0
         with np.errstate(over="ignore"):
-            diagonal = scatter / divisors / divisors
-            centred_total = float(diagonal.sum())
+            diagonal = centred = scatter / divisors / divisors
             if not center:
-                diagonal += moments.weight * np.square(moments.mean / divisors)
+                diagonal = centred + moments.weight * np.square(moments.mean / divisors)
             total = float(diagonal.sum())
         if not total < _LARGEST_SCATTER:
             raise ValueError(
@@ -94,7 +93,7 @@ class Standardization:
             divisors,
             exponent,
             diagonal,
-            math.ldexp(centred_total, -2 * exponent),
+            diagonal if center else np.ldexp(centred, -2 * exponent),
             is_constant,
             moments.weight,
             degrees_of_freedom,

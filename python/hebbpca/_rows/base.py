@@ -24,11 +24,12 @@ AS_STORED = Decoding()
 
 
 class Operator(Protocol):
-    """Rows in a frame, as the solvers see them.
+    """A symmetric map S, as the solvers see it. For rows in a frame, S = ZᵀZ.
 
-    One that declares a Gram matrix also has `gram(precision)`, ZZᵀ, and `combine(O)`, ZᵀO. One
-    that keeps Lanczos's vectors itself has a `BlockAlgebra` as its attribute `algebra`. One that
-    declares a device has that, and `spectrum` as in cpp/operators/operator.hpp.
+    The interfaces of cpp/operators/interfaces.hpp are optional. An operator that can form S has
+    `scatter(precision)`. One that declares a Gram matrix has `gram(precision)`, ZZᵀ, and
+    `combine(O)`, ZᵀO. One that keeps Lanczos's vectors itself has a `BlockAlgebra` as its attribute
+    `algebra`. One that declares a device has that too, and `form(precision)`.
     """
 
     @property
@@ -37,10 +38,7 @@ class Operator(Protocol):
     def capabilities(self) -> Capabilities: ...
 
     def hebbian(self, W: Array, precision: Precision, /) -> Array:
-        """Zᵀ(ZW)"""
-
-    def scatter(self, precision: Precision, /) -> Array:
-        """ZᵀZ"""
+        """SW"""
 
 
 class BlockAlgebra(Protocol):

@@ -196,7 +196,8 @@ def _hebbian(frame: Frame, W: Array, precision: Precision, batch: Batch) -> Arra
 
 
 def _scatter(frame: Frame, precision: Precision, batch: Batch) -> Array:
-    return batch.operator(frame).scatter(precision)
+    operator: Any = batch.operator(frame)  # that of any batch can form its scatter
+    return np.asarray(operator.scatter(precision))
 
 
 def _own_copy(batch: Batch) -> list[HostBatch]:

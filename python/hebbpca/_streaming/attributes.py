@@ -84,7 +84,11 @@ def _has_huge_means(seen: Standardization) -> bool:
     The largest mean does no harm, since its column is kept apart like any other large column.
     """
     squares = seen.weight * np.square(np.nan_to_num(seen.fill - seen.centre) * seen.gain)
-    return 0 < _MOST_ROUNDING * seen.centred_trace < zero_level(squares.sum() - squares.max())
+    return (
+        0
+        < _MOST_ROUNDING * float(seen.centred_diagonal.sum())
+        < zero_level(squares.sum() - squares.max())
+    )
 
 
 def _doubt(answer: Answer, plan: Plan, names: Array | None) -> str | None:

@@ -71,7 +71,9 @@ class Method:
         dtype = model_dtype(rows)
         # With no seed, scikit-learn's exact methods repeat, and leave NumPy's generator alone.
         seed = draw_seed(0 if self.random_state is None else self.random_state)
-        options = Options(*check_wanted(count), tol=self._residual(dtype), seed=seed)
+        options = Options(
+            *check_wanted(count), tol=self._residual(dtype), seed=seed, singular_values=not center
+        )
         options.check_width(rows.n_features)
         options = options.for_rows(moments.rows, rows.n_features, dtype)
         framing = Framing(center=center, ddof=int(center))

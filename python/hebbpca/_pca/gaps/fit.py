@@ -13,7 +13,7 @@ from hebbpca._pca.gaps.likelihood import Point, Problem
 from hebbpca._pca.gaps.outcome import Log, Outcome
 from hebbpca._pca.gaps.start import RUNNERS_UP, Start
 from hebbpca._pca.options import Options
-from hebbpca._pca.solving import solve_rows
+from hebbpca._pca.solving_rows import solve_rows
 from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import Rows
 
