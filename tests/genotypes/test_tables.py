@@ -42,7 +42,6 @@ def test_forms_of_a_bim(bed, start, layout):
     ("start", "layout", "family"),
     [
         ("\ufeff", "F {} 0 0 1 -9 0.3\r\n", "F"),
-        ("", "F {} 0 0 1 -9\n# a note on this person\n", "F"),
         ("#IID\tSEX\n", "{}\t1\n", "0"),
         ("## notes\n#FID IID SEX MAT PAT\n", "F {} 2 0 0\n", "F"),
     ],
@@ -51,6 +50,23 @@ def test_forms_of_a_fam(bed, start, layout, family):
     rewrite(bed.with_suffix(".fam"), PEOPLE, layout, start)
     assert_is_pca_of(model := GenotypePCA(3).fit(bed), G)
     assert (model.person_ids_.tolist(), set(model.family_ids_)) == (PEOPLE, {family})
+
+
+@pytest.mark.parametrize(
+    ("suffix", "old", "new", "message"),
+    [
+        (".fam", "lane#7 ", "lane 7 ", r"Line 8 of .*a\.fam has 7 fields, and line 1 has 6"),
+        (".bim", "rs#7\t", "rs 7\t", r"Line 8 of .*a\.bim has 7 fields"),
+        (".bim", "rs#0\t", "\t", r"Line 2 of .*a\.bim has 6 fields, and line 1 has 5"),
+        (".fam", "0 lane#0 ", "#FID IID\n#N/A a 0 0 0 0\n0 lane#0 ", r"Line 2 .* as a comment"),
+        (".fam", "0 lane#7 ", "# a note on the next\n0 lane#7 ", r"Line 8 .* taken as a comment"),
+    ],
+)
+def test_a_line_that_may_be_misread_is_named(bed, suffix, old, new, message):
+    path = bed.with_suffix(suffix)
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+    with pytest.warns(UserWarning, match=message):
+        assert_is_pca_of(GenotypePCA(3, founders_only=False).fit(bed), G)
 
 
 def test_a_variant_with_no_id_is_named_by_its_locus(bed):

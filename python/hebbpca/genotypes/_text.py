@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hebbpca._common.types import Array
+from hebbpca.genotypes._warn import warn
 
 # Only ASCII's spaces and controls end a field. A no-break space is part of a name.
 FIELD = re.compile(r"[^\x00- ]+")
@@ -54,7 +54,7 @@ def read_table(
     lines, comments, header = lines_of(path), [], None
     for first in lines:
         start, *others = fields = first[1]
-        if not start.startswith("#"):
+        if header or not start.startswith("#"):
             break
         comments.append(start)
         if start[1:].upper() in header_starts:
@@ -65,26 +65,36 @@ def read_table(
     if absent := [name for name in required if name not in names]:
         raise ValueError(f"The header of {path} has no column {absent[0]}.")
 
-    wanted = [name for name in (*required, *optional) if name in names]
-    places = [names.index(name) for name in wanted]
-    dtype = np.dtype([(name, float if name == "POS" else object) for name in wanted])
-    load = partial(np.loadtxt, dtype=dtype, comments=None, usecols=places, ndmin=1)
+    wanted = {names.index(name): name for name in (*required, *optional) if name in names}
+    names = names[: max(wanted) + 1]
+    kinds = {place: float if name == "POS" else object for place, name in wanted.items()}
+
+    def load(source: Any, n_fields: int, **options: Any) -> Array:
+        dtype = [(str(place), kinds.get(place, "U1")) for place in range(n_fields)]
+        return np.loadtxt(source, dtype, comments=None, ndmin=1, **options)
+
+    # NumPy is fast, but splits at any of Unicode's spaces, and does not name a faulty line.
     try:
-        table: Array = load(path, skiprows=first[0] - 1, encoding="ascii")
-    except ValueError:  # NumPy would split at any of Unicode's spaces, and names no line
-        rows = _checked(chain([first], lines), path, names[: max(places) + 1])
-        table = load(rows, delimiter="\t")
-    if "POS" in wanted and not np.isfinite(table["POS"]).all():
+        table = load(path, max(len(fields), len(names)), skiprows=first[0] - 1, encoding="ascii")
+        is_plain = "\n#" not in "\n".join(["", *table["0"].tolist()])
+    except ValueError:
+        is_plain = False
+    if not is_plain:
+        table = load(_checked(first, lines, path, names), len(names), delimiter="\t")
+    columns = {name: table[str(place)] for place, name in wanted.items()}
+    if "POS" in columns and not np.isfinite(columns["POS"]).all():
         raise ValueError(f"{path} has a position that is not finite.")
-    if "\n#" in "\n".join(starts := table[names[0]].tolist()):  # comments among the data
-        table = table[[not start.startswith("#") for start in starts]]
-    return Table({name: table[name] for name in wanted}, comments)
+    return Table(columns, comments)
 
 
-def _checked(lines: Iterable[Line], path: Path, names: Sequence[str]) -> Iterator[str]:
-    """The lines of data, with one tab between fields."""
-    for number, fields in lines:
+def _checked(
+    first: Line, others: Iterable[Line], path: Path, names: Sequence[str]
+) -> Iterator[str]:
+    """The named fields of each line of data, with one tab between them."""
+    n_usual, doubt = len(first[1]), ""
+    for number, fields in chain([first], others):
         if fields[0].startswith("#"):
+            doubt = doubt or f"Line {number} of {path} starts with #, and is taken as a comment."
             continue
         if len(fields) < len(names):
             raise ValueError(
@@ -93,4 +103,11 @@ def _checked(lines: Iterable[Line], path: Path, names: Sequence[str]) -> Iterato
             )
         if "POS" in names and not _NUMBER.fullmatch(position := fields[names.index("POS")]):
             raise ValueError(f"Line {number} of {path} has {position!r} for a position.")
-        yield "\t".join(fields)
+        if len(fields) != n_usual and not doubt:
+            doubt = (
+                f"Line {number} of {path} has {len(fields)} fields, and line {first[0]} has "
+                f"{n_usual}. An empty field, or a space in a name, shifts the fields after it."
+            )
+        yield "\t".join(fields[: len(names)])
+    if doubt:
+        warn(doubt)
