@@ -1,9 +1,8 @@
-// What the three rules share, and the normalized update of the classroom:
+// What the three rules share, and the two steps that a course teaches:
 //
-//   w_i += η g_i / ‖g_i‖
+//   plain        W += η G / (the number of rows)
+//   normalized   w_i += η g_i / ‖g_i‖
 #include "rule.hpp"
-
-#include "steps.hpp"
 
 namespace hebbpca {
 
@@ -16,10 +15,20 @@ Matrix<T> Rule<T>::hebbian(In<T> X) const {
 }
 
 template <class T>
-void Rule<T>::update(In<T> X, double rate) {
-  const Matrix<T> G = gradient(X);
+void Rule<T>::update(In<T> X, double rate, Step step) {
+  move(gradient(X), X.rows(), rate, step);
+}
+
+template <class T>
+void Rule<T>::move(In<T> G, Index n_rows, double rate, Step step) {
   require_finite<T>(G);
-  normalized_step<T>(this->weights, G, rate);
+  Matrix<T> W = this->weights.clone();
+  if (step == Step::plain)
+    plain_step<T>(W, G, rate / n_rows);
+  else
+    normalized_step<T>(W, G, rate);
+  require_finite<T>(W);
+  copy(W, this->weights);
 }
 
 template class Rule<float>;

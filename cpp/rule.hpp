@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perceptron.hpp"
+#include "steps.hpp"
 
 namespace hebbpca {
 
@@ -27,8 +28,11 @@ class Rule : public Perceptron<T> {
   // H = XᵀO at the current weights
   Matrix<T> hebbian(In<T> X) const;
 
-  // One normalized step along gradient(X).
-  void update(In<T> X, double rate);
+  // One normalized or plain step along gradient(X).
+  void update(In<T> X, double rate, Step step);
+
+  // The same step along a G that was summed over `n_rows` samples. If it overflows, W stays.
+  void move(In<T> G, Index n_rows, double rate, Step step);
 };
 
 template <class T>

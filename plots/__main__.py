@@ -3,6 +3,7 @@
 from importlib import import_module
 
 STUDIES = (
+    "rules",
     "faces",
     "gaps",
     "wines",

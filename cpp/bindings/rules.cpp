@@ -41,13 +41,17 @@ void bind_precision(py::module_& module, const std::string& bits) {
                  [&, rows = samples(X, self)] { return rayleigh_quotients(self, rows); }));
            })
       .def("update",
-           [](Rule<T>& self, Samples X, double rate) {
-             without_gil([&, rows = samples(X, self)] { self.update(rows, rate); });
+           [](Rule<T>& self, Samples X, double rate, Step step) {
+             without_gil([&, rows = samples(X, self)] { self.update(rows, rate, step); });
            })
-      .def("train", [](Rule<T>& self, Samples X, Index n_steps, double rate) {
-        return history_arrays(
-            without_gil([&, rows = samples(X, self)] { return train(self, rows, n_steps, rate); }),
-            self.weights.cols());
+      .def("train", [](Rule<T>& self, Samples X, Index n_steps, double rate, Step step,
+                       Index batch_size, const RowMajor<Index>& recorded) {
+        const Lesson lesson{
+            n_steps, rate, step, batch_size, {recorded.data(), recorded.data() + recorded.size()}};
+        Training<T> training =
+            without_gil([&, rows = samples(X, self)] { return train(self, rows, lesson); });
+        return py::make_tuple(history_arrays(training.estimates, self.weights.cols()),
+                              to_numpy(std::move(training.weights)));
       });
 
   bind_class<Hebb<T>, Rule<T>, T>(module, "Hebb" + bits);

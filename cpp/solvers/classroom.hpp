@@ -1,4 +1,4 @@
-// Training a rule by hand: on X as given, by normalized steps.
+// Training a rule as a course does: on X as given, by normalized or plain steps.
 #pragma once
 
 #include "rule.hpp"
@@ -6,9 +6,26 @@
 
 namespace hebbpca {
 
-// The estimates after each step, of XᵀX's eigenvalues. If it is cut short, the weights stay put.
+struct Lesson {
+  Index n_steps;
+  double rate;
+  Step step;
+  // Each step takes this many of the next rows, and X is read round and round. With 0, each step
+  // takes all of X.
+  Index batch_size;
+  std::vector<Index> recorded_steps;  // ascending; those after which the weights are kept
+};
+
 template <class T>
-History train(Rule<T>& rule, In<T> X, Index n_steps, double rate);
+struct Training {
+  // Of XᵀX's eigenvalues: after each step on all of X, or after each recorded step on batches.
+  History estimates;
+  Matrix<T> weights;  // at the start and after each recorded step, side by side
+};
+
+// If it is cut short, the weights stay as they were.
+template <class T>
+Training<T> train(Rule<T>& rule, In<T> X, const Lesson& lesson);
 
 // ‖Xw‖² / ‖w‖² for each column of weights.
 template <class T>

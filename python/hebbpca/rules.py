@@ -16,6 +16,8 @@ array([4.228, 0.243])
 """
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,15 +26,18 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca import _core
-from hebbpca._common.history import History
+from hebbpca._common.history import RuleHistory
 from hebbpca._common.inputs import DROP_OR_IMPUTE, check_rows, reject_unusable_value
-from hebbpca._common.parameters import check_integer, check_real
+from hebbpca._common.parameters import check_choice, check_integer, check_real
 from hebbpca._common.types import Array
 
 __all__ = ["Hebb", "Oja", "Perceptron", "Sanger"]
 
 # Past this cosine, a column takes a quarter of an earlier one's variance for its own.
 _LARGEST_COSINE = 0.5
+
+_MOST_RECORDED_WEIGHTS = 2**23  # numbers in a history, which is 64 MB of float64
+_MOST_SAMPLED_ROWS = 1000  # enough to show the cloud's shape in a plot
 
 
 class Perceptron:
@@ -88,17 +93,75 @@ class _Rule(Perceptron):
         """The rule's direction G at the current weights, n×k."""
         return _finite(self._neurons.gradient(self._samples(X)))
 
-    def update(self, X: ArrayLike, learning_rate: float = 0.01) -> None:
-        """Take one normalized step: w_i += learning_rate · g_i / ‖g_i‖."""
-        self._neurons.update(self._samples(X), _check_rate(learning_rate))
+    def update(
+        self, X: ArrayLike, learning_rate: float = 0.01, *, step: str = "normalized"
+    ) -> None:
+        """Take one step along `gradient(X)`.
 
-    def train(self, X: ArrayLike, n_steps: int, learning_rate: float = 0.01) -> History:
-        """Take `n_steps` normalized steps, and return the eigenvalues and residuals after each."""
-        rows = self._samples(X, least_rows=2)
-        iterations, passes, values, residuals = self._neurons.train(
-            rows, check_integer("n_steps", n_steps, 0), _check_rate(learning_rate)
-        )
-        return History(iterations, passes, values / (len(rows) - 1), residuals)
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_inputs)
+        learning_rate : float
+            η
+        step : {"normalized", "plain"}
+            "normalized" is w_i += η g_i / ‖g_i‖. "plain" is W += η G / n_samples, which on one
+            row is the textbook's online rule.
+        """
+        rows, rate, kind = self._samples(X), _check_rate(learning_rate), _check_step(step)
+        with _explaining_divergence(kind, rate):
+            self._neurons.update(rows, rate, kind)
+
+    def train(
+        self,
+        X: ArrayLike,
+        n_steps: int,
+        learning_rate: float = 0.01,
+        *,
+        step: str = "normalized",
+        batch_size: int | None = None,
+    ) -> RuleHistory:
+        """Call `update` `n_steps` times, in C++. If that fails, the weights stay as they were.
+
+        Parameters
+        ----------
+        X, learning_rate, step
+            As in `update`.
+        n_steps : int
+        batch_size : int, optional
+            Each step takes this many of the next rows, in order, and X is read round and round.
+            The last batch of a round may be short. By default each step takes all of X. With
+            small batches use `step="plain"`, since normalizing them changes where the rule rests.
+
+        Returns
+        -------
+        history
+            `weights`, of shape (n_records, n_inputs, k), holds W at the start and at up to a few
+            hundred steps, the `weight_iterations`. `eigenvalues` and `residuals` are those of all
+            of X at the `iterations`: every step, or with a `batch_size`, those whose W is kept.
+        """
+        rows, start = self._samples(X, least_rows=2), self.weights
+        n_steps = check_integer("n_steps", n_steps, 0)
+        rate, kind = _check_rate(learning_rate), _check_step(step)
+        size = 0 if batch_size is None else check_integer("batch_size", batch_size, 1)
+        recorded = _recorded_steps(n_steps, max(_MOST_RECORDED_WEIGHTS // start.size, 1))
+        with _explaining_divergence(kind, rate):
+            estimates, weights = self._neurons.train(rows, n_steps, rate, kind, size, recorded)
+
+        iterations, passes, values, residuals = estimates
+        if size:
+            rounds, batches = np.divmod(iterations, -(-len(rows) // size))
+            passes = rounds + batches * size / len(rows)
+        history = RuleHistory(iterations, passes, values / (len(rows) - 1), residuals)
+        history.weight_iterations = np.append(0, recorded)
+        history.weights = weights.T.reshape(-1, *start.T.shape).transpose(0, 2, 1)
+        if len(start) == 2:
+            history.sample = rows[:: -(-len(rows) // _MOST_SAMPLED_ROWS)].copy()
+        if n_steps:
+            self._check_outcome(kind)
+        return history
+
+    def _check_outcome(self, step: _core.Step) -> None:
+        """Warn if training has ended where the rule is not meant to."""
 
     def eigenvalues(self, X: ArrayLike) -> Array:
         """Each neuron's Rayleigh quotient, ‖Xw‖² / ((N − 1)‖w‖²)."""
@@ -125,23 +188,56 @@ class Sanger(_Rule):
 
     _classes = (_core.Sanger32, _core.Sanger64)
 
-    def train(self, X: ArrayLike, n_steps: int, learning_rate: float = 0.01) -> History:
-        """As for the other rules, with a warning if the columns end far from orthogonal."""
-        history = super().train(X, n_steps, learning_rate)
+    def _check_outcome(self, step: _core.Step) -> None:
         W = self.weights.astype(np.float64)
         W /= np.maximum(np.linalg.norm(W, axis=0), np.finfo(np.float64).tiny)
         cosines = np.triu(np.abs(W.T @ W), 1)
-        if n_steps and cosines.max() > _LARGEST_COSINE:
-            i, j = np.unravel_index(cosines.argmax(), cosines.shape)
-            warnings.warn(
-                f"Columns {i} and {j} of the weights end far from orthogonal, with a cosine of "
-                f"{cosines[i, j]:.2f}, so they are not yet two components. Steps of one length "
-                "cannot part variances of very different sizes: standardize X, or take more "
-                "steps at a lower learning_rate, or use HebbianPCA(solver='sanger').",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        return history
+        if cosines.max() <= _LARGEST_COSINE:
+            return
+        i, j = np.unravel_index(cosines.argmax(), cosines.shape)
+        reason = (
+            "Plain steps part them at a rate of learning_rate times their variances: take more "
+            "steps, or standardize X"
+            if step == _core.Step.plain
+            else "Steps of one length cannot part variances of very different sizes: standardize "
+            "X, or take more steps at a lower learning_rate"
+        )
+        warnings.warn(
+            f"Columns {i} and {j} of the weights end far from orthogonal, with a cosine of "
+            f"{cosines[i, j]:.2f}, so they are not yet two components. {reason}, or use "
+            "HebbianPCA(solver='sanger').",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+
+
+def _recorded_steps(n_steps: int, most: int) -> Array:
+    """The last step, and fewer than 400 before it: 200 evenly spaced, and more at the start, where
+    the weights move fastest. They are thinned out to `most`."""
+    steps, even_spacing = [0], -(-n_steps // 200)
+    while steps[-1] < n_steps:
+        spacing = min(max(steps[-1] // 10, 1), even_spacing)
+        steps.append(min(steps[-1] + spacing, n_steps))
+    stride = -(-len(steps) // most)
+    return np.array(steps[:0:-stride][::-1], np.int64)
+
+
+@contextmanager
+def _explaining_divergence(step: _core.Step, rate: float) -> Iterator[None]:
+    try:
+        yield
+    except OverflowError as error:
+        if step != _core.Step.plain:
+            raise
+        raise OverflowError(
+            f"The weights overflow in plain steps at learning_rate={rate:g}. Hebb's rule grows "
+            "without end, and Oja's and Sanger's diverge unless learning_rate is below 1/‖x‖² for "
+            "the rows x. Lower learning_rate, take fewer steps, or scale X down."
+        ) from error
+
+
+def _check_step(step: str) -> _core.Step:
+    return _core.Step[check_choice("step", step, ("normalized", "plain"))]
 
 
 def _finite(result: Array) -> Array:

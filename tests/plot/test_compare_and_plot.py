@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 from hebbpca import HebbianPCA, StreamingPCA, compare, plot
-from hebbpca.rules import Sanger
+from hebbpca.rules import Hebb, Sanger
 from oracles import B, assert_matches, decaying, reference
 
 X = decaying(100, 12, 0.5)
@@ -90,9 +90,51 @@ def test_users_text_stays_text():
         (lambda: plot.convergence(StreamingPCA(1).fit(B)), TypeError, "keeps no history"),
         (lambda: plot.components(np.eye(3), (2, 2)), ValueError, r"shape=\(2, 2\)"),
         (lambda: plot.components(np.eye(500)), ValueError, "1 to 400"),
+        (lambda: plot.weights(Sanger(np.eye(2))), TypeError, "history that a rule"),
     ],
 )
 def test_bad_arguments_leave_no_figure(call, error, message):
     with pytest.raises(error, match=message):
         call()
     assert not pyplot.get_fignums()
+
+
+def test_spectrum_fits_its_axis_to_the_bars_and_gives_the_total_its_own():
+    model = HebbianPCA(10).fit(np.random.default_rng(0).standard_normal((300, 200)))
+    ax, shares = plot.spectrum(model), model.explained_variance_ratio_
+    ax.figure.canvas.draw()
+    assert shares[0] < ax.get_ylim()[1] < 1.1 * shares[0]
+    drawn = ax.lines[0].get_transform().transform(ax.lines[0].get_xydata())
+    read = ax.child_axes[0].transData.inverted().transform(drawn)[:, 1]
+    assert_allclose(read, shares.cumsum())
+
+
+def test_components_numbers_every_column_and_explains_its_colours():
+    rule = Sanger(-np.eye(12, 3))
+    *panels, bar = plot.components({"one": HebbianPCA(1).fit(X), "rule": rule}, (3, 4)).axes
+    assert [ax.get_title() for ax in panels] == ["1", "", "2", "3"]
+    assert_array_equal(panels[3].images[0].get_array(), rule.weights[:, 2].reshape(3, 4))
+    assert (panels[3].images[0].get_clim(), bar.get_ylim()) == ((-1, 1), (-1, 1))
+    assert len(plot.components(rule).axes) == 3
+
+
+@pytest.mark.parametrize(("n_inputs", "n_panels"), [(2, 2), (12, 1)])
+def test_weights_draws_lengths_and_for_two_inputs_paths(n_inputs, n_panels):
+    history = Hebb(np.eye(n_inputs, 2) / 2).train(X[:, :n_inputs], 50, step="plain", batch_size=1)
+    fig = pyplot.figure()
+    assert plot.weights(history, fig=fig) is fig
+    assert len(fig.axes) == n_panels
+    lengths = np.linalg.norm(history.weights[:, :, 1], axis=1)
+    assert_allclose(fig.axes[0].lines[1].get_xydata().T, [history.weight_iterations, lengths])
+    for ax in fig.axes[1:]:
+        assert_array_equal(ax.lines[2].get_xydata(), history.weights[:, :, 1])
+        assert len(ax.collections[0].get_offsets()) == len(X)
+
+
+@pytest.mark.parametrize(("start", "n_steps"), [(1, 400), (0, 5), (1, 0)])
+def test_weights_that_explode_vanish_or_never_move_are_drawn(start, n_steps):
+    rows = B[:100, :2] / 3
+    fig = plot.weights(Hebb(start * np.eye(2, 1)).train(rows, n_steps, 2, step="plain"))
+    fig.canvas.draw()
+    assert np.isfinite(fig.axes[0].lines[0].get_ydata()).all()
+    assert fig.axes[1].get_xlim()[1] < 3

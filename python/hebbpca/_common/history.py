@@ -22,3 +22,22 @@ class History(NamedTuple):
     passes: Array
     eigenvalues: Array
     residuals: Array
+
+
+@stored_as("RuleHistory")
+class RuleHistory(History):
+    """The history of a rule's training. It unpacks as the four arrays of a `History`.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (n_kept, n_inputs, k)
+        W at the start, at the end, and at up to a few hundred steps between.
+    weight_iterations : ndarray of shape (n_kept,)
+        The steps done at each of those.
+    sample : ndarray of shape (n_rows, 2), or None
+        If there are two inputs, some rows of X, which `plot.weights` draws under the paths.
+    """
+
+    weights: Array
+    weight_iterations: Array
+    sample: Array | None = None

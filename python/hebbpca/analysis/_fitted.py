@@ -5,16 +5,39 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._common.stored_names import STORED_NAMES
 from hebbpca._common.types import Array
+from hebbpca._pca.projection import Projection
 
 
 def check_model(model: Any) -> None:
-    if not hasattr(model, "transform_batches"):
+    if not (isinstance(model, Projection) or _is_a(model, "cells.CountPCA") or of_genotypes(model)):
         raise TypeError(
-            "model must be a HebbianPCA, a StreamingPCA or a class of hebbpca.decomposition; got a "
-            f"{type(model).__name__}. From a pipeline, pass its PCA step."
+            "model must be a HebbianPCA, StreamingPCA, RobustPCA, CountPCA or GenotypePCA, or a "
+            f"linear PCA of hebbpca.decomposition; got a {type(model).__name__}. From a pipeline, "
+            "pass its PCA step."
         )
     check_is_fitted(model)
+
+
+def of_genotypes(model: Any) -> bool:
+    return _is_a(model, "genotypes.GenotypePCA")
+
+
+def is_centred(model: Any) -> bool:
+    return bool(getattr(model, "center", True) and getattr(model, "zero_center", True))
+
+
+def column_names(model: Any) -> Array | None:
+    """A name for each entry of a component, if there are any."""
+    return getattr(model, "variant_ids_" if of_genotypes(model) else "feature_names_in_", None)
+
+
+def component_variances(model: Any) -> Array:
+    """The variance of the standardized rows along each component."""
+    if of_genotypes(model):  # its eigenvalues are those of ZZᵀ/M, for M variants
+        return np.asarray(model.eigenvalues_ * model.components_.shape[1] / (model.n_samples_ - 1))
+    return np.asarray(model.explained_variance_, np.float64)
 
 
 def unwhitened(model: Any) -> Any:
@@ -28,6 +51,8 @@ def unwhitened(model: Any) -> Any:
 
 def score_variances(model: Any) -> Array:
     """λ: the mean square of each component's plain scores, over the rows of the fit."""
+    if of_genotypes(model):  # its scores are eigenvectors, of length 1
+        return np.asarray((model.eigenvalues_ > 0) / (model.n_samples_ - 1))
     if _reports_second_moments(model):
         return np.asarray(model.explained_variance_, np.float64)
     return np.asarray(model.singular_values_, np.float64) ** 2 / max(int(model.n_samples_) - 1, 1)
@@ -35,6 +60,8 @@ def score_variances(model: Any) -> Array:
 
 def sample_size(model: Any) -> float:
     """N: how many rows the variances rest on. A row of weight 3 counts three times."""
+    if of_genotypes(model):
+        return float(model.n_samples_)
     # A singular value is √((N − 1)λ), whatever the weights were.
     freedom = float(model.singular_values_[0]) ** 2 / float(score_variances(model)[0])
     if (half_life := getattr(model, "half_life", None)) is not None:
@@ -47,5 +74,9 @@ def sample_size(model: Any) -> float:
 
 
 def _reports_second_moments(model: Any) -> bool:
-    """TruncatedSVD alone centres its `explained_variance_` and not its scores."""
-    return getattr(model, "center", True) or "center" in model.get_params()
+    """TruncatedSVD and CountPCA centre `explained_variance_`, even where the scores are not."""
+    return is_centred(model) or "center" in model.get_params()
+
+
+def _is_a(model: Any, stored_name: str) -> bool:
+    return any(STORED_NAMES.get(cls) == stored_name for cls in type(model).__mro__)

@@ -10,6 +10,7 @@ from hebbpca.plot._convergence import comparison, convergence
 from hebbpca.plot._learning_curves import learning_curves
 from hebbpca.plot._outliers import outliers
 from hebbpca.plot._scores import biplot, scores
+from hebbpca.plot._weights import weights
 
 __all__ = [
     "biplot",
@@ -20,4 +21,5 @@ __all__ = [
     "outliers",
     "scores",
     "spectrum",
+    "weights",
 ]

@@ -2,33 +2,50 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.transforms import Affine2D
 
 from hebbpca._common.types import Array
 from hebbpca._pca.compare import Outcome
+from hebbpca.analysis._fitted import column_names
 from hebbpca.plot._axes import LITERAL, axes_or_new, fitted_model
+from hebbpca.rules import Perceptron
 
 _MOST_PANELS = 400
 _MOST_NAMED_FEATURES = 32
+_HEADROOM = 1.05
+_SIGNED = "RdBu_r"
 
 
 def spectrum(model: Any, *, ax: Axes | None = None) -> Axes:
     """Each component's share of the variance, and their running total."""
     shares = fitted_model(model).explained_variance_ratio_
-    numbers = np.arange(1, len(shares) + 1)
+    numbers, totals = np.arange(1, len(shares) + 1), np.cumsum(shares)
+    tallest, total = (shares.max(), totals[-1]) if shares.any() else (1, 1)
     ax = axes_or_new(ax)
-    ax.bar(numbers, shares, label="each")
-    ax.plot(numbers, np.cumsum(shares), color="C1", marker=".", label="in total")
-    ax.set(xlabel="component", ylabel="share of the variance", ylim=(0, 1.03))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    bars = ax.bar(numbers, shares, label="each")
+    ax.set(xlabel="component", ylabel="share of the variance", ylim=(0, _HEADROOM * tallest))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend()
+
+    # The total can be many times the tallest bar, so it is read on an axis of its own.
+    factor = tallest / total
+    conversions = partial(np.multiply, 1 / factor), partial(np.multiply, factor)
+    right = ax.secondary_yaxis("right", functions=conversions)
+    right.set_ylabel("in total", color="C1")
+    right.yaxis.set_major_formatter(PercentFormatter(1))
+    stretched = Affine2D().scale(1, factor) + ax.transData
+    (line,) = ax.plot(numbers, totals, "C1.-", transform=stretched, label="in total (right axis)")
+    ax.legend(handles=[bars, line], fontsize="small")
     return ax
 
 
@@ -39,10 +56,11 @@ def components(
 
     Parameters
     ----------
-    model : a fitted model, a k×n array, or a mapping from names to those
+    model : a fitted model, a rule, a k×n array, or a mapping from names to those
         A mapping gets a row for each name.
     shape : (height, width), optional
-        Draw each component as an image of this shape. By default its loadings are plotted.
+        Draw each component as an image of this shape: red where it is positive, and blue where
+        it is negative. By default its loadings are plotted.
     """
     rows = _rows_of(model)
     panels = [panel for row in rows.values() for panel in row]
@@ -53,27 +71,36 @@ def components(
     for _, vector in panels:
         if shape is not None and (len(shape) != 2 or math.prod(shape) != len(vector)):
             raise ValueError(f"shape={shape} does not hold a component's {len(vector)} numbers.")
-    names = getattr(model, "feature_names_in_", None)
+    names = column_names(model)
 
     n_cols, side = max(map(len, rows.values())), 1.1 if shape else 2.4
     if fig is None:
         fig = pyplot.figure(
-            figsize=(side * n_cols + 0.5, side * 1.1 * len(rows) + 0.3), layout="constrained"
+            figsize=(side * n_cols + (1.3 if shape else 0.5), side * 1.1 * len(rows) + 0.3),
+            layout="constrained",
         )
     grid = fig.add_gridspec(len(rows), n_cols)
+    axes, n_titled = [], 0
     for i, (name, row) in enumerate(rows.items()):
         for j, (number, vector) in enumerate(row):
             ax = fig.add_subplot(grid[i, j])
+            axes.append(ax)
             if shape is None:
                 _draw_loadings(ax, vector, names, is_first=j == 0)
             else:
                 reach = np.abs(vector).max() or 1
-                ax.imshow(vector.reshape(shape), cmap="gray", vmin=-reach, vmax=reach)
+                ax.imshow(vector.reshape(shape), cmap=_SIGNED, vmin=-reach, vmax=reach)
                 ax.set(xticks=[], yticks=[])
-            if i == 0 or not isinstance(model, Mapping):
+            if number > n_titled:  # in a mapping's grid, that is the top panel of each column
                 ax.set_title(str(number), fontsize="small")
+                n_titled = number
             if j == 0 and isinstance(model, Mapping):
                 ax.set_ylabel(str(name), **LITERAL)
+    if shape is not None:
+        # Each image has its own scale, since a rule's weights can have any length.
+        signs = ScalarMappable(Normalize(-1, 1), _SIGNED)
+        bar = fig.colorbar(signs, ax=axes, ticks=[-1, 0, 1], aspect=8 * len(rows), pad=0.02)
+        bar.set_label("÷ the largest", fontsize="small")
     return fig
 
 
@@ -87,6 +114,8 @@ def _rows_of(model: Any) -> dict[Any, list[tuple[int, Array]]]:
 
 
 def _vectors(model: Any) -> Array:
+    if isinstance(model, Perceptron):
+        return model.weights.T
     if hasattr(model, "fit") or isinstance(model, Outcome):
         model = fitted_model(model)
     vectors = np.asarray(getattr(model, "components_", model), np.float64)
