@@ -9,7 +9,7 @@ IMPORT = r"^ *(?:from|import) hebbpca(?:\.| import )(\w+)"
 # From the top down. The parts of one layer do not use each other.
 CPP_LAYERS = [
     ["bindings"],
-    ["streaming", "network"],
+    ["analysis", "streaming", "network"],
     ["solvers"],
     ["operators"],
     ["rules"],  # the files that lie in cpp/ itself
@@ -22,7 +22,7 @@ PYTHON_LAYERS = [
     ["__init__"],
     ["plot"],
     ["analysis", "cells", "decomposition", "genotypes", "linear", "network", "rules"],
-    ["_streaming"],
+    ["_robust", "_streaming"],
     ["_pca"],
     ["_storage"],
     ["_gpu"],

@@ -16,6 +16,7 @@ void bind_counts(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_solvers(py::module_& module);
 void bind_gaps(py::module_& module);
+void bind_analysis(py::module_& module);
 void bind_stream_moments(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_calls(const py::module_& module);
@@ -56,6 +57,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_operators(module);
   bindings::bind_solvers(module);
   bindings::bind_gaps(module);
+  bindings::bind_analysis(module);
   bindings::bind_stream_moments(module);
   bindings::bind_streams(module);
   bindings::bind_calls(module.def_submodule("calls"));

@@ -28,7 +28,7 @@ class Framing:
     @classmethod
     def of(cls, model: Any, rows: Rows) -> Self:
         clip = None if model.clip is None else check_real("clip", model.clip)
-        center, scale = check_flag("center", model.center), _check_scale(model.scale, rows)
+        center, scale = check_flag("center", model.center), check_scale(model.scale, rows)
         return cls(center, scale, clip, model._missing)
 
     @property
@@ -70,7 +70,7 @@ class Framing:
         return replace(clipped, mean=stored.mean, decoding=decoding)
 
 
-def _check_scale(scale: Any, rows: Rows) -> bool | Array:
+def check_scale(scale: Any, rows: Rows) -> bool | Array:
     if isinstance(scale, bool | np.bool_):
         return bool(scale)
     divisors = np.asarray(to_host(scale))
