@@ -40,6 +40,11 @@ SIGNATURES = [
             "get_precision": "(self)",
         }.items()
     ),
+    (
+        hebbpca.RobustPCA,
+        "(n_components=2, *, support_fraction=0.75, scale=False, whiten=False, tol=None, "
+        "n_threads=None, random_state=0)",
+    ),
     (hebbpca.save, "(model, path)"),
     (hebbpca.load, "(path)"),
     (
@@ -62,10 +67,14 @@ SIGNATURES = [
     (rules.Sanger.forward, "(self, X)"),
     (rules.Sanger.gradient, "(self, X)"),
     (rules.Sanger.eigenvalues, "(self, X)"),
-    (rules.Sanger.update, "(self, X, learning_rate=0.01)"),
-    (rules.Sanger.train, "(self, X, n_steps, learning_rate=0.01)"),
+    (rules.Sanger.update, "(self, X, learning_rate=0.01, *, step='normalized')"),
+    (
+        rules.Sanger.train,
+        "(self, X, n_steps, learning_rate=0.01, *, step='normalized', batch_size=None)",
+    ),
     (plot.convergence, "(model, *, show='eigenvalues', exact=None, ax=None)"),
     (plot.components, "(model, shape=None, *, fig=None)"),
+    (plot.weights, "(history, *, fig=None)"),
     (plot.spectrum, "(model, *, ax=None)"),
     (plot.comparison, "(result, *, ax=None)"),
     (plot.scores, "(model, X, *, components=(0, 1), color=None, ax=None)"),
@@ -85,10 +94,16 @@ SIGNATURES = [
     (GenotypePCA.to_plink, "(self, prefix, X=None)"),
     (analysis.loadings, "(model)"),
     (analysis.varimax, "(model, *, normalize=True)"),
+    (analysis.Monitor, "(model, *, level=0.99, n_folds=10)"),
+    (analysis.Monitor.fit, FITTING),
+    (analysis.Monitor.distances, "(self, X)"),
+    (analysis.Monitor.contributions, "(self, X, *, distance='both')"),
+    (analysis.promax, "(model, *, power=4)"),
     (analysis.outliers, "(model, X, *, level=0.99, reference=None, sample_weight=None)"),
     (
         analysis.parallel_analysis,
-        "(X, *, scale=True, quantile=0.95, n_shuffles=100, n_threads=None, random_state=0)",
+        "(X, *, scale=True, quantile=0.95, n_shuffles=100, missing='raise', n_threads=None, "
+        "random_state=0)",
     ),
 ]
 
@@ -100,10 +115,25 @@ def test_signatures(function, expected):
 
 
 def test_names():
-    assert hebbpca.__all__ == ["HebbianPCA", "StreamingPCA", "Weighted", "compare", "load", "save"]
+    assert hebbpca.__all__ == [
+        "HebbianPCA",
+        "RobustPCA",
+        "StreamingPCA",
+        "Weighted",
+        "compare",
+        "load",
+        "save",
+    ]
     assert rules.__all__ == ["Hebb", "Oja", "Perceptron", "Sanger"]
     assert decomposition.__all__ == ["PCA", "IncrementalPCA", "TruncatedSVD"]
-    assert analysis.__all__ == ["loadings", "outliers", "parallel_analysis", "varimax"]
+    assert analysis.__all__ == [
+        "Monitor",
+        "loadings",
+        "outliers",
+        "parallel_analysis",
+        "promax",
+        "varimax",
+    ]
     assert cells.__all__ == ["CountPCA", "pca"]
     assert plot.__all__ == [
         "biplot",
@@ -114,4 +144,5 @@ def test_names():
         "outliers",
         "scores",
         "spectrum",
+        "weights",
     ]

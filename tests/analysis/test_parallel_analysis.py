@@ -76,3 +76,24 @@ def test_where_shuffling_changes_nothing_nothing_stands_out(X):
 def test_refusals(X, options, message):
     with pytest.raises(ValueError, match=message):
         parallel_analysis(X, **options)
+
+
+@pytest.mark.parametrize("missing", ["mean", "model"])
+@pytest.mark.parametrize("hold", [np.asarray, np.ma.masked_invalid, scipy.sparse.csr_array])
+def test_it_finds_the_planted_count_through_gaps(missing, hold):
+    X = planted(2, n_rows=120)
+    X[np.random.default_rng(0).random(X.shape) < 0.2] = np.nan
+    assert parallel_analysis(hold(X), missing=missing, n_shuffles=3).n_components == 2
+    with pytest.raises(ValueError, match="missing="):
+        parallel_analysis(hold(X))
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("hold", [np.asarray, scipy.sparse.csr_array])
+def test_gaps_stay_in_their_places(hold):
+    # Two columns that are never seen together cannot covary, unless their gaps are moved.
+    X = np.random.default_rng(0).poisson(0.7, (40, 2)).astype(float)
+    X[::2, 0], X[1::2, 1] = np.nan, np.nan
+    found = parallel_analysis(hold(X), missing="mean", scale=False, n_shuffles=10)
+    assert_allclose(found.thresholds, found.eigenvalues)
+    assert found.n_components == 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from hebbpca._common.extras import needs_extra
 from hebbpca._common.types import AnyArray, Array
-from hebbpca.analysis._fitted import check_model
+from hebbpca.analysis._fitted import check_model, column_names, component_variances
 
 
 def loadings(model: Any) -> AnyArray:
@@ -28,12 +28,12 @@ def loadings(model: Any) -> AnyArray:
     >>> print(loadings(pca).loc["petal length (cm)", "PC1"].round(2))
     0.99
     """
-    return labelled(loading_matrix(model), getattr(model, "feature_names_in_", None), "PC")
+    return labelled(loading_matrix(model), column_names(model), "PC")
 
 
 def loading_matrix(model: Any) -> Array:
     check_model(model)
-    deviations = np.sqrt(model.explained_variance_, dtype=np.float64)
+    deviations = np.sqrt(component_variances(model))
     matrix: Array = np.asarray(model.components_).T * deviations
     return matrix
 

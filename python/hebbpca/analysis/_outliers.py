@@ -1,18 +1,26 @@
 """Rows that lie far along the components (Hotelling's T²), or far off them (Q)."""
 
-from functools import partial
-from typing import Any, NamedTuple
+import warnings
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import stats
 
 from hebbpca._common.parameters import check_real
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._core import zero_level
+from hebbpca._robust.estimator import RobustPCA
 from hebbpca._rows import unwrapped
-from hebbpca._rows.tables import as_weights
-from hebbpca.analysis._fitted import check_model, sample_size, score_variances, unwhitened
-from hebbpca.analysis._reading import as_float64, measure_rows, score_batches
+from hebbpca.analysis._distances import Distances
+from hebbpca.analysis._fitted import (
+    check_model,
+    is_centred,
+    of_genotypes,
+    sample_size,
+    score_variances,
+)
+from hebbpca.analysis._limits import QLaw, robust_q_limit, rounding_of_q, t2_limit
+
+# How nearly the fitted rows give back the model's own sums. It is ten times float32's default tol.
+_AGREEMENT = 1e-3
 
 
 class Outliers(NamedTuple):
@@ -22,104 +30,97 @@ class Outliers(NamedTuple):
     q_limit: float
     flagged: AnyArray
 
+    @classmethod
+    def of(cls, t2: Array, q: Array, t2_limit: float, q_limit: float, index: Any) -> Self:
+        flagged = (t2 > t2_limit) | (q > q_limit)
+        if index is None:
+            return cls(t2, q, t2_limit, q_limit, flagged)
+        from pandas import Series
+
+        t2, q = Series(t2, index, name="t2"), Series(q, index, name="q")
+        return cls(t2, q, t2_limit, q_limit, Series(flagged, index, name="flagged"))
+
 
 def outliers(
     model: Any, X: Any, *, level: float = 0.99, reference: Any = None, sample_weight: Any = None
 ) -> Outliers:
     """Two distances for each row, and the limits that ordinary rows stay within.
 
+    To watch new rows as they arrive, see `Monitor`, which stores its limits.
+
     Parameters
     ----------
     model : a fitted PCA
     X : any input that `transform` takes
+        The rows of the fit are recognized, and get the limit of T² that holds for them.
     level : float
         The share of ordinary rows that stay within each limit.
     reference : any input that `transform` takes, optional
-        Ordinary rows, which set the limit of Q. By default X serves, so give this whenever X is
-        small, or may hold many outliers.
+        Ordinary rows, which set the limit of Q. By default X serves, with a warning unless it is
+        the data of the fit. A `RobustPCA` keeps a limit from its fit, which serves for any X.
     sample_weight : array, optional
         How many times each reference row counts. The reference may also be `Weighted` as a whole.
 
     Returns
     -------
     t2, q : arrays of shape (n_samples,)
-        Σ tⱼ²/λⱼ over the scores t, and the squared residual in standardized units. For a pandas
-        DataFrame these and `flagged` are Series, with its index.
+        Σ tⱼ²/λⱼ over the scores t, and the squared residual in standardized units. A row with gaps
+        has the Q of its observed entries, scaled to a complete row's limit. A `GenotypePCA` has no
+        Q, and gives NaN. For a pandas DataFrame or an AnnData, these and `flagged` are Series.
     t2_limit, q_limit : float
     flagged : boolean array of shape (n_samples,)
         Whether the row is past either limit.
     """
     check_model(model)
     level = check_real("level", level, high=1)
-    variances = score_variances(model)
-    t2_limit = _t2_limit(model, int(np.count_nonzero(variances)), level)
+    limit = t2_limit(model, level, of_fitted_rows=False)
+    if reference is None or reference is X:
+        rows = ordinary = Distances.of(model, *unwrapped(X, sample_weight))
+    else:
+        rows = Distances.of(model, *unwrapped(X))
+        ordinary = Distances.of(model, *unwrapped(reference, sample_weight))
 
-    reference, sample_weight = unwrapped(X if reference is None else reference, sample_weight)
-    X, _ = unwrapped(X)
-    measure = partial(_distances, unwhitened(model), variances)
-    distances, index = measure_rows(X, measure)
-    t2, q = distances.T
-    reference_q = q if reference is X else measure_rows(reference, measure)[0][:, 1]
-    q_limit = _q_limit(reference_q, as_weights(sample_weight, len(reference_q)), level)
-    if np.count_nonzero(variances) < model.components_.shape[1]:
-        q_limit = max(q_limit, _rounding_level(model) * float(variances.sum()))
-
-    flagged = (t2 > t2_limit) | (q > q_limit)
-    if index is not None:
-        import pandas as pd
-
-        t2, q = pd.Series(t2, index, name="t2"), pd.Series(q, index, name="q")
-        flagged = pd.Series(flagged, index, name="flagged")
-    return Outliers(t2, q, t2_limit, q_limit, flagged)
-
-
-def _distances(model: Any, variances: Array, X: Any) -> Array:
-    """T² and Q, side by side. A component with no variance is no part of the model, so a row's
-    score on it counts towards Q."""
-    varies = variances > 0
-    parts = [np.empty((0, 2))]
-    for scores in score_batches(model, X):
-        squares = scores * scores
-        t2 = (squares[:, varies] / variances[varies]).sum(axis=1)
-        parts.append(np.column_stack([t2, squares[:, ~varies].sum(axis=1)]))
-    distances = np.concatenate(parts)
-    if len(distances) and len(variances) < model.components_.shape[1]:
-        distances[:, 1] += as_float64(model._standardized_errors(X))
-    return distances
+    if isinstance(model, RobustPCA):
+        is_own = reference is None and (rows.weights == 1).all()
+        q_limit = robust_q_limit(model, level, None if is_own else ordinary)
+        return Outliers.of(rows.t2, rows.q, limit, q_limit, rows.index)
+    if are_fitted := _are_fitted_rows(model, rows):
+        limit = t2_limit(model, level, of_fitted_rows=True)
+    if of_genotypes(model):
+        return Outliers.of(rows.t2, rows.q, limit, np.nan, rows.index)
+    q, q_limit = QLaw.of(model, ordinary).judge(model, rows, level)
+    if reference is None and not are_fitted and q_limit > rounding_of_q(model):
+        warnings.warn(
+            "X is not the data of the fit, yet it sets its own limit of Q, so a fault that many of "
+            "its rows share goes unseen. Pass ordinary rows as reference=, or use "
+            "analysis.Monitor. If X is the data of a weighted fit, pass its sample_weight.",
+            UserWarning,
+            stacklevel=2,
+        )
+    return Outliers.of(rows.t2, q, limit, q_limit, rows.index)
 
 
-def _t2_limit(model: Any, k: int, level: float) -> float:
-    """k(N² − 1) / (N(N − k)) · F(k, N − k), which holds for rows that the fit has not seen."""
+def _are_fitted_rows(model: Any, rows: Distances) -> bool:
+    """Whether the rows give back the model's count, mean and variances, in whatever order."""
+    variances, weight = score_variances(model), float(rows.weights.sum())
+    k = np.count_nonzero(variances)
     if k == 0:
-        return 0.0
+        return not rows.q.any()
     N = sample_size(model)
-    if k >= N:
-        raise ValueError(
-            f"The limit of T² needs more rows than components; the model has {k} components, "
-            f"from rows that count as {N:g}. Fit fewer components, or more rows."
-        )
-    return float(k * (N * N - 1) / (N * (N - k)) * stats.f.ppf(level, k, N - k))
+    if abs(weight - N) > 1e-5 * N:
+        return False
+    if of_genotypes(model):  # missing calls, and founders' frequencies, move the sums
+        return True
 
-
-def _q_limit(q: Array, weights: Array | None, level: float) -> float:
-    """g·χ²(h), with the mean m and the variance v of Q: g = v/2m and h = 2m²/v (Box 1954)."""
-    count = len(q) if weights is None else weights.sum()
-    if count <= 1:
-        raise ValueError(
-            f"The limit of Q needs more than one reference row; these count as {count:g}. Pass "
-            "ordinary rows, such as those of the fit, as reference=."
-        )
-    m = float(np.average(q, weights=weights))
-    if not np.isfinite(m):
-        raise ValueError("Q overflows in the reference rows. Rescale them, or pass float64.")
-    if m == 0:
-        return 0.0
-    # v/m², since v itself can overflow. The floor keeps h finite where every Q is the same.
-    spread = max(np.average((q / m - 1) ** 2, weights=weights) * count / (count - 1), 1e-12)
-    return float(m * spread / 2 * stats.chi2.ppf(level, 2 / spread))
-
-
-def _rounding_level(model: Any) -> float:
-    """The share of the variance below which Q is rounding, as it is for data of rank k."""
-    # Ten roundings of the components, or ten times what a fit takes for no variance at all.
-    return max((10 * float(np.finfo(model.components_.dtype).eps)) ** 2, 10 * zero_level(1))
+    # The mean scores of new rows would make this sum about k, or more.
+    if is_centred(model) and rows.score_sums @ rows.score_sums > _AGREEMENT * k * N:
+        return False
+    # Gaps, and a stream that keeps only a summary, leave the scores' variances inexact.
+    is_exact = not len(rows.gaps) and not np.any(getattr(model, "shortfall_", 0))
+    if is_exact and abs(rows.weights @ rows.t2 / (k * (N - 1)) - 1) > _AGREEMENT:
+        return False
+    if not is_centred(model):
+        return True
+    total = variances[0] / float(model.explained_variance_ratio_[0])
+    unexplained = total - variances.sum()
+    return bool(rows.weights @ rows.q / (N - 1) <= unexplained + _AGREEMENT * total)

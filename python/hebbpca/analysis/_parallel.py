@@ -4,14 +4,19 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from hebbpca._common.memory import require_memory
-from hebbpca._common.parameters import check_flag, check_integer, check_real, draw_seed
+from hebbpca._common.parameters import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_real,
+    draw_seed,
+)
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._pca.estimator import HebbianPCA
-from hebbpca._rows import Batch, open_rows
+from hebbpca._rows import open_rows
+from hebbpca.analysis._reading import copy_into_memory
 
 _FIRST_COUNT = 16  # components to compare; four times as many while all of them stand out
 _TOL = 1e-4  # of the shuffled fits: far below the scatter from one shuffle to the next
@@ -29,6 +34,7 @@ def parallel_analysis(
     scale: bool = True,
     quantile: float = 0.95,
     n_shuffles: int = 100,
+    missing: str = "raise",
     n_threads: int | None = None,
     random_state: Any = 0,
 ) -> ParallelAnalysis:
@@ -46,6 +52,8 @@ def parallel_analysis(
         The share of the shuffles that a component has to beat.
     n_shuffles : int
         Each costs one fit.
+    missing : {"raise", "mean", "model"}
+        As in `HebbianPCA`. Gaps stay where they are, and the values move among the other places.
     n_threads, random_state
         As in `HebbianPCA`.
 
@@ -67,14 +75,18 @@ def parallel_analysis(
     quantile = check_real("quantile", quantile, high=1)
     n_shuffles = check_integer("n_shuffles", n_shuffles, 1)
     rng = np.random.default_rng(draw_seed(random_state))
-    rows = _copy_into_memory(X, thread_count(n_threads))
+    gaps = check_choice("missing", missing, ("raise", "mean", "model")) != "raise"
+    opened = open_rows(X, n_threads=thread_count(n_threads), single_pass=True, gaps=gaps)
+    rows, weights = copy_into_memory(opened, "Shuffling X", gaps=gaps)
+    if weights is not None:
+        raise ValueError("parallel_analysis cannot shuffle weighted rows. Repeat them instead.")
     shuffled = _shuffler(rows, rng)
 
     def variances(data: AnyArray, count: int, tol: float | None) -> Array:
-        model = HebbianPCA(count, scale=scale, tol=tol, n_threads=n_threads).fit(data)
-        return model.explained_variance_.astype(np.float64)
+        model = HebbianPCA(count, scale=scale, tol=tol, missing=missing, n_threads=n_threads)
+        return model.fit(data).explained_variance_.astype(np.float64)
 
-    most = max(min(rows.shape[0] - 1, rows.shape[1]), 1)
+    most = max(min(rows.shape[0] - 1, _count_columns_with_values(rows)), 1)
     count = min(_FIRST_COUNT, most)
     while True:
         eigenvalues = variances(rows, count, None)
@@ -86,34 +98,43 @@ def parallel_analysis(
         count = min(4 * count, most)
 
 
-def _copy_into_memory(X: Any, n_threads: int) -> AnyArray:
-    parts, n_bytes = [], 0
-    for part in open_rows(X, n_threads=n_threads, single_pass=True).map_batches(_unweighted_copy):
-        parts.append(part)
-        n_bytes += part.nbytes if isinstance(part, np.ndarray) else 2 * part.data.nbytes
-        require_memory(2.0 * n_bytes, "Shuffling X", "Pass a sample of its rows.")
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack([sparse.csr_array(part) for part in parts], "csr")
-    return np.concatenate(parts)
-
-
-def _unweighted_copy(batch: Batch) -> AnyArray:
-    if batch.weights is not None:
-        raise ValueError("parallel_analysis cannot shuffle weighted rows. Repeat them instead.")
-    return batch.host_copy()
+def _count_columns_with_values(rows: AnyArray) -> int:
+    if isinstance(rows, np.ndarray):
+        return int(np.count_nonzero(~np.isnan(rows).all(axis=0)))
+    n_gaps = np.bincount(rows.indices[np.isnan(rows.data)], minlength=rows.shape[1])
+    return int(np.count_nonzero(n_gaps < rows.shape[0]))
 
 
 def _shuffler(rows: AnyArray, rng: np.random.Generator) -> Callable[[], AnyArray]:
-    """A function that gives the rows with each column in a new order, reusing one copy."""
+    """A function that gives the rows with each column's values in a new order, reusing one copy.
+
+    Gaps stay in place: columns that are missing together say less about each other than others.
+    """
     if isinstance(rows, np.ndarray):
         dense = np.array(rows, order="F")
-        return lambda: rng.permuted(dense, axis=0, out=dense)
+
+        def move_values() -> Array:
+            for column in dense.T:
+                is_value = ~np.isnan(column)
+                column[is_value] = rng.permutation(column[is_value])
+            return dense
+
+        return (
+            move_values if np.isnan(dense).any() else lambda: rng.permuted(dense, axis=0, out=dense)
+        )
+
     columns = rows.tocsc()
     columns.sum_duplicates()
+    ends = columns.indptr[1:-1]
+    places_and_gaps = np.split(columns.indices, ends), np.split(np.isnan(columns.data), ends)
 
     def move_nonzeros() -> AnyArray:
-        for places in np.split(columns.indices, columns.indptr[1:-1]):
-            places[:] = rng.choice(rows.shape[0], len(places), replace=False)
+        for places, is_gap in zip(*places_and_gaps, strict=True):
+            n_gaps = np.count_nonzero(is_gap)
+            ranks = rng.choice(rows.shape[0] - n_gaps, len(places) - n_gaps, replace=False)
+            # From a rank among the rows that have a value to a row: count the gaps before it.
+            values_before_gaps = places[is_gap] - np.arange(n_gaps)
+            places[~is_gap] = ranks + np.searchsorted(values_before_gaps, ranks, "right")
         return columns.tocsr()
 
     return move_nonzeros

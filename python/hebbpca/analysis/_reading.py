@@ -5,18 +5,28 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from hebbpca._common.extras import is_a
+from hebbpca._common.memory import require_memory
+from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray, Array
+from hebbpca._core import Decoding, Frame
+from hebbpca._pca.projection import Projection
+from hebbpca._rows import Batch, Rows, Weighted
+from hebbpca._rows.base import BATCH_ELEMENTS
+from hebbpca._rows.host import HostBatch
 from hebbpca._rows.opening import is_held_whole, to_host
 
+_TILE_ELEMENTS = BATCH_ELEMENTS // 8  # a few float64 arrays of this size are made for each tile
 
-def measure_rows(X: Any, measure: Callable[[Any], Array]) -> tuple[Array, Any]:
+
+def measure_rows(model: Any, X: Any, measure: Callable[[Any], Array]) -> tuple[Array, Any]:
     """What `measure` gives for each row of X, and the rows' pandas index if they have one.
 
     Batches are taken in a single pass, since a second might be empty, or in another order.
     """
-    if not _comes_in_batches(X):
+    if not (isinstance(model, Projection) and _comes_in_batches(X)):
         results, indexes = [measure(X)], [_index_of(X)]
     else:
         results, indexes, row = [], [], 0
@@ -35,11 +45,53 @@ def measure_rows(X: Any, measure: Callable[[Any], Array]) -> tuple[Array, Any]:
 
 def score_batches(model: Any, X: Any) -> Iterator[Array]:
     """The scores in NumPy, a few rows at a time, whatever `set_output` has chosen."""
-    return map(as_float64, model.transform_batches(X))
+    parts = model.transform_batches(X) if isinstance(model, Projection) else [model.transform(X)]
+    return map(as_float64, parts)
+
+
+def host_parts(model: Projection, X: Any) -> Iterator[HostBatch]:
+    """X, checked against the model, in parts that lie in this process's memory."""
+    copy = partial(_host_copy, model._takes_gaps)
+    for part in model._open(X).map_batches(copy):
+        yield HostBatch(part.X, None, thread_count(model.n_threads))
+
+
+def standardized_tiles(model: Projection, part: HostBatch) -> Iterator[tuple[HostBatch, Array]]:
+    """A few rows at a time, and their values in standardized units, with NaN in the gaps."""
+    frame = model._frame()
+    lowest, highest = frame.decoding.lowest, frame.decoding.highest
+    decoding = Decoding(has_gaps=model._takes_gaps, lowest=lowest, highest=highest)
+    frame = Frame(frame.centre, frame.gain, 0, decoding)
+    for tile in part.split(max(_TILE_ELEMENTS // part.n_features, 1)):
+        Z = tile.framed(frame)
+        Z[:, ~model._has_values()] = np.nan
+        yield tile, Z
+
+
+def copy_into_memory(rows: Rows, purpose: str, *, gaps: bool) -> tuple[AnyArray, Array | None]:
+    """All the rows as one array or CSR matrix, and their weights if they have any."""
+    parts, n_bytes = [], 0
+    for part in rows.map_batches(partial(_host_copy, gaps)):
+        parts.append(part)
+        n_bytes += part.X.nbytes if isinstance(part.X, np.ndarray) else 2 * part.X.data.nbytes
+        require_memory(2.0 * n_bytes, purpose, "Pass a sample of its rows.")
+    weights = None
+    if any(part.weights is not None for part in parts):
+        weights = np.concatenate(
+            [np.ones(part.X.shape[0]) if part.weights is None else part.weights for part in parts]
+        )
+    if any(sparse.issparse(part.X) for part in parts):
+        return sparse.vstack([sparse.csr_array(part.X) for part in parts], "csr"), weights
+    return np.concatenate([part.X for part in parts]), weights
 
 
 def as_float64(array: AnyArray) -> Array:
     return np.asarray(to_host(array.compute() if hasattr(array, "dask") else array), np.float64)
+
+
+def _host_copy(gaps: bool, batch: Batch) -> Weighted:
+    weights = None if batch.weights is None else batch.weights.copy()
+    return Weighted(batch.host_copy(gaps=gaps), weights)
 
 
 def _comes_in_batches(X: Any) -> bool:
@@ -50,4 +102,6 @@ def _comes_in_batches(X: Any) -> bool:
 
 
 def _index_of(X: Any) -> Any:
+    if is_a(X, "anndata", "AnnData"):
+        return X.obs_names
     return X.index if is_a(X, "pandas", "DataFrame") else None

@@ -2,7 +2,7 @@
 
 import warnings
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from hebbpca._common.parameters import check_flag
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._rows.tables import as_table
+from hebbpca.analysis._fitted import column_names, component_variances
 from hebbpca.analysis._loadings import labelled, loading_matrix
 
 _MOST_STEPS = 1000
@@ -43,26 +44,47 @@ def varimax(model: Any, *, normalize: bool = True) -> Varimax:
         The orthogonal matrix that the loadings were multiplied by.
     """
     normalize = check_flag("normalize", normalize)
-    if hasattr(model, "fit"):
-        unrotated, names = loading_matrix(model), getattr(model, "feature_names_in_", None)
-        errors = _error_bounds(model)
-    else:
-        unrotated = as_table(model, "loadings", np.float64)
-        unrotated = unrotated if isinstance(unrotated, np.ndarray) else unrotated.toarray()
-        names = model.index if hasattr(model, "iloc") else None
-        errors = np.zeros(unrotated.shape[1])
+    given = Unrotated.of(model)
+    rotation = given.widened(varimax_rotation(given.core, normalize=normalize))
+    return Varimax(labelled(given.loadings @ rotation, given.names, "RC"), rotation)
 
-    # Constant columns, and components with no variance, take no part.
-    rotation = np.eye(unrotated.shape[1])
-    largest = np.abs(unrotated).max(initial=0)
-    counts = np.abs(unrotated) > _NEGLIGIBLE * largest + errors
-    rows, columns = counts.any(axis=1), counts.any(axis=0)
-    if columns.sum() > 1:
-        L = unrotated[np.ix_(rows, columns)] / largest
-        if normalize:
-            L /= np.linalg.norm(L, axis=1, keepdims=True)
-        rotation[np.ix_(columns, columns)] = _turn_pairs(L, _climb(L))
-    return Varimax(labelled(unrotated @ rotation, names, "RC"), rotation)
+
+class Unrotated(NamedTuple):
+    """Loadings to rotate. Constant columns, and components with no variance, take no part."""
+
+    loadings: Array
+    names: Any
+    takes_part: Array  # for each component
+    core: Array  # the loadings that take part, over the largest of them
+
+    @classmethod
+    def of(cls, model: Any) -> Self:
+        if hasattr(model, "fit"):
+            loadings, names = loading_matrix(model), column_names(model)
+            errors = _error_bounds(model)
+        else:
+            table = as_table(model, "loadings", np.float64)
+            loadings = table if isinstance(table, np.ndarray) else table.toarray()
+            names = model.index if hasattr(model, "iloc") else None
+            errors = np.zeros(loadings.shape[1])
+        largest = np.abs(loadings).max(initial=0)
+        counts = np.abs(loadings) > _NEGLIGIBLE * largest + errors
+        rows, columns = counts.any(axis=1), counts.any(axis=0)
+        return cls(loadings, names, columns, loadings[np.ix_(rows, columns)] / (largest or 1))
+
+    def widened(self, matrix: Array) -> Array:
+        """A square matrix over the core's components, with the identity for the others."""
+        whole = np.eye(len(self.takes_part))
+        whole[np.ix_(self.takes_part, self.takes_part)] = matrix
+        return whole
+
+
+def varimax_rotation(L: Array, *, normalize: bool) -> Array:
+    if L.shape[1] < 2:
+        return np.eye(L.shape[1])
+    if normalize:
+        L = L / np.linalg.norm(L, axis=1, keepdims=True)
+    return _turn_pairs(L, _climb(L))
 
 
 def _error_bounds(model: Any) -> Array:
@@ -71,7 +93,7 @@ def _error_bounds(model: Any) -> Array:
     Normalizing would blow them up. There Cv is 0, so the entry of v is at most the residual.
     """
     residual = min(np.max(getattr(model, "residuals_", 0), initial=0), _LARGEST_RESIDUAL)
-    bounds: Array = residual * np.sqrt(model.explained_variance_, dtype=np.float64)
+    bounds: Array = residual * np.sqrt(component_variances(model))
     return bounds
 
 
@@ -108,5 +130,5 @@ def _turn_pairs(L: Array, R: Array) -> Array:
         if not has_moved:
             return R
     message = "varimax did not settle: many rotations are about as good. Rotate fewer components."
-    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)
     return R

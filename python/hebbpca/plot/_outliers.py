@@ -29,13 +29,17 @@ def outliers(
     """Q against T², with their limits. The arguments are those of `analysis.outliers`.
 
     The eight rows furthest past a limit are named, by a DataFrame's index or by their position.
+    A `GenotypePCA` has no Q, so its people are stacked in their order.
     """
     found = analysis.outliers(
         fitted_model(model), X, level=level, reference=reference, sample_weight=sample_weight
     )
     points, flagged = np.column_stack([found.t2, found.q]), np.asarray(found.flagged)
     limits = np.array([found.t2_limit, found.q_limit])
-    excess = (points / np.where(limits > 0, limits, 1)).max(axis=1)
+    excess = np.fmax(*(points / np.where(limits > 0, limits, 1)).T)
+    has_q = not np.isnan(found.q_limit)
+    if not has_q:
+        points[:, 1] = np.arange(len(points))
     worst = np.flatnonzero(flagged)[np.argsort(-excess[flagged])[:_MOST_NAMED_ROWS]]
 
     ax = axes_or_new(ax)
@@ -45,9 +49,12 @@ def outliers(
     areas[worst] = marker_area(len(worst))  # a lone speck would be missed
     draw_points(ax, points[flagged], Coloring("C3"), areas[flagged])
     ax.axvline(found.t2_limit, color="0.3", linestyle="--", linewidth=1)
-    ax.axhline(found.q_limit, color="0.3", linestyle="--", linewidth=1)
     _fit_axis(ax, "x", "T², along the components", points[:, 0], found.t2_limit)
-    _fit_axis(ax, "y", "Q, off the components", points[:, 1], found.q_limit)
+    if has_q:
+        ax.axhline(found.q_limit, color="0.3", linestyle="--", linewidth=1)
+        _fit_axis(ax, "y", "Q, off the components", points[:, 1], found.q_limit)
+    else:
+        _fit_axis(ax, "y", "row", points[:, 1], 0)
     ax.set_title(
         f"{flagged.sum():,} of {len(points):,} rows past a {100 * level:.10g}% limit (dashed)"
     )

@@ -8,7 +8,14 @@ from matplotlib.axes import Axes
 
 from hebbpca._common.parameters import check_integer
 from hebbpca._common.types import Array
-from hebbpca.analysis._fitted import check_model, unwhitened
+from hebbpca.analysis._fitted import (
+    check_model,
+    column_names,
+    component_variances,
+    of_genotypes,
+    score_variances,
+    unwhitened,
+)
 from hebbpca.analysis._loadings import loading_matrix
 from hebbpca.analysis._reading import score_batches
 from hebbpca.plot._axes import axes_or_new, fitted_model
@@ -77,12 +84,14 @@ def biplot(
     model = fitted_model(model)
     pair = _check_pair(model, components)
     n_arrows = check_integer("n_arrows", n_arrows, 1, _MOST_ARROWS)
-    deviations = np.sqrt(model.explained_variance_[pair], dtype=np.float64)
+    variances = score_variances(model) if of_genotypes(model) else component_variances(model)
+    deviations = np.sqrt(variances[pair])
     points = _scores_on(pair, unwhitened(model), X) / np.where(deviations > 0, deviations, np.inf)
     coloring = coloring_of(color, len(points))
 
     loadings = loading_matrix(model)[:, pair]
-    names = getattr(model, "feature_names_in_", [f"x{i}" for i in range(len(loadings))])
+    if (names := column_names(model)) is None:
+        names = np.char.add("x", np.arange(len(loadings)).astype(str))
     lengths = np.hypot(*loadings.T)
     longest = np.argsort(-lengths, kind="stable")[:n_arrows]
     longest = longest[lengths[longest] > 0]
