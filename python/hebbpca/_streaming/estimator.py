@@ -203,7 +203,8 @@ class StreamingPCA(Projection):
         return stream
 
     def _adopt(self, stream: Stream) -> None:
-        vars(self).update(_stream=stream, n_samples_seen_=stream.n_rows, solver_=stream.plan.solver)
+        state = self.__dict__
+        state.update(_stream=stream, n_samples_seen_=stream.n_rows, solver_=stream.plan.solver)
 
     def _attributes(self) -> dict[str, Any]:
         if "_stream" not in vars(self):

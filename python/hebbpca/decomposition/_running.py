@@ -68,7 +68,7 @@ class Running:
     def with_plain_rows(self, X: Array) -> Self | None:
         """As `Stream.with_plain_rows`."""
         stream = None if self._is_often_read else self.stream.with_plain_rows(X)
-        return stream and type(self)(stream, self.lost_rows, self.lost_scatter)
+        return None if stream is None else type(self)(stream, self.lost_rows, self.lost_scatter)
 
     @property
     def _is_often_read(self) -> bool:
