@@ -5,7 +5,7 @@ import inspect
 import pytest
 
 import hebbpca
-from hebbpca import HebbianPCA, StreamingPCA, analysis, cells, decomposition, plot, rules
+from hebbpca import HebbianPCA, StreamingPCA, analysis, cells, decomposition, linalg, plot, rules
 from hebbpca.genotypes import GenotypePCA
 
 FITTING = "(self, X, y=None, sample_weight=None)"
@@ -44,6 +44,10 @@ SIGNATURES = [
         hebbpca.RobustPCA,
         "(n_components=2, *, support_fraction=0.75, scale=False, whiten=False, tol=None, "
         "n_threads=None, random_state=0)",
+    ),
+    *(
+        (function, "(A, k, *, tol=None, max_iter=None, random_state=0, n_threads=None)")
+        for function in (linalg.svd, linalg.eigh)
     ),
     (hebbpca.save, "(model, path)"),
     (hebbpca.load, "(path)"),
@@ -134,6 +138,7 @@ def test_names():
         "promax",
         "varimax",
     ]
+    assert linalg.__all__ == ["eigh", "svd"]
     assert cells.__all__ == ["CountPCA", "pca"]
     assert plot.__all__ == [
         "biplot",

@@ -24,17 +24,17 @@ def fitted_attributes(
         rest = trace - values.sum()
         unexplained = rest if k < n and rest > (1 + k**0.5) * zero_level(trace) else 0.0
     variances = values * unit
-    mean = _rounded(standardization.mean, dtype)
+    mean = rounded(standardization.mean, dtype)
     return {
         "components_": np.ascontiguousarray(vectors.T, dtype),
-        "explained_variance_": _rounded(variances, dtype),
+        "explained_variance_": rounded(variances, dtype),
         "explained_variance_ratio_": (values / trace if trace * unit else 0 * values).astype(dtype),
-        "singular_values_": _rounded(
+        "singular_values_": rounded(
             np.sqrt(variances * max(standardization.degrees_of_freedom, 0)), dtype
         ),
-        "noise_variance_": _rounded(np.array(unexplained * unit / max(n - k, 1)), dtype)[()],
+        "noise_variance_": rounded(np.array(unexplained * unit / max(n - k, 1)), dtype)[()],
         "mean_": mean,
-        "scale_": _rounded(standardization.scale, dtype),
+        "scale_": rounded(standardization.scale, dtype),
         "n_components_": k,
         # The centre less mean_: what clipping moved it by, and what float32 cannot hold of it.
         "_mean_remainder": standardization.centre - mean,
@@ -48,7 +48,7 @@ def with_signs_fixed(V: Array) -> Array:
     return signed
 
 
-def _rounded(values: Array, dtype: np.dtype[Any]) -> Array:
+def rounded(values: Array, dtype: np.dtype[Any]) -> Array:
     """The values in `dtype`, unless they are out of its range."""
     if values.dtype == dtype:
         return values.copy()
