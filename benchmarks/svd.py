@@ -1,4 +1,4 @@
-"""`linalg.svd` beside SciPy's `svds` and LAPACK, on a language model's weights and on sparse text."""
+"""`linalg.svd` beside SciPy's `svds` and LAPACK, on GPT-2's weights and on sparse text."""
 
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +19,7 @@ COUNTS = (16, 128)
 
 
 def gpt2_weights() -> list[Any]:
-    """The eight matrices of layers 0 and 6 of GPT-2 (Radford and others 2019): 768 × 768 to 3,072."""
+    """The eight matrices of layers 0 and 6 of GPT-2, of 768 × 768 to 768 × 3,072."""
     parts = ("attn.c_attn", "attn.c_proj", "mlp.c_fc", "mlp.c_proj")
     with safe_open(hf_hub_download("openai-community/gpt2", "model.safetensors"), "np") as file:
         return [file.get_tensor(f"h.{layer}.{part}.weight") for layer in (0, 6) for part in parts]

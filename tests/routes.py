@@ -50,7 +50,7 @@ CONTAINERS = {
 }
 
 
-# The planner takes these shortcuts only on large inputs, so the tests impose them.
+# The planner takes these plans only on large inputs, so the tests impose them.
 PLANS = {"": None, "int16": (16, False), "float32": (32, False), "drift": (64, True)}
 
 

@@ -11,17 +11,19 @@ namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
 
-// Lanczos with shortcuts. If their error is too large, it finishes in float64 from what it found.
+// Lanczos in mixed precision. If the error of that is too large, a second run finishes in float64
+// from the vectors of the first.
 std::optional<Solution> by_lanczos(Problem& problem, double budget) {
   const View<const double> init = problem.request.init;
-  const Shortcuts shortcuts{fastest_precision(problem), allowed_drift(problem)};
+  const Approximations approximations{fastest_precision(problem), allowed_drift(problem)};
   const Index width = plan_lanczos(problem).width;
   problem.require_memory(8.0 * problem.n * basis_capacity(problem, problem.wanted({}), width));
   const Start start = init.cols() > 0 ? Start::from(init) : Start::random(width);
-  std::optional<Solution> found = block_lanczos(problem, start, shortcuts, {budget});
-  if (!found || (shortcuts.precision == Precision::float64 && shortcuts.drift == 0)) return found;
+  std::optional<Solution> found = block_lanczos(problem, start, approximations, {budget});
+  if (!found || (approximations.precision == Precision::float64 && approximations.drift == 0))
+    return found;
 
-  refine(problem, *found, shortcuts.precision);
+  refine(problem, *found, approximations.precision);
   problem.history.pop_back();
   problem.record(found->estimates);
   if (problem.meets_tol(found->estimates) || problem.iterations_left() <= 0) return found;

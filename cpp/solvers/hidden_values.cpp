@@ -7,20 +7,20 @@ namespace hebbpca {
 namespace {
 
 constexpr double chance_of_a_miss = 1e-6;  // for each eigenvalue
-constexpr Index most_probes = 8;           // start vectors that are followed; more gain little
+constexpr Index most_followed = 8;         // start vectors that are followed; more gain little
 
 // √n·qᵀu has a density of at most this: that of a cube's largest slice (Ball 1986) for uniform
 // entries, and a little above the normal one.
 constexpr double highest_density = 0.41;
 
-// The length that √n·Q₁ᵀu, with m entries, falls short of with the chance of a miss.
-double unlucky_length(Index m) {
+// For m random start vectors, √n·‖Q₁ᵀu‖ is below this with a probability of `chance_of_a_miss`.
+double least_likely_overlap(Index m) {
   const double unit_ball = std::pow(std::numbers::pi, m / 2.0) / std::tgamma(m / 2.0 + 1);
   return std::pow(chance_of_a_miss / unit_ball, 1.0 / m) / highest_density;
 }
 
-// A·entries·diag(1/(μ − θ))·leaksᵀ
-Matrix<double> through(In<double> A, const Cycle& cycle, double value) {
+// A·entries·diag(1/(μ − θ))·residualsᵀ, which is A times one cycle's factor of G
+Matrix<double> times_cycle(In<double> A, const Cycle& cycle, double value) {
   Matrix<double> along(A.rows(), cycle.entries.cols()), result(A.rows(), cycle.residuals.rows());
   multiply(A, cycle.entries.row_range(0, A.cols()), along);
   for (Index j = 0; j < along.cols(); ++j)
@@ -32,24 +32,26 @@ Matrix<double> through(In<double> A, const Cycle& cycle, double value) {
 }  // namespace
 
 HiddenValues::HiddenValues(Index n, Index width)
-    : n_(n), probes_(std::min(width, most_probes)), unlucky_reach_(unlucky_length(probes_)) {}
+    : n_(n),
+      followed_(std::min(width, most_followed)),
+      least_likely_overlap_(least_likely_overlap(followed_)) {}
 
 void HiddenValues::restart_after(Cycle ended) { earlier_.push_back(std::move(ended)); }
 
-double HiddenValues::reach(double value, const Cycle& latest) const {
-  Matrix<double> G(probes_, probes_);
-  for (Index i = 0; i < probes_; ++i) G(i, i) = std::sqrt(n_);
+double HiddenValues::overlap_bound(double value, const Cycle& latest) const {
+  Matrix<double> G(followed_, followed_);
+  for (Index i = 0; i < followed_; ++i) G(i, i) = std::sqrt(n_);
   for (const Cycle& cycle : earlier_) {
     if (cycle.residuals.rows() == 0) return 0;  // its basis spanned the whole space
-    G = through(G, cycle, value);
+    G = times_cycle(G, cycle, value);
   }
   if (latest.residuals.rows() == 0) return 0;
-  G = through(G, latest, value);
+  G = times_cycle(G, latest, value);
   return norm(G.data(), G.size());
 }
 
 bool HiddenValues::rules_out(double value, const Cycle& latest) const {
-  return reach(value, latest) <= unlucky_reach_;
+  return overlap_bound(value, latest) <= least_likely_overlap_;
 }
 
 // ‖G‖ rises towards each Ritz value, so it is tested at the ends of each stretch between margins.
@@ -62,10 +64,10 @@ bool HiddenValues::rules_out_all(const Vector& margins, const Cycle& latest) con
   return rules_out(values[0] + margins[0], latest);
 }
 
-// One eigenvector has a part of about √(m/n) along m start vectors, and a blend of many has more.
-bool HiddenValues::may_blend(const Vector& margins, const Cycle& latest) const {
-  const double longest_part = std::sqrt(probes_) + 3;  // √n times; 1 in 10⁵ is longer
-  const Index k = std::ssize(margins), near = std::min(k + probes_, latest.residuals.cols());
+// One eigenvector has a part of about √(m/n) along m start vectors, and a mixture of many has more.
+bool HiddenValues::may_mix_eigenvectors(const Vector& margins, const Cycle& latest) const {
+  const double longest_part = std::sqrt(followed_) + 3;  // √n times; 1 in 10⁵ is longer
+  const Index k = std::ssize(margins), near = std::min(k + followed_, latest.residuals.cols());
   Vector residuals(near);
   for (Index j = 0; j < near; ++j)
     residuals[j] = norm(latest.residuals.col(j), latest.residuals.rows());
@@ -75,8 +77,9 @@ bool HiddenValues::may_blend(const Vector& margins, const Cycle& latest) const {
     double squares = 0;
     for (Index j = 0; j < near; ++j)
       squares += std::pow(residuals[j] / (value - latest.values[j]), 2);
-    const double reach_if_single = longest_part * std::sqrt(squares);
-    if (reach(value, latest) > std::max(unlucky_reach_, reach_if_single)) return true;
+    const double overlap_if_single = longest_part * std::sqrt(squares);
+    if (overlap_bound(value, latest) > std::max(least_likely_overlap_, overlap_if_single))
+      return true;
   }
   return false;
 }

@@ -29,21 +29,22 @@ class HiddenValues {
   // G is the product of the cycles' own. A restart keeps Q, which the next cycle begins with.
   void restart_after(Cycle ended);
 
-  // Whether an eigenvalue at μ would have shown itself, unless the start was very unlucky.
+  // Whether an eigenvalue at μ is improbable: the random start would have to be almost
+  // orthogonal to its eigenvector.
   bool rules_out(double value, const Cycle& latest) const;
 
   // Whether that holds everywhere above the last of the leading Ritz values, outside their margins.
   bool rules_out_all(const Vector& margins, const Cycle& latest) const;
 
-  // Whether one of the leading Ritz vectors blends many eigenvectors, whose values may lie further
-  // than its margin above its own.
-  bool may_blend(const Vector& margins, const Cycle& latest) const;
+  // Whether one of the leading Ritz vectors is a mixture of many eigenvectors, some of which may
+  // have values more than its margin above its own.
+  bool may_mix_eigenvectors(const Vector& margins, const Cycle& latest) const;
 
  private:
-  double reach(double value, const Cycle& latest) const;  // √n·‖G(μ)‖
+  double overlap_bound(double value, const Cycle& latest) const;  // √n·‖G(μ)‖
 
-  Index n_, probes_;
-  double unlucky_reach_;
+  Index n_, followed_;
+  double least_likely_overlap_;
   std::vector<Cycle> earlier_;
 };
 

@@ -7,12 +7,13 @@
 
 namespace hebbpca {
 
-KrylovBasis::KrylovBasis(Problem& problem, const Start& start, Index capacity, Shortcuts shortcuts)
+KrylovBasis::KrylovBasis(Problem& problem, const Start& start, Index capacity,
+                         Approximations approximations)
     : problem_(problem),
       algebra_(problem.capabilities.basis_holder != nullptr
                    ? problem.capabilities.basis_holder->block_algebra(problem.workers)
                    : host_algebra(problem.data, problem.workers)),
-      shortcuts_(shortcuts),
+      approximations_(approximations),
       next_(start.width),
       first_block_{0, start.width},
       V_(algebra_->allocate(start.width)) {
@@ -20,7 +21,7 @@ KrylovBasis::KrylovBasis(Problem& problem, const Start& start, Index capacity, S
   if (given > 0) algebra_->upload(start.given, V_.col_range(0, given));
   if (given < next_) algebra_->randomize(V_.col_range(given, next_ - given), problem.random);
   algebra_->orthonormalize(V_, V_.col_range(0, 0), problem.random);
-  if (shortcuts.drift > 0) sketch_ = algebra_->allocate(2);
+  if (approximations.drift > 0) sketch_ = algebra_->allocate(2);
   clear_sketch();
   reserve(capacity);
 }
@@ -42,7 +43,7 @@ void KrylovBasis::extend() {
   const Range added{size_, next_};
   const Block newest = V_.col_range(added.first, added.count);
   problem_.count_pass();
-  const Block R = algebra_->hebbian(newest, shortcuts_.precision);
+  const Block R = algebra_->hebbian(newest, approximations_.precision);
   size_ = added.end();
   next_ = std::min(next_, problem_.n - size_);
 
@@ -55,7 +56,8 @@ void KrylovBasis::extend() {
   coupled_ = added.first;
 }
 
-// Writes the next Q. R has a part along the `recent` columns of V alone, and C has a row for each.
+// Factors R = VC + QB, and writes Q. In exact arithmetic R is orthogonal to all but the `recent`
+// columns of V, so C has a row for those alone.
 Factors KrylovBasis::factor(const Block& R, Range recent) {
   const Block Q = V_.col_range(size_, next_);
   if (next_ == R.cols()) {
@@ -72,15 +74,15 @@ Factors KrylovBasis::factor(const Block& R, Range recent) {
   return found;
 }
 
-// Rounding gives Q a part along the older blocks, which grows with each step. Removing it reads
-// all of V twice, so it waits until the sketch shows too much. The next block inherits the part
-// of the one before, and is cleaned too.
+// Partial reorthogonalization. Rounding gives Q a part along the older blocks, which grows with
+// each step. Removing it reads all of V twice, so that is done only when the sketch shows a part
+// above the allowed drift. The recurrence passes that part on, so the next block is treated too.
 void KrylovBasis::orthonormalize_next(const Block& Q) {
   const bool follows_drift = std::exchange(has_drifted_, false);
   if (sketch_.cols() > 0 && !follows_drift) {
     algebra_->orthonormalize(Q, V_.col_range(0, 0), problem_.random);
     const Vector overlaps = column_norms(algebra_->inner_products(sketch_, Q));
-    has_drifted_ = std::ranges::max(overlaps) > shortcuts_.drift;
+    has_drifted_ = std::ranges::max(overlaps) > approximations_.drift;
     if (!has_drifted_) return;
   }
   algebra_->orthonormalize(Q, V_.col_range(0, size_), problem_.random);
@@ -124,7 +126,8 @@ Cycle KrylovBasis::cycle(const Eigenpairs& ritz) const {
 
 Matrix<double> KrylovBasis::vectors(const Eigenpairs& ritz, Index count) const {
   Block found = algebra_->combinations(V_.col_range(0, size_), ritz.vectors.col_range(0, count));
-  if (shortcuts_.drift > 0) algebra_->orthonormalize(found, found.col_range(0, 0), problem_.random);
+  if (approximations_.drift > 0)
+    algebra_->orthonormalize(found, found.col_range(0, 0), problem_.random);
   return algebra_->download(std::move(found));
 }
 

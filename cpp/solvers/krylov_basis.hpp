@@ -10,10 +10,11 @@
 
 namespace hebbpca {
 
-// Accuracy that a run may trade for speed. What it trades is added to the reported errors.
-struct Shortcuts {
+// The ways in which a run may be less exact, and faster. Their errors are added to the residuals.
+struct Approximations {
   Precision precision = Precision::float64;
-  double drift = 0;  // how far V may be from orthogonal (Simon 1984)
+  // The loss of orthogonality that V may have before it is reorthogonalized (Simon 1984)
+  double drift = 0;
 };
 
 // The first block: the vectors that are given, and then random ones.
@@ -27,7 +28,7 @@ struct Start {
 
 class KrylovBasis {
  public:
-  KrylovBasis(Problem& problem, const Start& start, Index capacity, Shortcuts shortcuts);
+  KrylovBasis(Problem& problem, const Start& start, Index capacity, Approximations approximations);
 
   Index size() const { return size_; }
   bool is_complete() const { return next_ == 0; }  // V spans the whole space
@@ -44,7 +45,7 @@ class KrylovBasis {
   // ‖SVy − θVy‖ = ‖BEᵀy‖, for the first `count` of them.
   Estimates estimates(const Eigenpairs& ritz, Index count) const;
 
-  // What the Ritz pairs say of the block that V began with, at the start or the last restart.
+  // What the test for hidden eigenvalues needs to know of the steps since the last restart.
   Cycle cycle(const Eigenpairs& ritz) const;
 
   Matrix<double> vectors(const Eigenpairs& ritz, Index count) const;
@@ -61,13 +62,15 @@ class KrylovBasis {
 
   Problem& problem_;
   std::unique_ptr<BlockAlgebra> algebra_;
-  Shortcuts shortcuts_;
+  Approximations approximations_;
   Index capacity_ = 0, size_ = 0, next_;
   Range first_block_;
-  Index coupled_ = 0;  // the first column of V that SQ has a part along
+  Index coupled_ = 0;  // SQ is orthogonal to the columns of V before this one
   Block V_;            // V, and then Q
   Matrix<double> T_, B_;
-  Block sketch_;  // a few random combinations of V's columns, if drift is allowed
+  // A few random combinations of V's columns, if drift is allowed. Their products with Q estimate
+  // VᵀQ at a small part of its cost.
+  Block sketch_;
   bool has_drifted_ = false;
 };
 

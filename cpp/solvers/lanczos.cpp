@@ -12,10 +12,11 @@ namespace {
 // full.
 class LanczosRun {
  public:
-  LanczosRun(Problem& problem, const Start& start, Shortcuts shortcuts, const Limits& limits)
+  LanczosRun(Problem& problem, const Start& start, Approximations approximations,
+             const Limits& limits)
       : problem_(problem),
         request_(problem.request),
-        shortcuts_(shortcuts),
+        approximations_(approximations),
         limits_(limits),
         p_(start.width),
         k_(problem.wanted({})),
@@ -23,7 +24,7 @@ class LanczosRun {
         reached_tol_(request_.tol),
         has_random_start_(start.given.cols() == 0),
         hidden_(problem.n, p_),
-        basis_(problem, start, basis_capacity(problem, k_, p_), shortcuts) {}
+        basis_(problem, start, basis_capacity(problem, k_, p_), approximations) {}
 
   std::optional<Solution> run() {
     for (Index steps_to_take = 1;;) {
@@ -68,7 +69,7 @@ class LanczosRun {
     const Index found = std::min(k_, basis_.size());
     Estimates estimates = basis_.estimates(ritz, found);
     unconverged_ = k_ - count_converged(estimates);
-    for (Index i = 0; i < found; ++i) estimates.errors[i] += shortcut_error(ritz.values, i);
+    for (Index i = 0; i < found; ++i) estimates.errors[i] += approximation_error(ritz.values, i);
     problem_.record(estimates);
     if (is_under_ceiling(ritz))
       return Solution{.vectors = {}, .estimates = std::move(estimates), .searched = true};
@@ -78,7 +79,7 @@ class LanczosRun {
     // The test for hidden eigenvalues needs a random start, and products finer than its margin.
     const double last_margin = margins(ritz, hiding_margin(request_.tol)).back();
     const bool can_search =
-        has_random_start_ && shortcut_error(ritz.values, found - 1) < last_margin;
+        has_random_start_ && approximation_error(ritz.values, found - 1) < last_margin;
     const bool may_hide = can_search && may_end && may_hide_values(ritz, estimates);
     const bool converged = may_end && !may_hide;
     if (converged) reached_tol_ = target_tol_;
@@ -99,10 +100,10 @@ class LanczosRun {
   }
 
   // What float32 and the drift from orthogonality add to the error of the i-th pair.
-  double shortcut_error(const Vector& values, Index i) const {
+  double approximation_error(const Vector& values, Index i) const {
     const double largest = std::abs(values[0]), value = std::abs(values[i]);
-    return problem_.capabilities.rounding_error(shortcuts_.precision, largest, value).usual +
-           16 * shortcuts_.drift * largest;
+    return problem_.capabilities.rounding_error(approximations_.precision, largest, value).usual +
+           16 * approximations_.drift * largest;
   }
 
   // For each wanted Ritz value, a share of it, but no less than float64 can resolve. A known trace
@@ -119,7 +120,7 @@ class LanczosRun {
     if (problem_.exhausts_trace(estimates)) return false;
     const Cycle cycle = basis_.cycle(ritz);
     return !hidden_.rules_out_all(margins(ritz, hiding_margin(request_.tol)), cycle) ||
-           hidden_.may_blend(margins(ritz, request_.tol), cycle);
+           hidden_.may_mix_eigenvectors(margins(ritz, request_.tol), cycle);
   }
 
   bool is_under_ceiling(const Eigenpairs& ritz) const {
@@ -132,18 +133,19 @@ class LanczosRun {
     Index converged = 0;
     for (Index i = 0; i < std::ssize(estimates.values); ++i) {
       const double allowed = std::max(target_tol_ * std::abs(estimates.values[i]), problem_.zero);
-      const double unseen = shortcut_error(estimates.values, i);
-      // If the shortcuts' error takes most of what is allowed, more steps cannot prove the pair.
-      // The run then stops at a small part of that error, and refinement measures it in float64.
+      const double rounding = approximation_error(estimates.values, i);
+      // If the approximations' error takes most of what is allowed, more steps cannot prove the
+      // pair. The run then stops at a small part of that error, and refinement measures it in
+      // float64.
       const double target =
-          unseen < 0.8 * allowed ? allowed - unseen : std::max(allowed / 2, unseen / 64);
+          rounding < 0.8 * allowed ? allowed - rounding : std::max(allowed / 2, rounding / 64);
       converged += estimates.errors[i] <= 0.999 * target ? 1 : 0;
     }
     return converged;
   }
 
   double step_cost() const {
-    return lanczos_step_cost(problem_, p_, basis_.size(), shortcuts_.precision);
+    return lanczos_step_cost(problem_, p_, basis_.size(), approximations_.precision);
   }
 
   // A test solves T, which can cost more than a step. A step adds p basis vectors, so at most p
@@ -169,7 +171,7 @@ class LanczosRun {
 
   Problem& problem_;
   const Request& request_;
-  Shortcuts shortcuts_;
+  Approximations approximations_;
   Limits limits_;
   Index p_, k_;  // the width of a block, and the number of pairs wanted
   Index steps_ = 0, unconverged_ = 0;
@@ -181,10 +183,10 @@ class LanczosRun {
 
 }  // namespace
 
-std::optional<Solution> block_lanczos(Problem& problem, const Start& start, Shortcuts shortcuts,
-                                      const Limits& limits) {
+std::optional<Solution> block_lanczos(Problem& problem, const Start& start,
+                                      Approximations approximations, const Limits& limits) {
   for (Start block = start;;) {
-    LanczosRun lanczos(problem, block, shortcuts, limits);
+    LanczosRun lanczos(problem, block, approximations, limits);
     std::optional<Solution> found = lanczos.run();
     if (!found || !lanczos.may_hide_copies(found->estimates.values)) return found;
     const Index k = found->vectors.cols(), p = std::min(2 * block.width, k);

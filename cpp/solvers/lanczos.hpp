@@ -17,9 +17,10 @@ struct Limits {
 };
 
 // From a random start, the iteration goes on until a missed eigenvalue is improbable, and it widens
-// the block if eigenvalues repeat. With shortcuts, it stops when their error hides further
-// progress.
+// the block if eigenvalues repeat. With approximations, it stops once their error is most of what
+// is left of the residuals.
 std::optional<Solution> block_lanczos(Problem& problem, const Start& start,
-                                      Shortcuts shortcuts = {}, const Limits& limits = {});
+                                      Approximations approximations = {},
+                                      const Limits& limits = {});
 
 }  // namespace hebbpca

@@ -15,7 +15,8 @@ namespace hebbpca {
 
 enum class Solver { automatic, hebb, oja, sanger, lanczos, exact };
 
-// The shortcuts that a test imposes, where the planner would not take them on so small an input.
+// The approximations that a test imposes, where the planner would not take them on so small an
+// input.
 struct ForcedPlan {
   Precision precision;  // or the next finer one that the operator and the solver have
   bool may_drift;

@@ -42,10 +42,11 @@ Matrix<double> search_outside(Problem& problem, Solution& found) {
   const double float32_error =
       search.capabilities.rounding_error(Precision::float32, ceiling, ceiling).worst;
   const bool float32_suffices = float32_error < request.tol * ceiling;
-  const Shortcuts shortcuts{float32_suffices ? fastest_precision(search) : Precision::float64};
+  const Approximations approximations{float32_suffices ? fastest_precision(search)
+                                                       : Precision::float64};
   const Start start = Start::random(std::min(search_width, problem.n));
   const Solution largest =
-      block_lanczos(search, start, shortcuts, {.ceiling = ceiling}).value_or(Solution());
+      block_lanczos(search, start, approximations, {.ceiling = ceiling}).value_or(Solution());
   problem.passes += search.passes;
 
   const double value = largest.estimates.values[0];

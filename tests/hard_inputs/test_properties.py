@@ -80,10 +80,12 @@ def test_the_answer_is_right_or_is_said_to_be_wrong(X, route, center, scale, wei
     # stream's, and puts a column's scale off by the share δ/σ.
     delta = 2.0**-51 * np.linalg.norm(np.abs(X.astype(float)).max(axis=0) / truth.scale)
     trace = truth.values.sum()
-    blur = delta**2 + delta * (trace if scale else route.is_stream * trace**0.5)
-    assert_allclose(model.explained_variance_, truth.values[:k], rtol=10 * tol, atol=floor + blur)
+    input_error = delta**2 + delta * (trace if scale else route.is_stream * trace**0.5)
+    assert_allclose(
+        model.explained_variance_, truth.values[:k], rtol=10 * tol, atol=floor + input_error
+    )
     assert_orthonormal(model.components_, 11 * tol)
-    if not is_single and blur < floor / 4:
+    if not is_single and input_error < floor / 4:
         assert truth.residuals(model, tol).max() < 2 * tol
 
 

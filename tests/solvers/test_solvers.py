@@ -129,7 +129,7 @@ def test_each_solver_against_an_svd(solver, shape):
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("ratio", [0.9, 0.78, 0.6, 0.3])
 @pytest.mark.parametrize("shape", [(3000, 400), (400, 3000)])
-def test_float32_products_never_flatter_the_residual(solver, dtype, ratio, shape):
+def test_float32_products_never_understate_the_residual(solver, dtype, ratio, shape):
     X = decaying(*shape, ratio).astype(dtype)
     model = HebbianPCA(12, solver=solver, tol=1e-4, n_threads=1).fit(X.astype("f8"))
     assert model.residuals_.max() <= 1e-4
@@ -213,7 +213,7 @@ def test_auto_follows_the_shape_and_the_cost_of_a_pass():
 
 @pytest.mark.parametrize("tol", [1e-4, 1e-8])
 @pytest.mark.parametrize(("ratio", "rank"), [(1.0, 400), (0.97, 400), (0.6, 400), (0.9, 12)])
-def test_a_basis_that_may_drift_never_flatters_the_residual(ratio, rank, tol):
+def test_a_basis_that_may_drift_never_understates_the_residual(ratio, rank, tol):
     X = scipy.sparse.diags(ratio ** np.arange(400) * (np.arange(400) < rank)) @ scipy.sparse.random(
         400, 6000, 0.01, random_state=0
     )

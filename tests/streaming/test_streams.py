@@ -131,7 +131,7 @@ def test_a_turning_component_is_tracked_and_never_flips(solver, half_life, size)
 
 @pytest.mark.parametrize("scale", [False, True])
 def test_signs_hold_between_solves_of_a_wide_covariance(scale):
-    """The axis turns one and a half times while the landmark only follows it."""
+    """The axis turns one and a half times while the reference for signs only follows it."""
     angles = np.linspace(0, 3 * np.pi, 9000)[:, None]
     axis = np.repeat(np.hstack([np.cos(angles), np.sin(angles)]), 150, axis=1) / np.sqrt(150)
     X = 20 * gaussian(9000, 1, 1) * axis + gaussian(9000, 300)

@@ -16,8 +16,8 @@ _SMALLEST_TOL = 1e-100  # so that dividing by it cannot overflow
 _HARMFUL_TO_A_SINGULAR_VALUE = 1e-8  # of σ²: the default tol, where a variance takes 1e-5
 
 
-# Tests set this to impose shortcuts that the planner takes only on large inputs. It is the bits of
-# the roughest arithmetic (16, 32 or 64), and whether Lanczos's basis may drift from orthogonal.
+# Tests set this to force a plan that the planner takes only on large inputs. It is the bits of the
+# roughest arithmetic (16, 32 or 64), and whether Lanczos's basis may drift from orthogonal.
 forced_plan: tuple[int, bool] | None = None
 
 

@@ -5,7 +5,7 @@ from scipy import linalg
 
 from hebbpca._common.types import Array
 
-# The ordinary SVD blurs each column by rounding of the longest. Up to here that leaves 12 digits.
+# The ordinary SVD errs by ε times the longest column. Up to this ratio that leaves 12 digits.
 _MILD_SPREAD = 1e3
 
 
@@ -20,7 +20,7 @@ def graded_svd(
     """U, s and Vᵀ, without the directions that are only rounding.
 
     Column j is taken to be wrong by `noise` times `scales[j]`, which by default is its length. So a
-    short column is neither cut off nor blurred on account of a long one.
+    short column is neither cut off nor made less accurate on account of a long one.
     """
     scales = column_lengths(matrix) if scales is None else scales
     used = scales > 0
