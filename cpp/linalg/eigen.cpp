@@ -7,6 +7,7 @@
 
 #include "linalg/symmetric_kernels.hpp"
 #include "linalg/tall.hpp"
+#include "linalg/tridiagonal.hpp"
 #include "solvers/planning/tuning.hpp"
 
 namespace hebbpca {
@@ -125,11 +126,9 @@ Eigenpairs leading_eigenpairs(Workers& workers, Matrix<double> A,
     return pairs;
   }
   const Reduction T = tridiagonalize(workers, A);
-  const auto pairs = std::make_shared<Eigenpairs>();
-  run_abandonable([pairs, T] { *pairs = tridiagonal_eigenpairs(T.diagonal, T.off_diagonal); });
-  pairs->vectors.keep_columns(std::min(count(pairs->values), A.cols()));
-  reflect_back(workers, A, T.taus, pairs->vectors);
-  return std::move(*pairs);
+  Eigenpairs pairs = tridiagonal_eigenpairs(workers, T.diagonal, T.off_diagonal, count);
+  reflect_back(workers, A, T.taus, pairs.vectors);
+  return pairs;
 }
 
 }  // namespace hebbpca
