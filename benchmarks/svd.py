@@ -41,19 +41,24 @@ def for_each(solver: Callable[[Any, int], Any], matrices: list[Any], k: int) -> 
     return [solver(A, k) for A in matrices]
 
 
+def loosest_svds(matrices: list[Any], k: int) -> Callable[[Any, int], Any]:
+    """`svds` squares its tol, and often does far better. This is the loosest that meets ours."""
+    for tol in (0.1, 0.05, 0.02, 0.01):
+        solver = partial(svds, tol=tol, random_state=0)
+        if all(residual(A, solver(A, k)) <= TOL for A in matrices):
+            break
+    return solver
+
+
 def main() -> None:
     print_header("SVD to 1e-4", "data", "k", "solver", "seconds", "residual", "÷ hebbpca's time")
-    solvers = {
-        "hebbpca": partial(svd, tol=TOL),
-        "svds": partial(svds, tol=TOL**0.5, random_state=0),  # it squares its tol
-    }
     for name, matrices, peers in [
         ("GPT-2", gpt2_weights(), {"LAPACK": by_lapack}),
         ("sparse", [workloads.sparse()], {}),
     ]:
         for k in COUNTS:
-            all_solvers = solvers | peers
-            results = race({s: partial(for_each, f, matrices, k) for s, f in all_solvers.items()})
+            solvers = {"hebbpca": partial(svd, tol=TOL), "svds": loosest_svds(matrices, k)} | peers
+            results = race({s: partial(for_each, f, matrices, k) for s, f in solvers.items()})
             for solver, (seconds, found) in results.items():
                 worst = max(map(residual, matrices, found))
                 print_row([name, k, solver, seconds, worst, seconds / results["hebbpca"].seconds])

@@ -35,6 +35,19 @@ void multiply_in_strips(In<double> A, In<double> B, View<double> C, double beta)
   });
 }
 
+// C = VᵀW, on one thread
+void set_inner_products(In<double> V, In<double> W, View<double> C, bool by_thin_kernels) {
+  set_to_zero(C);
+  if (by_thin_kernels)
+    for_each_strip({0, V.cols()}, thin_tile_rows, [&](Index first, Index count) {
+      thin_forward<double>(V.col_range(first, count).t(), {}, W, C.row_range(first, count));
+    });
+  else
+    for_each_strip({0, V.rows()}, rows_per_strip(W.cols()), [&](Index first, Index count) {
+      multiply_in_strips(V.row_range(first, count).t(), W.row_range(first, count), C, 1);
+    });
+}
+
 }  // namespace
 
 void set_to_zero(View<double> W) {
@@ -86,22 +99,22 @@ Matrix<double> side_by_side(In<double> A, In<double> B) {
 }
 
 Matrix<double> inner_products(Workers& workers, In<double> V, In<double> W) {
+  const double flops = work_of(V, W.cols());
+  if (2 * V.cols() > V.rows()) {  // V is not tall, so its columns are shared out
+    auto products = Matrix<double>::uninitialized(V.cols(), W.cols());
+    workers.split(V.cols(), flops, [&](Range cols) {
+      set_inner_products(V.col_range(cols.first, cols.count), W,
+                         products.row_range(cols.first, cols.count), is_thin(W));
+    });
+    return products;
+  }
   // Each part has its own sum, so none gets fewer rows than that sum has columns.
-  const int n_parts =
-      workers.parts_for(work_of(V, W.cols()), V.rows() / std::max<Index>(W.cols(), 64));
+  const int n_parts = workers.parts_for(flops, V.rows() / std::max<Index>(W.cols(), 64));
   return workers.reduce_arrays(n_parts, V.cols() * W.cols(), [&](int part) {
     const Range rows = share_of(V.rows(), part, n_parts, 16);
     auto sum = Matrix<double>::uninitialized(V.cols(), W.cols());
-    set_to_zero(sum);
-    if (is_thin(W))
-      for_each_strip({0, V.cols()}, thin_tile_rows, [&](Index first, Index count) {
-        thin_forward<double>(V.row_range(rows.first, rows.count).col_range(first, count).t(), {},
-                             W.row_range(rows.first, rows.count), sum.row_range(first, count));
-      });
-    else
-      for_each_strip(rows, rows_per_strip(W.cols()), [&](Index first, Index count) {
-        multiply_in_strips(V.row_range(first, count).t(), W.row_range(first, count), sum, 1);
-      });
+    set_inner_products(V.row_range(rows.first, rows.count), W.row_range(rows.first, rows.count),
+                       sum, is_thin(W));
     return sum;
   });
 }
