@@ -1,6 +1,7 @@
 // The exponential of a whole register, for the *_kernels.cpp files alone.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <numbers>
@@ -16,7 +17,17 @@ struct Exponential {
   Pack<T> power, excess;
 };
 
-// For x ≤ 0: x = n·ln 2 + r with |r| ≤ ½ ln 2, and a Taylor series for eʳ − 1.
+// 1/k!, for k below `count`
+template <class T, int count>
+constexpr std::array<T, count> inverse_factorials() {
+  std::array<T, count> inverses{};
+  double factorial = 1;
+  for (int k = 0; k < count; factorial *= ++k) inverses[k] = static_cast<T>(1 / factorial);
+  return inverses;
+}
+
+// For an x whose eˣ does not overflow: x = n·ln 2 + r with |r| ≤ ½ ln 2, and a Taylor series for eʳ
+// − 1.
 template <class T>
 inline Exponential<T> exponential(Pack<T> x) {
   using Limits = std::numeric_limits<T>;
@@ -31,8 +42,9 @@ inline Exponential<T> exponential(Pack<T> x) {
   x = x < lowest ? broadcast(lowest) : x;
   const Pack<T> rounded = x * std::numbers::log2e_v<T> + rounder, n = rounded - rounder;
   const Pack<T> r = x - n * ln2_high - n * ln2_low;
-  Pack<T> series = broadcast(T{1});
-  for (int k = degree; k > 1; --k) series = 1 + series * (r * (T{1} / k));
+  constexpr std::array coefficients = inverse_factorials<T, degree + 1>();
+  Pack<T> series = broadcast(coefficients[degree]);
+  for (int k = degree - 1; k > 0; --k) series = series * r + coefficients[k];
   return {reinterpret_cast<Pack<T>>(reinterpret_cast<Bits>(rounded) << fraction_bits), series * r};
 }
 
