@@ -129,7 +129,7 @@ def test_names():
         "save",
     ]
     assert rules.__all__ == ["Hebb", "Oja", "Perceptron", "Sanger"]
-    assert decomposition.__all__ == ["PCA", "IncrementalPCA", "TruncatedSVD"]
+    assert decomposition.__all__ == ["PCA", "IncrementalPCA", "KernelPCA", "TruncatedSVD"]
     assert analysis.__all__ == [
         "Monitor",
         "loadings",

@@ -21,6 +21,7 @@ void bind_stream_moments(py::module_& module);
 void bind_streams(py::module_& module);
 void bind_calls(const py::module_& module);
 void bind_network(py::module_ module);
+void bind_similarities(py::module_ module);
 
 }  // namespace hebbpca::bindings
 
@@ -62,4 +63,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_streams(module);
   bindings::bind_calls(module.def_submodule("calls"));
   bindings::bind_network(module.def_submodule("network"));
+  bindings::bind_similarities(module.def_submodule("similarity"));
 }

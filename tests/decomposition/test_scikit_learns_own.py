@@ -1,4 +1,4 @@
-"""scikit-learn's installed tests of its three classes, with only the import rebound."""
+"""scikit-learn's installed tests of its four classes, with only the import rebound."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-MODULES = ["test_pca", "test_truncated_svd", "test_incremental_pca"]
+MODULES = ["test_pca", "test_truncated_svd", "test_incremental_pca", "test_kernel_pca"]
 RUNNER = """
 import sys, pytest, sklearn.decomposition, hebbpca.decomposition
 for name in hebbpca.decomposition.__all__:
@@ -24,6 +24,7 @@ ITS_INTERNALS = "has no attribute '_fit_svd_solver'"
 EXCEPTIONS = {
     "test_sparse_pca_solver_error": WE_ACCEPT_IT,  # sparse rows with "full" or "randomized"
     "test_incremental_pca_sparse": WE_ACCEPT_IT,  # sparse rows in partial_fit, its last step
+    "test_precomputed_kernel_not_psd": WE_ACCEPT_IT,  # "randomized", with a large negative value
     "test_incremental_pca_validation": OUR_WORDING,  # of more components than columns
     "test_pca_svd_solver_auto": ITS_INTERNALS,  # the method that "auto" chose
 }

@@ -18,6 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 from hebbpca import HebbianPCA, StreamingPCA
+from hebbpca.decomposition import KernelPCA
 from oracles import B, decaying, gaussian
 from routes import in_batches
 
@@ -91,8 +92,9 @@ ENDLESS = {"tol": 0, "max_iter": 10**9, "n_threads": 2}
         (HebbianPCA(solver="exact"), lambda: scipy.sparse.random(4001, 4000, 1e-3, random_state=0)),
         (StreamingPCA(2), lambda: np.broadcast_to(B[0], (10**11, 3))),
         (StreamingPCA(2, solver="sanger"), lambda: iter(lambda: [B[0]], None)),
+        (KernelPCA(2, kernel="rbf"), lambda: gaussian(300_000, 2)),
     ],
-    ids=["rule", "lanczos", "batches", "moments", "eigenvalues", "stream", "generator"],
+    ids=["rule", "lanczos", "batches", "moments", "eigenvalues", "stream", "generator", "kernel"],
 )
 def test_ctrl_c_is_answered_within_a_second(model, rows):
     X, before, sent = rows(), pickle.dumps(model), []

@@ -69,10 +69,11 @@ class Method:
     def solve(self, rows: Rows, moments: Moments, count: Any, *, center: bool = True) -> Solved:
         """Variances are divided by N − 1 if the rows are centred, and by N if not."""
         dtype = model_dtype(rows)
-        # With no seed, scikit-learn's exact methods repeat, and leave NumPy's generator alone.
-        seed = draw_seed(0 if self.random_state is None else self.random_state)
         options = Options(
-            *check_wanted(count), tol=self._residual(dtype), seed=seed, singular_values=not center
+            *check_wanted(count),
+            tol=self.residual(dtype),
+            seed=self.seed(),
+            singular_values=not center,
         )
         options.check_width(rows.n_features)
         options = options.for_rows(moments.rows, rows.n_features, dtype)
@@ -93,7 +94,11 @@ class Method:
             report.vectors,
         )
 
-    def _residual(self, dtype: Any) -> float:
+    def seed(self) -> int:
+        """With no seed, scikit-learn's exact methods repeat, and leave NumPy's generator alone."""
+        return draw_seed(0 if self.random_state is None else self.random_state)
+
+    def residual(self, dtype: Any) -> float:
         """0 is the default of `HebbianPCA`, far finer than scikit-learn's randomized method."""
         finest = _FINEST_FLOAT32 if dtype == FLOAT32 else _FINEST_FLOAT64
         if self.name in ("full", "covariance_eigh") or (self.name == "arpack" and self.tol == 0):

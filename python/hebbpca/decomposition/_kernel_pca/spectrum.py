@@ -1,0 +1,92 @@
+"""The leading eigenpairs of the centred kernel matrix JKJ, where J = I − 11ᵀ/N."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import norm
+
+from hebbpca._common.memory import memory_limit, require_memory
+from hebbpca._common.progress import Progress
+from hebbpca._common.types import Array
+from hebbpca._core import Solver, zero_level
+from hebbpca._core.similarity import Centred
+from hebbpca._pca.options import Options
+from hebbpca._pca.solving import Known, solve
+from hebbpca.decomposition._kernel_pca.kernels import Kernel, require_finite
+
+_EPSILON = 2.0**-52
+_N_PROBES = 3  # random vectors, whose products estimate a norm to within a factor of about 3
+_KEPT_SHARE = 0.4  # of the process's memory, that the lower triangle of K may take
+# Lanczos serves for up to a tenth of the pairs of a matrix of 160 rows or more, as in tuning.hpp.
+_FEWEST_ROWS_FOR_LANCZOS, _ROWS_PER_PAIR = 160, 10
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    values: Array  # 0 where rounding could account for them
+    vectors: Array
+    residuals: Array
+    converged: bool
+    means: Array | None = None  # of the columns of K, less the kernel's constant
+    is_limited_by_rounding: bool = False
+
+
+def leading_spectrum(kernel: Kernel, options: Options, n_threads: int) -> Spectrum:
+    n_rows, k = kernel.Y.shape[0], options.count
+    is_few = n_rows >= max(_FEWEST_ROWS_FOR_LANCZOS, _ROWS_PER_PAIR * k)
+    # Lanczos's basis has at least 2k vectors. The exact solver holds four matrices of K's size.
+    needed = 8.0 * n_rows * (3 * k if is_few else 4 * n_rows)
+    remedy = f"Set n_components, to {'fewer' if is_few else 'under a tenth of the rows'}."
+    require_memory(needed, f"Finding {k} components of {n_rows} rows", remedy)
+    room = _KEPT_SHARE * (memory_limit() - needed)
+    operator = Centred(kernel.among(), room, kernel.threads(n_threads))
+
+    with Progress("KernelPCA", verbose=None) as progress:
+        progress.watch(operator.passes_made)
+        means, size, uncentred_size = _measure(operator, options.seed)
+        operator.unit = unit = math.ldexp(1, math.frexp(size)[1])
+        rounding = _EPSILON * kernel.roundings * uncentred_size
+        known = Known(
+            trace=size / unit if size > rounding else 0,
+            is_trace_known=False,
+            is_definite=kernel.is_definite,
+            roundoff=rounding / size if size > rounding else None,
+        )
+        # Half of the tolerance is left for the rounding of K, which the solver does not see.
+        asked = replace(
+            options,
+            tol=options.tol / 2,
+            solver=Solver.lanczos if is_few else Solver.exact,
+            progress=progress.note_residual,
+        )
+        report = solve(operator, asked, known, n_threads)
+
+    values, zero = report.values * unit, zero_level(rounding / _EPSILON)
+    errors = report.residuals * np.maximum(np.abs(values), zero / asked.tol) + rounding
+    # A small eigenvalue is judged against the rounding of JKJ. What centring cancels is no excuse.
+    excused = min(2 * zero, max(1e-11, options.tol / 1000) * size)
+    residuals = errors / np.maximum(np.abs(values), max(excused / options.tol, 1e-300))
+    is_accurate = bool((residuals <= options.tol).all())
+    # The rounding of given entries is like a random matrix, of norm about ε·‖K‖/√N.
+    given_rounding = 2 * kernel.given_epsilon * uncentred_size / math.sqrt(n_rows)
+    return Spectrum(
+        np.where(np.abs(values) > given_rounding, values, 0),
+        report.vectors,
+        residuals,
+        converged=report.converged and is_accurate,
+        means=means,
+        is_limited_by_rounding=report.converged and not is_accurate,
+    )
+
+
+def _measure(operator: Centred, seed: int) -> tuple[Array, float, float]:
+    """One pass gives the columns' means, and estimates the Frobenius norms of JKJ and of K."""
+    n_rows = operator.n_features
+    W = np.random.default_rng(seed).standard_normal((n_rows, 1 + _N_PROBES))
+    W -= W.mean(axis=0)
+    W[:, 0] = 1 / n_rows
+    H = require_finite(operator.uncentred_times(W))
+    means, products = H[:, 0].copy(), H[:, 1:] / math.sqrt(_N_PROBES)
+    size = float(norm((products - products.mean(axis=0)).ravel()))
+    return means, size, math.hypot(norm(products.ravel()), math.sqrt(n_rows) * norm(means))
