@@ -50,6 +50,6 @@ def test_a_stretch_is_named(tmp_path, order):
 
 
 def test_a_stretch_ends_with_its_chromosome(tmp_path):
-    bed = write(tmp_path / "a.bed", with_an_inversion(np.s_[970:1070]), **LOCI)
+    bed = write(tmp_path / "a.bed", with_an_inversion(np.s_[990:1070]), **LOCI)
     with pytest.warns(UserWarning, match=r"rests on 70 variants at 2:1000-70000\."):
         GenotypePCA(6).fit(bed)

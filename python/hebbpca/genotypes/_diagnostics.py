@@ -1,5 +1,7 @@
 """Results that rest on too little: a few people, one stretch of a chromosome, or a few calls."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from hebbpca._common.types import Array
@@ -51,22 +53,22 @@ def warn_of_one_stretch(components: Array, variants: Variants) -> None:
     if len(order) == 0:
         return
     n_variants, findings = components.shape[1], []
-    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
+    edges = [*np.flatnonzero(np.diff(codes[order], prepend=-1)), len(order)]  # of the chromosomes
     # A stretch with a share s is at most s/5 of the variants, so one of 200 blocks holds over 2%.
     blocks = np.arange(0, len(order), 1 + n_variants // 200)
     for number, weights in enumerate(components, 1):
         shares = weights.take(order) ** 2
         if np.add.reduceat(shares, blocks).max() < 0.02:
             continue
-        run, excess = _heaviest_run(shares * n_variants - _OUTSTANDING_VARIANT, starts)
-        share, length = shares[run].sum(), len(shares[run])
-        if share > _SHARE_OF_A_STRETCH and excess > _LEAST_EXCESS and length >= _SHORTEST_STRETCH:
-            first, last = order[run][[0, -1]]
-            findings.append(
-                f"{share:.0%} of component {number} rests on {length} variants at "
-                f"{variants.chromosomes[first]}:{variants.positions[first]:.0f}-"
-                f"{variants.positions[last]:.0f}"
-            )
+        for start, end in pairwise(edges):
+            if (run := _stretch(shares[start:end], n_variants)) is not None:
+                stretch = order[start:end][run]
+                first, last = variants.positions[stretch[[0, -1]]]
+                findings.append(
+                    f"{shares[start:end][run].sum():.0%} of component {number} rests on "
+                    f"{len(stretch)} variants at {variants.chromosomes[stretch[0]]}:{first:.0f}-"
+                    f"{last:.0f}"
+                )
     if findings:
         warn(
             f"Some components rest on one stretch of a chromosome: {'; '.join(findings)}. They "
@@ -99,13 +101,12 @@ def warn_of_outlying_people(projected: Array, ids: Array, fitted: Array) -> None
         )
 
 
-def _heaviest_run(values: Array, starts: Array) -> tuple[slice, float]:
-    """The run of values with the largest sum, and that sum. No run crosses one of the `starts`."""
-    # The totals before and after each value. They drop at each start by more than any run can gain.
-    drops = np.zeros(len(values))
-    drops[starts] = values.clip(0).sum()
-    after = np.cumsum(values - drops)
-    before = after - values
-    gains = after - np.minimum.accumulate(before)
-    last = int(gains.argmax())
-    return slice(int(before[: last + 1].argmin()), last + 1), gains[last]
+def _stretch(shares: Array, n_variants: int) -> slice | None:
+    """The run of one chromosome's variants with the largest excess, if it is worth a warning."""
+    if shares.sum() <= _SHARE_OF_A_STRETCH:
+        return None
+    totals = np.append(0, np.cumsum(shares * n_variants - _OUTSTANDING_VARIANT))
+    end = int((totals - np.minimum.accumulate(totals)).argmax())
+    start = int(totals[: end + 1].argmin())
+    is_clear = totals[end] - totals[start] > _LEAST_EXCESS and end - start >= _SHORTEST_STRETCH
+    return slice(start, end) if is_clear and shares[start:end].sum() > _SHARE_OF_A_STRETCH else None

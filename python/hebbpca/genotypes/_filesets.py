@@ -49,7 +49,8 @@ class Filesets(Dataset):
         # The number after each file's last variant
         self.ends = np.cumsum([table.size for table in tables]).tolist()
         people = Axis("people", len(self.people.ids), self.people.ids)
-        super().__init__(people, Axis("variants", len(ids), ids), files)
+        super().__init__(people, Axis("variants", len(ids)), files)
+        self.columns.names = ids  # they are text already, and may be millions
 
     def usable(self, variants: Array, n_autosomes: int | None) -> Array:
         is_usable = self.positions >= 0  # a negative position is PLINK's mark for "ignore"
