@@ -131,9 +131,9 @@ class RobustPCA(Projection):
 
     @property
     def _fraction(self) -> float:
-        if self.support_fraction == 1:
-            return 1.0
-        return check_real("support_fraction", self.support_fraction, 0.5, 1, include_low=True)
+        return check_real(
+            "support_fraction", self.support_fraction, 0.5, 1, include_low=True, include_high=True
+        )
 
 
 def _count_rows(rows: Rows) -> int:
