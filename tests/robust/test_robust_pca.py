@@ -52,6 +52,12 @@ def test_it_finds_the_fourteen_outliers_of_hbk_and_no_others(columns, k):
     assert_allclose(model.explained_variance_, truth.explained_variance_, rtol=0.01)
 
 
+@pytest.mark.parametrize("k", [2, 3])
+def test_it_leaves_out_the_four_planted_rows_of_twenty_woods(k):
+    model = RobustPCA(k).fit(np.loadtxt(FOLDER / "wood.csv", delimiter=","))
+    assert_array_equal(np.flatnonzero(~model.support_) + 1, [4, 6, 8, 19])
+
+
 @pytest.mark.parametrize("name", TABLES)
 def test_it_agrees_with_rrcov(name):
     (table, k), theirs = TABLES[name], R_ANSWERS[name]

@@ -54,7 +54,7 @@ def find_support(table: Table, options: Options, fraction: float) -> Support:
     is_kept, factor = mcd.rows_in_ellipsoid(scores, h, rng)
     # A tight cluster lowers the determinant of any rows that it joins, even from far away.
     is_plausible = is_plausible[mask]
-    if np.count_nonzero(is_kept & ~is_plausible) > _LEAST_CLUSTER * N and is_plausible.sum() >= h:
+    if np.count_nonzero(is_kept & ~is_plausible) >= _LEAST_CLUSTER * N and is_plausible.sum() >= h:
         is_kept, factor = mcd.rows_in_ellipsoid(scores[is_plausible], h, rng)
         mask[mask] = is_plausible
     mask[mask] = is_kept
@@ -128,7 +128,7 @@ def _outlyingness(table: Table, fraction: float, rng: np.random.Generator) -> Ar
         "Drop the empty columns.",
     )
     is_anchor = mcd.sampled(table.n_rows, _N_DIRECTIONS, rng)
-    anchors = table.values(is_anchor)
+    anchors = table.values(is_anchor)  # each direction passes through two of these rows
     frame = Frame(np.median(anchors, axis=0), 1 / _column_scales(anchors, table.framing.scale), 0)
 
     first, second = np.triu_indices(len(anchors), 1)
