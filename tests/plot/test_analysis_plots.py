@@ -134,6 +134,17 @@ def test_outliers_draws_the_distances_and_names_the_worst():
     assert names_on(ax)[found.q.idxmax()].xy[1] == found.q.max()
 
 
+def test_outliers_draws_a_monitors_stored_limits():
+    monitor = analysis.Monitor(HebbianPCA(3, scale=True), level=0.9, n_folds=3).fit(X[:59])
+    ax, found = plot.outliers(monitor, X[130:]), monitor.distances(X[130:])
+    assert_array_equal(ax.collections[1].get_offsets(), np.column_stack([found.t2, found.q]))
+    assert (ax.lines[0].get_xdata()[0], ax.lines[1].get_ydata()[0]) == found[2:4]
+    assert "48 of 48 rows past a 90% limit" in ax.get_title()
+    for options in ({"level": 0.5}, {"reference": X}):
+        with pytest.raises(ValueError, match="limits are stored"):
+            plot.outliers(monitor, X, **options)
+
+
 def test_a_wild_row_does_not_squeeze_the_others():
     ax = plot.outliers(MODEL, np.vstack([X, 1000 * X[0]]), reference=X)
     assert (ax.get_xscale(), ax.get_yscale()) == ("symlog", "symlog")

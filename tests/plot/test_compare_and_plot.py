@@ -75,6 +75,7 @@ def test_users_text_stays_text():
     model = HebbianPCA(2).fit(pd.DataFrame(B, columns=[AWKWARD, "b", "c"]))
     texts = [
         plot.components(model).axes[0].get_yticklabels()[0],
+        plot.components({"wines": model}).axes[0].get_yticklabels()[0],
         plot.components({AWKWARD: model}, (1, 3)).axes[0].yaxis.label,
         plot.comparison({AWKWARD: model}).get_legend().texts[0],
     ]

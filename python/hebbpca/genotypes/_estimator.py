@@ -32,6 +32,7 @@ from hebbpca.genotypes import _diagnostics, _statistics
 from hebbpca.genotypes._choices import chosen_people, chosen_variants
 from hebbpca.genotypes._chromosomes import HUMAN_AUTOSOMES
 from hebbpca.genotypes._dataset import Dataset, Variants
+from hebbpca.genotypes._filesets import Filesets
 from hebbpca.genotypes._fitted_people import confirmed, fitted_rows
 from hebbpca.genotypes._frequency_checks import warn_if_unrelated
 from hebbpca.genotypes._matching import Matches, match_by_name, match_by_place
@@ -301,6 +302,12 @@ class GenotypePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # 
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    @staticmethod
+    def _ids_in_files(X: Any) -> Array | None:
+        """The people's IDs, for a plot's labels. An array's rows go by their position."""
+        dataset = open_dataset(X)
+        return dataset.people.ids if isinstance(dataset, Filesets) else None
 
     def _options(self) -> Options:
         solver = check_choice("solver", self.solver, ("auto", "lanczos", "exact"))

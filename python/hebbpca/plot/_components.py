@@ -71,7 +71,6 @@ def components(
     for _, vector in panels:
         if shape is not None and (len(shape) != 2 or math.prod(shape) != len(vector)):
             raise ValueError(f"shape={shape} does not hold a component's {len(vector)} numbers.")
-    names = column_names(model)
 
     n_cols, side = max(map(len, rows.values())), 1.1 if shape else 2.4
     if fig is None:
@@ -82,6 +81,7 @@ def components(
     grid = fig.add_gridspec(len(rows), n_cols)
     axes, n_titled = [], 0
     for i, (name, row) in enumerate(rows.items()):
+        names = column_names(model[name] if isinstance(model, Mapping) else model)
         for j, (number, vector) in enumerate(row):
             ax = fig.add_subplot(grid[i, j])
             axes.append(ax)

@@ -8,11 +8,13 @@ from matplotlib.ticker import StrMethodFormatter
 
 from hebbpca import analysis
 from hebbpca._common.types import Array
+from hebbpca.analysis._fitted import of_genotypes
 from hebbpca.plot._axes import axes_or_new, fitted_model
 from hebbpca.plot._coloring import Coloring
 from hebbpca.plot._names import name_points
 from hebbpca.plot._points import draw_points, marker_area
 
+_USUAL_LEVEL = 0.99
 _MOST_NAMED_ROWS = 8
 _LINEAR_REACH = 10  # in limits; rows beyond it would squeeze the ordinary ones into a corner
 
@@ -21,19 +23,27 @@ def outliers(
     model: Any,
     X: Any,
     *,
-    level: float = 0.99,
+    level: float = _USUAL_LEVEL,
     reference: Any = None,
     sample_weight: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Q against T², with their limits. The arguments are those of `analysis.outliers`.
 
-    The eight rows furthest past a limit are named, by a DataFrame's index or by their position.
-    A `GenotypePCA` has no Q, so its people are stacked in their order.
+    The model may also be a fitted `analysis.Monitor`, which brings its own limits.
+
+    The eight rows furthest past a limit are named, by a DataFrame's index, by their IDs or by
+    their position. A `GenotypePCA` has no Q, so its people are stacked in their order.
     """
-    found = analysis.outliers(
-        fitted_model(model), X, level=level, reference=reference, sample_weight=sample_weight
-    )
+    model = fitted_model(model)
+    if isinstance(model, analysis.Monitor):
+        if level not in (_USUAL_LEVEL, model.level) or not (reference is sample_weight is None):
+            raise ValueError("A Monitor's limits are stored. Set its level, and fit it again.")
+        found, level = model.distances(X), model.level
+    else:
+        found = analysis.outliers(
+            model, X, level=level, reference=reference, sample_weight=sample_weight
+        )
     points, flagged = np.column_stack([found.t2, found.q]), np.asarray(found.flagged)
     limits = np.array([found.t2_limit, found.q_limit])
     excess = np.fmax(*(points / np.where(limits > 0, limits, 1)).T)
@@ -60,6 +70,8 @@ def outliers(
     )
 
     names = getattr(found.flagged, "index", range(len(points)))
+    if of_genotypes(model) and (ids := model._ids_in_files(X)) is not None:
+        names = ids
     name_points(ax, points[worst], [str(names[row]) for row in worst])
     return ax
 
