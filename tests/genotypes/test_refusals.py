@@ -17,6 +17,11 @@ def bed(tmp_path):
     return write(tmp_path / "a.bed", G)
 
 
+def test_a_table_is_not_taken_for_the_genotypes(bed):
+    with pytest.raises(ValueError, match=r"a\.bim holds no genotypes\. Pass its prefix, .*a\.$"):
+        GenotypePCA(2).fit(bed.with_suffix(".bim"))
+
+
 def without_lines(count):
     return lambda text: b"".join(text.splitlines(keepends=True)[:-count])
 

@@ -12,6 +12,7 @@ from hebbpca.genotypes._dosages import DosageArray
 from hebbpca.genotypes._pgen import PgenFiles
 
 _SUFFIXES = (".bed", ".pgen")  # in the order in which a prefix is tried
+_TABLE_SUFFIXES = (".bim", ".fam", ".pvar", ".psam")
 
 
 def open_dataset(X: Any) -> Dataset:
@@ -48,6 +49,8 @@ def _with_suffix(path: Path) -> Path:
     """The file that a PLINK prefix stands for, or else the path itself."""
     if path.suffix in _SUFFIXES:
         return path
+    if path.suffix in _TABLE_SUFFIXES and path.is_file():
+        raise ValueError(f"{path} holds no genotypes. Pass its prefix, {path.with_suffix('')}.")
     for candidate in (*(Path(f"{path}{suffix}") for suffix in _SUFFIXES), path):
         if candidate.is_file():
             return candidate
