@@ -57,7 +57,7 @@ def test_with_under_two_factors_nothing_turns(L):
     ("L", "options", "message"),
     [
         (np.eye(3), {"power": 0.5}, "power must be"),
-        (np.ones((4, 2)), {}, "fall together"),
+        (np.ones((4, 2)), {}, "factors coincide"),
         (np.eye(3) * np.nan, {}, "loadings contains NaN"),
     ],
 )

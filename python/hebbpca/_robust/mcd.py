@@ -74,7 +74,7 @@ def _lost_variance_factor(cutoff: float, mean_distance: float, k: int) -> float:
     """That of the Gaussian whose rows within the cut-off have this mean squared distance.
 
     Outliers widen the cut-off, so the share of the ordinary rows that it keeps is not `LEVEL`. A
-    share below 0.9 would say that the rows are not Gaussian, and is not believed.
+    share below 0.9 would say that the rows are not Gaussian, so it is taken as 0.9.
     """
     shares = 1 - np.geomspace(0.1, 1e-6, 100)
     factors = np.array([trimming_factor(share, k) for share in shares])

@@ -78,7 +78,10 @@ def varying_components(model: Any) -> Array:
 
 
 def freedom_by_pattern(model: Any, patterns: Array) -> Iterator[Array]:
-    """For rows with these gaps, a few at a time: the share of each column's noise that Q holds."""
+    """For rows with these gaps, a few at a time: each entry's residual degrees of freedom.
+
+    That is 1 − its leverage, and is the share of its column's noise that Q holds.
+    """
     V, has_values = varying_components(model), model._has_values()
     n_parts = 1 + 8 * len(patterns) * len(V) // BATCH_ELEMENTS
     for part in np.array_split(patterns, n_parts):

@@ -16,8 +16,8 @@ _LEAST_SPREAD = 1e-12  # keeps χ²'s degrees of freedom finite where every Q is
 
 # A pattern of gaps with this many reference rows has its own moments count as much as those carried
 # over from the other patterns. From 50 rows, the standard deviation of Q is known to about 15%.
-_ROWS_FOR_HALF_A_SAY = 50
-_LEAST_ROWS_OF_A_PATTERN = 10  # fewer would have little say, and are not worth storing
+_ROWS_FOR_HALF_WEIGHT = 50
+_LEAST_ROWS_OF_A_PATTERN = 10  # fewer would have little weight, and are not worth storing
 
 
 def t2_limit(model: Any, level: float, *, of_fitted_rows: bool) -> float:
@@ -103,7 +103,7 @@ class QLaw:
         common = np.flatnonzero(moments[:, 0] >= _LEAST_ROWS_OF_A_PATTERN)
         return cls(noise, size, spread, noise_spread, patterns.gaps[common], moments[common])
 
-    def judge(self, model: Any, rows: Distances, level: float) -> tuple[Array, float]:
+    def scaled_q_and_limit(self, model: Any, rows: Distances, level: float) -> tuple[Array, float]:
         """The rows' Q, and a complete row's limit.
 
         A row with gaps has a limit of its own. Its Q is scaled by the ratio of the two limits, so
@@ -127,9 +127,10 @@ class QLaw:
             spreads = patterns.spreads * self.spread / self.noise_spread
         known = dict(zip(map(bytes, self.common_gaps), self.common_moments, strict=True))
         own = np.array([known.get(bytes(gaps), np.zeros(3)) for gaps in patterns.gaps])
-        say = own[:, 0] / (own[:, 0] + _ROWS_FOR_HALF_A_SAY)
-        sizes = self.size + say * (own[:, 1] - self.size)
-        return sizes * patterns.means, spreads + say * (own[:, 2] - spreads)
+        own_counts, own_sizes, own_spreads = own.T
+        weights = own_counts / (own_counts + _ROWS_FOR_HALF_WEIGHT)
+        sizes = self.size + weights * (own_sizes - self.size)
+        return sizes * patterns.means, spreads + weights * (own_spreads - spreads)
 
 
 def robust_q_limit(model: RobustPCA, level: float, reference: Distances | None) -> float:

@@ -122,16 +122,14 @@ class Monitor(OutlierMixin, Model):  # type: ignore[misc]
 
         held_out = _held_out_distances(model, rows, weights, n_folds)
         law = QLaw.of(model, held_out)
-        t2, (q, q_limit) = (
-            t2_limit(model, level, of_fitted_rows=False),
-            law.judge(model, held_out, level),
-        )
+        t2 = t2_limit(model, level, of_fitted_rows=False)
+        q, q_limit = law.scaled_q_and_limit(model, held_out, level)
         if isinstance(model, RobustPCA):  # some of its rows are meant to be past the limits
             q_limit = robust_q_limit(model, level, held_out)
         else:
-            t2 = _borne_out(t2, held_out.t2, held_out.weights, level)
-            if q_limit > rounding_of_q(model):
-                q_limit = max(_borne_out(q_limit, q, held_out.weights, level), rounding_of_q(model))
+            t2 = _calibrated(t2, held_out.t2, held_out.weights, level)
+            if q_limit > (rounding := rounding_of_q(model)):
+                q_limit = max(_calibrated(q_limit, q, held_out.weights, level), rounding)
 
         with self._all_or_nothing():
             check_features(self, opened.n_features, opened.column_labels, reset=True)
@@ -143,7 +141,7 @@ class Monitor(OutlierMixin, Model):  # type: ignore[misc]
         """Each row's T² and Q, the stored limits, and the flags, as `outliers` gives them."""
         check_is_fitted(self)
         rows = Distances.of(self.model_, unwrapped(X)[0])
-        q, _ = self._q_law.judge(self.model_, rows, self._level_of_each)
+        q, _ = self._q_law.scaled_q_and_limit(self.model_, rows, self._level_of_each)
         return Outliers.of(rows.t2, q, self.t2_limit_, self.q_limit_, rows.index)
 
     def predict(self, X: Any) -> Array:
@@ -221,13 +219,12 @@ def _held_out_distances(model: Any, X: AnyArray, weights: Array | None, n_folds:
         rest = np.delete(np.arange(N), block)
         other = clone(model).set_params(n_components=k)
         _fitted(other, X[rest], None if weights is None else weights[rest])
-        part = Distances.of(other, X[block], None if weights is None else weights[block])
-        parts.append(part)
+        parts.append(Distances.of(other, X[block], None if weights is None else weights[block]))
     return Distances.joined(parts)
 
 
-def _borne_out(limit: float, held_out: Array, weights: Array, level: float) -> float:
-    """A limit that assumes Gaussian rows; or the held-out rows' own quantile, if they belie it."""
+def _calibrated(limit: float, held_out: Array, weights: Array, level: float) -> float:
+    """A limit for Gaussian rows; or the held-out rows' quantile, if a binomial test rejects it."""
     count, n_past = round(weights.sum()), round(weights[held_out > limit].sum())
     as_few, as_many = (
         stats.binom.cdf(n_past, count, 1 - level),

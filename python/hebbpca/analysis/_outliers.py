@@ -88,7 +88,7 @@ def outliers(
         limit = t2_limit(model, level, of_fitted_rows=True)
     if of_genotypes(model):
         return Outliers.of(rows.t2, rows.q, limit, np.nan, rows.index)
-    q, q_limit = QLaw.of(model, ordinary).judge(model, rows, level)
+    q, q_limit = QLaw.of(model, ordinary).scaled_q_and_limit(model, rows, level)
     if reference is None and not are_fitted and q_limit > rounding_of_q(model):
         warnings.warn(
             "X is not the data of the fit, yet it sets its own limit of Q, so a fault that many of "

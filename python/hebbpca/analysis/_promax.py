@@ -19,7 +19,7 @@ class Promax(NamedTuple):
 
 
 def promax(model: Any, *, power: float = 4) -> Promax:
-    """Rotate as `varimax` does, and then let the factors lean until small loadings vanish.
+    """Rotate as `varimax` does, and then let the factors correlate, to shrink small loadings.
 
     Parameters
     ----------
@@ -49,14 +49,14 @@ def promax(model: Any, *, power: float = 4) -> Promax:
     power = check_real("power", power, low=1, include_low=True)
     given = Unrotated.of(model)
     orthogonal = varimax_rotation(given.core, normalize=True)
-    oblique, correlations = _lean(given.core @ orthogonal, power)
+    oblique, correlations = _oblique_rotation(given.core @ orthogonal, power)
     rotation = given.widened(orthogonal @ oblique)
     loadings = labelled(given.loadings @ rotation, given.names, "RC")
     factors = None if given.names is None else loadings.columns
     return Promax(loadings, rotation, labelled(given.widened(correlations), factors, "RC"))
 
 
-def _lean(L: Array, power: float) -> tuple[Array, Array]:
+def _oblique_rotation(L: Array, power: float) -> tuple[Array, Array]:
     """The U for which LU is nearest the target, scaled so that (UᵀU)⁻¹ has a diagonal of 1."""
     if L.shape[1] < 2:
         return np.eye(L.shape[1]), np.eye(L.shape[1])
@@ -66,7 +66,7 @@ def _lean(L: Array, power: float) -> tuple[Array, Array]:
     U /= np.maximum(np.linalg.norm(U, axis=0), np.finfo(np.float64).tiny)
     if np.linalg.cond(U) > _LARGEST_CONDITION:
         raise ValueError(
-            f"At power={power:g}, two of the {L.shape[1]} factors fall together. Rotate fewer "
+            f"At power={power:g}, two of the {L.shape[1]} factors coincide. Rotate fewer "
             "components, or lower the power."
         )
     inverse = np.linalg.inv(U)

@@ -16,7 +16,7 @@ from hebbpca.analysis._loadings import labelled, loading_matrix
 _MOST_STEPS = 1000
 _MOST_SWEEPS = 500
 _STEP_TOL = 1e-11  # on the rotation's entries
-_SWEEP_TOL = 1e-7  # on what a turn gains, as a share of its plane's Σ length⁴
+_SWEEP_TOL = 1e-7  # on what a rotation gains, as a share of its plane's Σ length⁴
 _NEGLIGIBLE = 1e-12  # a share of the largest loading, below which only rounding is left
 _LARGEST_RESIDUAL = 1e-4  # the loosest default tol; past it, real loadings would be set aside
 
@@ -33,7 +33,7 @@ def varimax(model: Any, *, normalize: bool = True) -> Varimax:
     ----------
     model : a fitted PCA, or its loadings, of shape (n_features, n_components)
     normalize : bool
-        Whether all columns have an equal say, however little of them the components explain.
+        Whether all columns have equal weight, however little of them the components explain.
         This is Kaiser's normalization, which is R's default too.
 
     Returns
@@ -84,20 +84,20 @@ def varimax_rotation(L: Array, *, normalize: bool) -> Array:
         return np.eye(L.shape[1])
     if normalize:
         L = L / np.linalg.norm(L, axis=1, keepdims=True)
-    return _turn_pairs(L, _climb(L))
+    return _planar_rotations(L, _gradient_ascent(L))
 
 
 def _error_bounds(model: Any) -> Array:
     """The loadings that an iterative solver may leave on a constant column.
 
-    Normalizing would blow them up. There Cv is 0, so the entry of v is at most the residual.
+    Normalizing would magnify them. There Cv is 0, so the entry of v is at most the residual.
     """
     residual = min(np.max(getattr(model, "residuals_", 0), initial=0), _LARGEST_RESIDUAL)
     bounds: Array = residual * np.sqrt(component_variances(model))
     return bounds
 
 
-def _climb(L: Array) -> Array:
+def _gradient_ascent(L: Array) -> Array:
     """Step to the rotation nearest the gradient of Σⱼ var(column j of LR, squared)."""
     R = np.eye(L.shape[1])
     for _ in range(_MOST_STEPS):
@@ -110,16 +110,16 @@ def _climb(L: Array) -> Array:
     return R
 
 
-def _turn_pairs(L: Array, R: Array) -> Array:
-    """Turn each pair of components by its best angle, until no turn gains anything.
+def _planar_rotations(L: Array, R: Array) -> Array:
+    """Kaiser's method: rotate each pair of components by its best angle, until nothing gains.
 
-    The climb is quicker, but on symmetric loadings it can rest at a minimum, or swing for ever.
+    Gradient ascent is quicker, but on symmetric loadings it can stop at a minimum, or cycle.
     """
     rotated, R = np.asfortranarray(L @ R), R.copy()
     for _ in range(_MOST_SWEEPS):
         has_moved = False
         for i, j in combinations(range(len(R)), 2):
-            # A turn by φ changes the criterion as Re(w·e^(−4iφ)) changes.
+            # A rotation by φ changes the criterion as Re(w·e^(−4iφ)) changes.
             z = (rotated[:, i] + 1j * rotated[:, j]) ** 2
             w = z @ z - z.sum() ** 2 / len(z)
             if abs(w) - w.real > _SWEEP_TOL * np.vdot(z, z).real:

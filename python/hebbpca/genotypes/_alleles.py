@@ -25,6 +25,6 @@ def on_the_other_strand(alleles: Alleles) -> Alleles:
     return (first, second) if first and second else alleles
 
 
-def hides_its_strand(alleles: Alleles) -> bool:
+def is_strand_ambiguous(alleles: Alleles) -> bool:
     """A/T and C/G look from the other strand as if their alleles were swapped."""
     return "".join(sorted(alleles)).upper() in ("AT", "TA", "CG", "GC")

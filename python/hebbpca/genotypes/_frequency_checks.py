@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from hebbpca._common.types import Array
-from hebbpca.genotypes._alleles import hides_its_strand
+from hebbpca.genotypes._alleles import is_strand_ambiguous
 from hebbpca.genotypes._dataset import Variants
 from hebbpca.genotypes._warn import warn
 
@@ -44,9 +44,9 @@ def on_doubtful_strand(variants: Variants, fitted: Array, new: Array) -> Array:
     if variants.counted_alleles is None or variants.other_alleles is None:
         return none
     pairs = zip(variants.counted_alleles, variants.other_alleles, strict=True)
-    is_ambiguous = np.fromiter(map(cache(hides_its_strand), pairs), bool)
-    is_telling = np.isfinite(new) & (fitted != 0.5)
-    groups = [group & is_telling for group in (is_ambiguous, ~is_ambiguous)]
+    is_ambiguous = np.fromiter(map(cache(is_strand_ambiguous), pairs), bool)
+    is_informative = np.isfinite(new) & (fitted != 0.5)
+    groups = [group & is_informative for group in (is_ambiguous, ~is_ambiguous)]
     if min(group.sum() for group in groups) < _FEWEST_VARIANTS:
         return none
     (slope, error), (usual, usual_error) = (_slope(fitted[g] - 0.5, new[g] - 0.5) for g in groups)
