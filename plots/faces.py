@@ -26,7 +26,7 @@ def main() -> None:
         name, rule = rule_class.__name__, rule_class(start)
         history = rule.train(X - exact.mean_, STEPS, RATE)
         plot.convergence(history, exact=exact.explained_variance_, ax=top)
-        top.set(title=f"{name}: {K} neurons, normalized step of {RATE}", xscale="log")
+        top.set(title=f"{name}: {K} neurons, normalized step", xscale="log")
         # Each neuron takes the sign of the component that it learns: its own, or else the first.
         learned = rule.weights.T
         goals = exact.components_ if rule_class is Sanger else exact.components_[0]
