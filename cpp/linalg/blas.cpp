@@ -2,11 +2,6 @@
 
 #include <cblas.h>
 
-#include <complex>
-#define lapack_complex_float std::complex<float>
-#define lapack_complex_double std::complex<double>
-#include <lapacke.h>
-
 #include <new>
 #include <stdexcept>
 #include <string>
@@ -20,8 +15,20 @@
 #define BLAS(name) name
 #endif
 
+// Declared here, since lapacke.h does not compile in scipy-openblas32's wheels for Windows.
+extern "C" {
+int BLAS(LAPACKE_dlarfg)(int n, double* alpha, double* x, int incx, double* tau);
+int BLAS(LAPACKE_dpotrf)(int layout, char uplo, int n, double* a, int lda);
+int BLAS(LAPACKE_dstedc_work)(int layout, char compz, int n, double* d, double* e, double* z,
+                              int ldz, double* work, int lwork, int* iwork, int liwork);
+int BLAS(LAPACKE_dsyevd)(int layout, char jobz, char uplo, int n, double* a, int lda, double* w);
+int BLAS(LAPACKE_dtrtri)(int layout, char uplo, char diag, int n, double* a, int lda);
+}
+
 namespace hebbpca {
 namespace {
+
+constexpr int LAPACK_COL_MAJOR = 102, LAPACK_WORK_MEMORY_ERROR = -1010;
 
 // Our workers own the parallelism. threadpoolctl can raise the count at any time.
 void keep_single_threaded() {
