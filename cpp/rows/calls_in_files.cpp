@@ -10,6 +10,12 @@ namespace {
 constexpr std::string_view bed_header = "\x6c\x1b\x01";
 constexpr Index header_bytes = bed_header.size();
 
+// Python reads a message as UTF-8, and on Windows path.string() is in the user's code page.
+std::string in_utf8(const std::filesystem::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
 }  // namespace
 
 CallsInFiles::CallsInFiles(BedFiles files, std::vector<Index> variants,
@@ -63,7 +69,7 @@ void CallsInFiles::read(Range variants, std::uint8_t* rows) const {
     const Index place = first - (file > 0 ? files_.ends[file - 1] : 0);
     stream.seekg(header_bytes + place * stored_row_bytes());
     if (!stream.read(reinterpret_cast<char*>(rows), count * stored_row_bytes()))
-      throw std::invalid_argument(files_.paths[file].string() +
+      throw std::invalid_argument(in_utf8(files_.paths[file]) +
                                   " can no longer be read whole. Was it cut or removed?");
     rows += count * stored_row_bytes();
     i += count;

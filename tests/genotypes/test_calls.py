@@ -111,6 +111,12 @@ def test_indices_are_checked(three_files, variants):
         calls.Calls(three_files[1], [1, 25, 40], 150, variants, [0])
 
 
+def test_a_lost_file_is_named_in_its_own_letters(tmp_path):
+    lost = calls.Calls([tmp_path / "Müller李.bed"], [1], 4, [0], [0])
+    with pytest.raises(ValueError, match=r"Müller李\.bed can no longer be read"):
+        check_products(lost, np.ones((1, 1)), 1)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the hole may be written out")
 def test_a_file_past_four_gigabytes(tmp_path):
     """Only its last variant is written, and the rest is a hole."""
