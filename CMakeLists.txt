@@ -8,6 +8,12 @@ set(HEBBPCA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
   message(FATAL_ERROR "The kernels need the vector types of GCC or Clang. On Windows, use clang-cl.")
 endif()
+# GCC 11 lacks __builtin_shufflevector, and Clang 15 parts of C++20.
+if((CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+   OR (CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16))
+  message(FATAL_ERROR "hebbpca needs GCC 12, Clang 16, or later. ${CMAKE_CXX_COMPILER} is version "
+                      "${CMAKE_CXX_COMPILER_VERSION}: name another in the environment variable CXX.")
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -24,6 +30,8 @@ include_directories(cpp)
 if(MSVC)  # which here means clang-cl
   add_compile_options(/W4 /clang:-ffp-contract=fast /clang:-fno-math-errno)
   add_compile_definitions(NOMINMAX)
+  # Python comes without msvcp140.dll, so Microsoft's C++ library is linked in.
+  set(CMAKE_MSVC_RUNTIME_LIBRARY MultiThreaded)
 else()
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=fast -fno-math-errno)
 endif()
@@ -37,11 +45,9 @@ file(GLOB_RECURSE kernels CONFIGURE_DEPENDS cpp/*_kernels.cpp)
 file(GLOB_RECURSE bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 list(REMOVE_ITEM sources ${kernels} ${bindings})
 
-add_library(core OBJECT ${sources})
-target_link_libraries(core PUBLIC Threads::Threads)
-
 # pybind11 is slow to compile, and the bindings do no arithmetic. So they are lightly optimised, and
-# compiled as one file, except in a build that lists its commands for clang-tidy.
+# compiled as one file, except in a build that lists its commands for clang-tidy. They come first,
+# so that the other cores have work while that file is compiled.
 add_library(bindings OBJECT ${bindings})
 target_link_libraries(bindings PRIVATE pybind11::module)
 target_compile_options(bindings PRIVATE -O1)
@@ -50,6 +56,11 @@ if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
   # This one opens the network's namespace, whose names would meet the solvers'.
   set_source_files_properties(cpp/bindings/network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
+
+include(cmake/StandardHeaders.cmake)
+add_library(core OBJECT ${sources})
+target_link_libraries(core PUBLIC Threads::Threads)
+precompile_standard_headers(core)
 
 pybind11_add_module(_core NO_EXTRAS)
 include(cmake/Kernels.cmake)

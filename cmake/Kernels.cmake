@@ -2,17 +2,20 @@
 
 add_library(kernels_portable OBJECT ${kernels})
 target_compile_definitions(kernels_portable PRIVATE HEBBPCA_ISA=portable)
+precompile_standard_headers(kernels_portable)
 
 # The baseline objects are listed in a file, since Windows allows only short command lines.
 set(callers $<TARGET_OBJECTS:core> $<TARGET_OBJECTS:kernels_portable> $<TARGET_OBJECTS:bindings>)
 set(callers_file "${PROJECT_BINARY_DIR}/callers_$<CONFIG>.txt")
-file(GENERATE OUTPUT "${callers_file}" CONTENT "$<JOIN:${callers},\n>")
+set(caller_objects "$<FILTER:${callers},EXCLUDE,[.][gp]ch$>")  # not the precompiled headers
+file(GENERATE OUTPUT "${callers_file}" CONTENT "$<JOIN:${caller_objects},\n>")
 
 # Kernels that only some processors can run. No other code may share a function with them.
 function(add_wide_kernels isa)
   add_library(kernels_${isa} STATIC ${kernels})
   target_compile_definitions(kernels_${isa} PRIVATE HEBBPCA_ISA=${isa})
   target_compile_options(kernels_${isa} PRIVATE ${ARGN})
+  precompile_standard_headers(kernels_${isa})
 
   set(script "${PROJECT_SOURCE_DIR}/cmake/isolate_kernels.py")
   set(isolated "${PROJECT_BINARY_DIR}/isolated_${isa}${CMAKE_STATIC_LIBRARY_SUFFIX}")
