@@ -7,6 +7,9 @@ CLANG ?= clang++
 # Emulated arithmetic is slow, so the files with large inputs are left out.
 ARM_TESTS ?= tests/operators/test_products.py tests/network/test_propagation.py tests/rules \
 	tests/solvers/test_solvers.py -m "not unsanitized"
+# cibuildwheel's list, and what deals with files
+WINDOWS_TESTS ?= tests/operators tests/solvers tests/rules tests/network tests/platform \
+	tests/storage tests/genotypes
 # Those that need none of the large optional packages. The stand-in for a device needs NumPy 2,
 # and the exceptions to scikit-learn's own tests are listed for its newest version.
 OLDEST_TESTS ?= tests/pca tests/decomposition tests/storage tests/solvers tests/streaming tests/gaps \
@@ -15,6 +18,13 @@ OLDEST_TESTS ?= tests/pca tests/decomposition tests/storage tests/solvers tests/
 EXTRAS ?= plot,dask,genotypes,gpu
 
 export MPLBACKEND = Agg
+# With ccache, even a fresh clone compiles only what is new. The last setting lets it store what
+# uses a precompiled header.
+export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+export CCACHE_BASEDIR = $(CURDIR)
+export CCACHE_NOHASHDIR = 1
+export CCACHE_SLOPPINESS = pch_defines,time_macros
+
 toolchain := main
 test_group := test
 bin := .venvs/$(toolchain)/bin
@@ -36,7 +46,8 @@ define install
 @$(pip_install) --no-build-isolation ".[$2]" -Cbuild-dir=build/$(toolchain) $(werror)
 endef
 
-.PHONY: unit_test plots benchmark lint sanitize install_test clang_test oldest_test arm_test wheel_test clean
+.PHONY: unit_test plots benchmark lint sanitize install_test clang_test oldest_test arm_test \
+	windows_test macos_build wheel_test clean
 
 unit_test: .venvs/$(toolchain)/ready
 	$(call install,$(test_group),$(EXTRAS))
@@ -86,6 +97,14 @@ oldest_test: .venvs/oldest/ready
 arm_test: .venvs/main/ready
 	@$(pip_install) --group build
 	. $(bin)/activate && .ci/arm_test $(ARM_TESTS)
+
+windows_test: .venvs/main/ready
+	@$(pip_install) --group build
+	. $(bin)/activate && .ci/windows_test $(WINDOWS_TESTS)
+
+macos_build: .venvs/main/ready
+	@$(pip_install) --group build ziglang
+	. $(bin)/activate && .ci/macos_build arm64 && .ci/macos_build x86_64
 
 wheel_test: .venvs/main/ready
 	@$(pip_install) --group wheel
