@@ -27,9 +27,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca import _core
 from hebbpca._common.history import RuleHistory
-from hebbpca._common.inputs import DROP_OR_IMPUTE, check_rows, reject_unusable_value
+from hebbpca._common.inputs import DROP_OR_IMPUTE, reject_unusable_value
 from hebbpca._common.parameters import check_choice, check_integer, check_real
 from hebbpca._common.types import Array
+from hebbpca._rows.opening import host_array
 
 __all__ = ["Hebb", "Oja", "Perceptron", "Sanger"]
 
@@ -251,9 +252,9 @@ def _check_rate(learning_rate: float) -> float:
 
 
 def _dense(X: ArrayLike, least_rows: int = 1) -> Array:
-    if scipy.sparse.issparse(X):
+    rows: Array = host_array(X)
+    if scipy.sparse.issparse(rows):
         raise ValueError("The rules take dense arrays. HebbianPCA runs them on sparse data.")
-    rows: Array = check_rows(X, remedy=DROP_OR_IMPUTE)
     if len(rows) < least_rows:
         raise ValueError(f"At least {least_rows} row(s) are needed; got shape {rows.shape}.")
     reject_unusable_value(rows, 0, remedy=DROP_OR_IMPUTE)

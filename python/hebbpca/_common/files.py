@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
+from hebbpca._common.extras import is_a
 from hebbpca._common.types import Array
 
 
@@ -19,6 +20,19 @@ class WatchedFiles:
 
     def __init__(self, paths: Iterable[str | os.PathLike[str]] = ()) -> None:
         self._states = {path: _state_of(path) for path in map(os.path.abspath, paths)}
+
+    @classmethod
+    def behind(cls, X: Any) -> Self:
+        """The files of an HDF5 or Zarr array, or of AnnData's sparse matrix on one.
+
+        An HDF5 file that is open for writing is left out, since its owner may flush it.
+        """
+        stored, paths = getattr(X, "group", X), []
+        if is_a(stored, "h5py", "Dataset", "Group") and stored.file.mode == "r":
+            paths = [Path(stored.file.filename)]
+        elif is_a(stored, "zarr", "Array", "Group") and hasattr(stored.store, "root"):
+            paths = [Path(stored.store.root, stored.path)]
+        return cls(filter(os.path.exists, paths))
 
     def __bool__(self) -> bool:
         return bool(self._states)
@@ -37,7 +51,7 @@ class WatchedFiles:
         for path, state in self._states.items():
             if not os.path.exists(path):
                 raise ValueError(f"{path} was deleted or moved while it was being read.")
-            if _state_of(path) != state:
+            if not state.items() <= _state_of(path).items():  # a new file changes no other
                 raise ValueError(f"{path} changed while it was being read.")
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from hebbpca._common.files import WatchedFiles
 from hebbpca._common.types import AnyArray
 from hebbpca._core import DISK_BYTES_PER_SECOND, SECONDS_PER_BATCH, SECONDS_PER_SUMMED_VALUE, Cost
 from hebbpca._rows.base import Batch, RowFunction, Shards, State
@@ -24,6 +25,7 @@ class BatchRows(Partitioned):
     """A new kind of rows needs only `read`. The rest is done here."""
 
     reuses_memory = False  # whether reading a batch may overwrite the one before
+    files = WatchedFiles()  # that it reads, if they are known
 
     @abstractmethod
     def read(self) -> Iterable[Any]:
@@ -37,7 +39,7 @@ class BatchRows(Partitioned):
 
     def _open(self, opener: "BatchOpener") -> None:
         opener.check_weights(self.known_length)
-        self._opener, batches = opener, opener.batches(self.read())
+        self._opener, batches = opener, opener.batches(self._watched())
         if (first := next(batches, None)) is None:
             raise ValueError(
                 "X has 0 samples: it gave no batches. A function must return a fresh iterator "
@@ -89,6 +91,10 @@ class BatchRows(Partitioned):
         deque(_overlapped(advance, self._as_given()), maxlen=0)
         return state
 
+    def _watched(self) -> Iterator[Any]:
+        with self.files.unchanged():
+            yield from self.read()
+
     def _as_given(self) -> Iterator[Batch]:
         # The next read may refill the same buffer while we compute on this one.
         return (batch.detached() if self.reuses_memory else batch for batch in self._pass())
@@ -98,7 +104,7 @@ class BatchRows(Partitioned):
         return gathered(self._pass()) if self.reuses_memory else self._pass()
 
     def _pass(self) -> Iterator[Batch]:
-        batches, self._begun = self._begun or self._opener.batches(self.read()), None
+        batches, self._begun = self._begun or self._opener.batches(self._watched()), None
         for batch in batches:
             if batch.n_features != self.n_features:
                 raise ValueError(

@@ -16,6 +16,7 @@ from hebbpca._rows.base import Batch
 from hebbpca._rows.batches import BatchRows
 from hebbpca._rows.dataframes import batch_of_dataframe, rows_of_dataframe
 from hebbpca._rows.host import HostBatch
+from hebbpca._rows.items import Weighted
 from hebbpca._rows.partitioned import Partitioned
 from hebbpca._rows.readers import CalledRows, ConvertedRows, SlicedRows, StoredCscRows
 from hebbpca._rows.tensors import HostJaxBatch, HostTensorBatch, tensors_memory
@@ -127,6 +128,11 @@ _CONTAINERS = [
     Container(lambda X: isinstance(X, BatchRows), reader=lambda X, _: X),
     Container(StoredCscRows.suits, reader=lambda X, _: StoredCscRows(X)),
     # Those that would pass for one of the general kinds below, and then fail obscurely
+    Container(
+        lambda X: isinstance(X, Weighted),
+        refusal="X is Weighted, which only the PCA estimators take. Pass X.X, and the weights as "
+        "sample_weight if there is such an argument.",
+    ),
     Container(
         lambda X: isinstance(X, str | bytes | os.PathLike),
         refusal="X is a path or text, and no file is opened here. Open it first, with "

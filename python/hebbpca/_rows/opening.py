@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hebbpca._common.inputs import check_weights
+from hebbpca._common.inputs import DROP_OR_IMPUTE, check_rows, check_weights
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._rows.base import Batch, Rows
 from hebbpca._rows.containers import Container, container_of
@@ -44,6 +44,11 @@ def open_batch(
     """All of X at once."""
     batch = readable_container(X).batch(X, first_row, gaps)
     return _placed(batch, sample_weight, n_threads, first_row)
+
+
+def host_array(X: Any) -> AnyArray:
+    """All of X as a NumPy array or a CSR matrix, for code that takes no `Rows`."""
+    return check_rows(readable_container(X).to_host(X), remedy=DROP_OR_IMPUTE)
 
 
 def open_weights(sample_weight: Any, n_rows: int | None) -> Array | None:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse
 
+from hebbpca._common.files import WatchedFiles
 from hebbpca._common.inputs import check_shape, has_masked_values, is_foreign_number
 from hebbpca._common.memory import memory_limit
 from hebbpca._rows.base import BATCH_ELEMENTS
@@ -38,6 +39,7 @@ class SlicedRows(BatchRows):
     def __init__(self, X: Any, shape: Iterable[int]) -> None:
         self._X, self._shape = X, tuple(map(int, shape))
         check_shape(self._shape)
+        self.files = WatchedFiles.behind(X)
         n_rows, n_features = self._shape
 
         # A band is a row of the stored chunks, all of which are decoded for any slice of it.
@@ -82,6 +84,7 @@ class StoredCscRows(BatchRows):
     def __init__(self, X: Any) -> None:
         check_shape(tuple(X.shape))
         self._X, starts = X, X.group["indptr"][:]
+        self.files = WatchedFiles.behind(X)
         # An entry is held with its index, and twice over while it is turned to CSR.
         self._reads = max(math.ceil(4 * int(starts[-1]) / _largest_slice()), 1)
         cuts = np.searchsorted(starts, np.arange(BATCH_ELEMENTS, starts[-1], BATCH_ELEMENTS))

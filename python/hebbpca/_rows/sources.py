@@ -3,11 +3,9 @@
 `Rows` serve the solvers. A source serves the steps before them, such as choosing genes or people.
 """
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,12 +14,11 @@ import scipy.sparse
 from hebbpca import _core
 from hebbpca._common.axis import Axis
 from hebbpca._common.dataframes import column_names
-from hebbpca._common.extras import is_a
 from hebbpca._common.files import WatchedFiles
-from hebbpca._common.inputs import DROP_OR_IMPUTE, check_dtype, check_rows, check_shape
+from hebbpca._common.inputs import check_dtype, check_rows, check_shape
 from hebbpca._common.types import AnyArray
 from hebbpca._rows import open_rows
-from hebbpca._rows.opening import is_held_whole, readable_container
+from hebbpca._rows.opening import host_array, is_held_whole, readable_container
 
 Result = TypeVar("Result")
 
@@ -65,7 +62,7 @@ class ChunkedSource(Source, ABC):
     is_in_file = False
 
     def __init__(self, X: Any, rows: Axis, columns: Axis, n_threads: int) -> None:
-        super().__init__(rows, columns, WatchedFiles(_files_behind(X)))
+        super().__init__(rows, columns, WatchedFiles.behind(X))
         self.X, self.dtype, self.n_threads = X, np.dtype(X.dtype), n_threads
         self.reads = 0.0  # 1.5 halfway through the second
         self._fingerprints: dict[int, int | None] = {}  # of the chunks, by their last line
@@ -103,7 +100,7 @@ def open_source(
         kind = _CompressedSource
     else:
         if container.is_held_whole or not (hasattr(X, "shape") and hasattr(X, "__getitem__")):
-            X = check_rows(container.to_host(X), remedy=DROP_OR_IMPUTE)
+            X = host_array(X)
         kind = _CompressedSource if _is_compressed(X) else _DenseSource
     shape = tuple(map(int, X.shape))
     check_shape(shape)
@@ -116,18 +113,6 @@ def open_source(
 def _is_compressed(X: Any) -> bool:
     has_arrays = scipy.sparse.issparse(X) or hasattr(X, "group")
     return has_arrays and getattr(X, "format", None) in ("csr", "csc")
-
-
-def _files_behind(X: Any) -> list[Path]:
-    """An HDF5 file that is open for writing is left out, since its owner may flush it."""
-    stored = getattr(X, "group", X)
-    if is_a(stored, "h5py", "Dataset", "Group") and stored.file.mode == "r":
-        paths = [Path(stored.file.filename)]
-    elif is_a(stored, "zarr", "Array", "Group") and hasattr(stored.store, "root"):
-        paths = [Path(stored.store.root, stored.path)]
-    else:
-        paths = []
-    return list(filter(os.path.exists, paths))
 
 
 def _visit(

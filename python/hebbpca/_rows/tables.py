@@ -10,19 +10,19 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn.utils import check_array
 
-from hebbpca._common.inputs import DROP_OR_IMPUTE, check_rows, reject_unusable_value, result_dtype
+from hebbpca._common.inputs import DROP_OR_IMPUTE, reject_unusable_value, result_dtype
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._rows.opening import open_weights, readable_container, to_host
+from hebbpca._rows.opening import host_array, open_weights, readable_container, to_host
 
 Table: TypeAlias = Any  # an Array in C order, or a CSR array; float32 or float64
 
 
 def as_rows(data: Any) -> AnyArray:
     """One row or more of real numbers, in an array or a CSR matrix. No value is looked at."""
-    container = readable_container(data)
+    readable_container(data)
     if callable(data) or isinstance(data, Iterator):
         raise ValueError(f"X must be in memory, not in batches; got a {type(data).__name__}.")
-    rows = check_rows(container.to_host(data), remedy=DROP_OR_IMPUTE)
+    rows = host_array(data)
     if rows.shape[0] == 0:
         raise ValueError(f"X has 0 samples (shape={rows.shape}).")
     return rows

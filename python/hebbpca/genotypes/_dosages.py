@@ -7,10 +7,10 @@ import scipy.sparse
 
 from hebbpca._common.axis import Axis
 from hebbpca._common.dataframes import column_names
-from hebbpca._common.inputs import check_rows
 from hebbpca._common.memory import require_memory
 from hebbpca._common.types import Array
 from hebbpca._core import calls
+from hebbpca._rows.opening import host_array
 from hebbpca.genotypes._dataset import Dataset, People, Variants
 
 
@@ -44,7 +44,7 @@ class DosageArray(Dataset):
 def _as_array(X: Any) -> Array:
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.promote_types(X.dtype, np.int8), copy=False), -127)
-    rows = check_rows(X)
+    rows = host_array(X)
     if scipy.sparse.issparse(rows):
         size = rows.shape[0] * rows.shape[1] * rows.dtype.itemsize
         require_memory(size, "A dense copy of the dosages", "Write them to a .bed file.")
