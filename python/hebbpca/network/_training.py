@@ -87,13 +87,7 @@ class Training:
         self.parameters = best_parameters
         if self.misfits:
             self._refuse_explosion(start)
-            if stale <= options.patience:
-                warnings.warn(
-                    f"Training had not converged after max_iter={options.max_iter} epochs. "
-                    "Raise max_iter or tol.",
-                    ConvergenceWarning,
-                    stacklevel=4,
-                )
+            self._warn_if_unfinished(has_stalled=stale > options.patience)
 
     def evaluate(self, parameters: Array, examples: core.Examples) -> core.Misfit:
         """The mean loss, without the penalty, and the mean error."""
@@ -132,21 +126,43 @@ class Training:
         self.stack.blocks(constant)[-1][-1] = self.task.constant_output(rows)
         return self.evaluate(constant, self.task.examples(rows)).loss
 
+    def _warn_if_unfinished(self, *, has_stalled: bool) -> None:
+        """Inputs in huge units can stall training at a loss that is useless, but never rose."""
+        faults = []
+        if not has_stalled:
+            faults.append(
+                f"Training had not converged after max_iter={self.options.max_iter} epochs. "
+                "Raise max_iter or tol."
+            )
+        rows, loss = self.task.training, self.misfits[-1].loss
+        # A sample of the rows is enough to clear nearly every fit.
+        if loss > _EXPLOSION * self._constant_loss(_sample_of(rows)):
+            constant = self._constant_loss(rows)
+            is_spread = constant > self._rounding_loss()
+            if is_spread and loss > _EXPLOSION * constant:
+                faults.append(
+                    f"The loss ended at {loss:.3g}, and a constant output would have "
+                    f"{constant:.3g}. Standardize the inputs and targets."
+                )
+        if faults:
+            warnings.warn(" ".join(faults), ConvergenceWarning, stacklevel=5)
+
+    def _rounding_loss(self) -> float:
+        """The loss that the targets' rounding alone could cause."""
+        of_zeros = self.evaluate(np.zeros_like(self.parameters), self.examples).loss
+        return (100 * float(np.finfo(self.parameters.dtype).eps)) ** 2 * of_zeros
+
     def _refuse_explosion(self, start: Array) -> None:
         """A loss can explode and stay finite, as when the blast has killed every ReLU."""
         rows = self.task.training
-        sample = self.task.examples(rows[:: 1 + len(rows) // 256].copy())
+        sample = self.task.examples(_sample_of(rows))
         suspect = max(self.misfits[-1].loss, self.evaluate(self.parameters, sample).loss)
         if suspect <= _EXPLOSION * self.evaluate(start, sample).loss:
             return
-        first, last, of_zeros = (
-            self.evaluate(parameters, self.examples).loss
-            for parameters in (start, self.parameters, np.zeros_like(start))
-        )
+        first, last = (self.evaluate(each, self.examples).loss for each in (start, self.parameters))
         reference = max(first, self._constant_loss(rows))
         # From a perfect start on constant targets, any step at all would look like an explosion.
-        rounding = (100 * float(np.finfo(start.dtype).eps)) ** 2 * of_zeros
-        if reference > rounding and not last <= _EXPLOSION * reference:
+        if reference > self._rounding_loss() and not last <= _EXPLOSION * reference:
             self._diverged(f"the loss rose from {first:.3g} to {last:.3g}")
 
     def _diverged(self, symptom: str) -> NoReturn:
@@ -154,3 +170,7 @@ class Training:
             f"Training diverged by epoch {len(self.misfits)}: {symptom}. Lower learning_rate_init "
             f"from {self.options.learning_rate}, or standardise the inputs and targets."
         )
+
+
+def _sample_of(rows: Array) -> Array:
+    return rows[:: 1 + len(rows) // 256].copy()
