@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "linalg/small_eigen_kernels.hpp"
 #include "linalg/symmetric_kernels.hpp"
 #include "linalg/tall.hpp"
 #include "linalg/tridiagonal.hpp"
@@ -120,11 +121,9 @@ void reflect_back(Workers& workers, View<double> A, const Vector& taus, View<dou
 
 Eigenpairs leading_eigenpairs(Workers& workers, Matrix<double> A,
                               const std::function<Index(const Vector&)>& count) {
-  if (A.rows() < tuning::smallest_side_for_own_eigensolver) {
-    Eigenpairs pairs = symmetric_eigenpairs(std::move(A));
-    pairs.vectors.keep_columns(std::min(count(pairs.values), pairs.vectors.cols()));
-    return pairs;
-  }
+  if (A.rows() < tuning::smallest_side_for_own_eigensolver)
+    return with_active_isa(
+        [&](auto isa) { return SmallEigenKernels<isa.value>::leading(A, count); });
   const Reduction T = tridiagonalize(workers, A);
   Eigenpairs pairs = tridiagonal_eigenpairs(workers, T.diagonal, T.off_diagonal, count);
   reflect_back(workers, A, T.taus, pairs.vectors);

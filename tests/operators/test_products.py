@@ -82,14 +82,15 @@ def test_orthonormalizing_keeps_the_span_in_order(shape, condition):
     assert_allclose(Q @ np.triu(Q.T @ W), W, atol=1e-12 * np.abs(W).max())
 
 
-@pytest.mark.parametrize("n", [191, 192, 193, 290, 515])
-@pytest.mark.parametrize("kind", ["full", "low rank", "diagonal"])
+@pytest.mark.parametrize("n", [2, 3, 17, 191, 192, 193, 290, 515])
+@pytest.mark.parametrize("kind", ["full", "low rank", "diagonal", "graded"])
 @pytest.mark.usefixtures("isa")
-def test_the_threaded_eigensolver(n, kind):
+def test_the_eigensolvers(n, kind):
     rows = {
         "full": gaussian(n, n),
         "low rank": gaussian(5, n),
         "diagonal": np.eye(n) * (np.arange(n) % 7),
+        "graded": gaussian(n, n) * np.geomspace(1e-60, 1, n),
     }[kind]
     S = rows.T @ rows / (rows**2).sum()
     request = _core.Request()
