@@ -3,6 +3,7 @@
 #include "operators/tiled_gram.hpp"
 
 #include "linalg/blas.hpp"
+#include "linalg/narrow_gram_kernels.hpp"
 #include "linalg/tall.hpp"
 #include "operators/long_sums.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 template <class T>
 void add_band(In<T> A, View<double> sum, Matrix<T>& scratch) {
   const Index below = sum.rows() - sum.cols();
+  if (below == 0 && add_narrow_gram<T>(A, sum)) return;
   const auto product = [&](View<T> out, double beta) {
     const View<const T> band = A.col_range(0, sum.cols());
     lower_gram(band, out.row_range(0, sum.cols()), beta);
