@@ -5,8 +5,7 @@
 
 #include "bindings/arrays.hpp"
 #include "operators/capabilities.hpp"
-#include "operators/frame.hpp"
-#include "operators/moments.hpp"
+#include "operators/standardization.hpp"
 
 namespace hebbpca::bindings {
 namespace {
@@ -20,7 +19,7 @@ auto array_of(std::vector<T> Class::* member) {
   return [member](const py::object& self) {
     const std::vector<T>& values = self.cast<const Class&>().*member;
     py::array_t<T> array(std::ssize(values), values.data(), self);
-    array.attr("setflags")(false);
+    py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
     return array;
   };
 }
@@ -58,6 +57,11 @@ void bind_moments(py::module_& module) {
       .def_property_readonly("scatter", array_of(&Moments::scatter))
       .def_property_readonly("magnitude", array_of(&Moments::magnitude))
       .def_property_readonly("observed", array_of(&Moments::observed))
+      .def("are_within",
+           [](const Moments& self, double largest) {
+             return std::ranges::all_of(self.mean, [](double x) { return std::isfinite(x); }) &&
+                    std::ranges::all_of(self.magnitude, [&](double x) { return x <= largest; });
+           })
       .def("__add__",
            [](Moments self, const Moments& other) {
              self.merge(other);
@@ -99,6 +103,41 @@ void bind_frames(py::module_& module) {
       .def_readonly("spread", &Frame::spread)
       .def_readonly("decoding", &Frame::decoding)
       .def("__reduce__", reduce_to("centre", "gain", "spread", "decoding"));
+}
+
+// The results are the fields of `Standardization` in _pca/standardization.py, and the total.
+py::tuple standardized(const Moments& moments, double degrees_of_freedom, bool center,
+                       const std::optional<RowMajor<double>>& divisors, bool by_deviations,
+                       double rounding, const std::optional<RowMajor<bool>>& known_constant) {
+  const Index n = std::ssize(moments.mean);
+  if ((divisors && divisors->size() != n) || (known_constant && known_constant->size() != n))
+    throw py::value_error("the widths differ");
+  py::array_t<bool> flags(n);
+  const std::span is_constant(flags.mutable_data(), n);
+  Vector fill = moments.mean;
+  for (Index j = 0; j < n; ++j) {
+    is_constant[j] =
+        known_constant ? known_constant->data()[j] : is_within_rounding(moments, j, rounding);
+    if (moments.observed[j] <= 0) fill[j] = std::numeric_limits<double>::quiet_NaN();
+  }
+  const Standardized found =
+      standardize(moments, degrees_of_freedom, center,
+                  divisors ? vector_of(*divisors) : Vector(n, 1), by_deviations, is_constant);
+  const py::object mean = to_numpy(center ? moments.mean : Vector(n));
+  return py::make_tuple(mean, mean, to_numpy(found.scale), found.exponent, to_numpy(found.diagonal),
+                        to_numpy(found.centred_diagonal), flags, moments.weight, degrees_of_freedom,
+                        to_numpy(moments.observed), to_numpy(fill), found.total);
+}
+
+void bind_standardization(py::module_& module) {
+  module.def("standardize", standardized);
+  module.def("frame_of", [](Values centre, Values scale, Values diagonal, int exponent,
+                            double weight, const Decoding& decoding) {
+    require_equal_sizes(centre, scale);
+    require_equal_sizes(centre, diagonal);
+    return frame_of(vector_of(centre), vector_of(scale), vector_of(diagonal), exponent, weight,
+                    decoding);
+  });
 }
 
 void bind_capabilities(py::module_& module) {
@@ -164,6 +203,7 @@ void bind_capabilities(py::module_& module) {
 void bind_statistics(py::module_& module) {
   bind_moments(module);
   bind_frames(module);
+  bind_standardization(module);
   bind_capabilities(module);
 }
 

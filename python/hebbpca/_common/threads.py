@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
@@ -15,6 +16,8 @@ from hebbpca import _core
 from hebbpca._common.parameters import check_integer
 
 _MAX_THREADS = 1024
+# One thread does half of this many multiplications in the time that starting another takes.
+WORK_WORTH_A_TEAM = 10**7
 
 
 class Team(int):
@@ -81,6 +84,12 @@ def thread_count(n_threads: int | None) -> int:
         if (requested := os.environ.get(name, "").partition(",")[0].strip()).isdecimal():
             limits.append(int(requested))
     return Team(min(limit for limit in limits if limit))
+
+
+def thread_count_for_fit(X: Any, n_threads: int | None) -> int:
+    """As `thread_count`, but by default one thread fits an array that is too small for more."""
+    is_small = type(X) is np.ndarray and X.size * min(X.shape, default=0) <= WORK_WORTH_A_TEAM
+    return 1 if is_small and n_threads is None else thread_count(n_threads)
 
 
 @cache  # reading a container's quota takes longer than a small fit

@@ -76,6 +76,7 @@ class Moments:
     ) -> None: ...
     @staticmethod
     def none(n: int, /) -> Moments: ...
+    def are_within(self, largest: float, /) -> bool: ...
     def __add__(self, other: Moments, /) -> Moments: ...
 
 class Decoding:
@@ -102,6 +103,26 @@ class Frame:
     def __init__(
         self, centre: ArrayLike, gain: ArrayLike, spread: float = 0, decoding: Decoding = ...
     ) -> None: ...
+
+def standardize(
+    moments: Moments,
+    degrees_of_freedom: float,
+    center: bool,
+    divisors: _Array | None,
+    by_deviations: bool,
+    rounding: float,
+    is_constant: _Array | None,
+    /,
+) -> tuple[Any, ...]: ...
+def frame_of(
+    centre: _Array,
+    scale: _Array,
+    diagonal: _Array,
+    exponent: int,
+    weight: float,
+    decoding: Decoding,
+    /,
+) -> Frame: ...
 
 # Capabilities
 

@@ -7,7 +7,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.history import History
 from hebbpca._common.parameters import check_flag
-from hebbpca._common.threads import thread_count
+from hebbpca._common.threads import thread_count_for_fit
+from hebbpca._core import Solver
 from hebbpca._pca.fitting import fit
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.gaps import checks as gap_checks
@@ -150,7 +151,9 @@ class HebbianPCA(Projection):
         sample_weight : array of shape (n_samples,), optional
             How many times each row counts.
         """
-        options, n_threads = Options.of(self), thread_count(self.n_threads)
+        options = Options.of(self)
+        may_take_many_passes = options.solver != Solver.auto or self.missing == "model"
+        n_threads = thread_count_for_fit(None if may_take_many_passes else X, self.n_threads)
         check_flag("whiten", self.whiten)
         with self._all_or_nothing():
             rows = open_rows(X, sample_weight, n_threads=n_threads, gaps=self._takes_gaps)

@@ -10,6 +10,7 @@ from hebbpca._common.types import Array
 from hebbpca._core import Decoding, Moments
 from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import Rows
+from hebbpca._rows.base import AS_STORED
 from hebbpca._rows.opening import to_host
 
 _SMALLEST_DIVISOR, _LARGEST_DIVISOR = 1e-130, 1e130
@@ -38,7 +39,7 @@ class Framing:
     @property
     def decoding(self) -> Decoding:
         """That of the moments which `standardization` takes."""
-        return Decoding(has_gaps=self.takes_gaps)
+        return Decoding(has_gaps=True) if self.takes_gaps else AS_STORED
 
     @property
     def n_passes(self) -> int:

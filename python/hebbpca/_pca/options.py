@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +15,7 @@ from hebbpca._common.parameters import (
     check_integer,
     check_real,
     draw_seed,
+    is_integer,
 )
 from hebbpca._common.types import Array
 from hebbpca._core import Solver, Step
@@ -106,7 +106,11 @@ class Options:
             )
         if self.init is not None and len(self.init) > count:
             raise ValueError(f"init has {len(self.init)} rows, for {count} components.")
-        return replace(self, count=count, tol=self.tol or _DEFAULT_TOL[dtype])
+        if self.count and self.tol:
+            return self
+        # `replace` takes twice as long, which shows in a small fit.
+        fields: dict[str, Any] = {"count": count, "tol": self.tol or _DEFAULT_TOL[dtype]}
+        return type(self)(**vars(self) | fields)
 
 
 @contextmanager
@@ -128,7 +132,7 @@ def check_wanted(value: Any) -> tuple[int, float, int | str | None]:
     """`n_components` as the count, the share and the cut of `Options`."""
     if isinstance(value, str) and value == "mle":
         return 0, 0, "mle"
-    if isinstance(value, Integral) and not isinstance(value, bool) and value == 0:
+    if is_integer(value) and value == 0:
         return 1, 0, 0  # the solvers find at least one
     try:
         count, share = check_components(value)

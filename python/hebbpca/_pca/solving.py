@@ -58,4 +58,5 @@ def solve(operator: Any, options: Options, known: Known, n_threads: int) -> Repo
         request.force_plan(*forced_plan)
     init = None if options.init is None else options.init[: options.count].T
     found = _core.solve(operator, options.solver, request, init, n_threads)
-    return Report(**found | {"solver": found["solver"].name, "history": History(*found["history"])})
+    found.update(solver=found["solver"].name, history=History(*found["history"]))
+    return Report(**found)

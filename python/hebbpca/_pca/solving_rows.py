@@ -26,7 +26,7 @@ def solve_rows(
     """The eigenpairs of ZᵀZ. The vectors have an entry for each column that `seen` chooses."""
     frame, takes_part = seen.frame, seen.chosen(seen.takes_part)
     init = None if options.init is None else seen.chosen(options.init[: options.count].T)
-    in_use = np.flatnonzero(takes_part)
+    (in_use,) = takes_part.nonzero()
 
     # Sparse rows cost nothing in an empty column, but each of the solver's vectors would.
     is_narrowed = rows.is_sparse and options.count <= len(in_use) <= len(takes_part) // 2
@@ -50,7 +50,7 @@ def solve_rows(
         vectors[in_use] = report.vectors
         report = replace(report, vectors=vectors)
     elif len(in_use) < len(takes_part) and report.converged:
-        report.vectors[np.ix_(~takes_part, report.values > 0)] = 0
+        report.vectors[~takes_part[:, None] & (report.values > 0)] = 0
     if report.limiting_column is not None and len(frame.decoding.columns):
         return replace(report, limiting_column=int(frame.decoding.columns[report.limiting_column]))
     return report
@@ -64,12 +64,14 @@ def _known(
     dtype: np.dtype[np.floating],
     options: Options,
 ) -> Known:
-    # Without scaling, what rounding left in a constant column is no reason to look closer.
-    diagonal = np.where(seen.is_constant & (seen.centre != 0), 0, seen.diagonal)
-    spreads = np.where(seen.is_constant, 0, seen.centred_diagonal)
+    diagonal, spreads = seen.diagonal, seen.centred_diagonal
+    if np.count_nonzero(seen.is_constant):
+        # Without scaling, what rounding left in a constant column is no reason to look closer.
+        diagonal = np.where(seen.is_constant & (seen.centre != 0), 0, diagonal)
+        spreads = np.where(seen.is_constant, 0, spreads)
     if len(columns := frame.decoding.columns):
         diagonal, spreads = diagonal[columns], spreads[columns]
-    rank = min(n_rows - int(seen.centre.any()), n_in_use)
+    rank = min(n_rows - bool(np.count_nonzero(seen.centre)), n_in_use)
     if options.singular_values:  # what lies past the last of them is of no interest
         resolution = SINGULAR_VALUE_RESOLUTION**2 * diagonal
         return Known(seen.trace, min(rank, options.count), diagonal, spreads, resolution)

@@ -9,20 +9,15 @@ import numpy as np
 
 from hebbpca._common.inputs import FLOAT32, FLOAT64
 from hebbpca._common.types import Array
-from hebbpca._core import Decoding, Frame, Moments
+from hebbpca._core import Decoding, Frame, Moments, frame_of, standardize
 from hebbpca._rows.base import AS_STORED
 
 # Squares of smaller values, or of their differences, underflow in float64.
 SMALLEST_VALUE = 1e-130
-_SMALLEST_SCATTER = 1e-295
-_LARGEST_SCATTER = 1e305
 
 # A column whose deviation is within this share of its mean is constant. In float64 that covers the
 # rounding of a total of thousands of terms. Float32 has no digits to spare, and covers a hundred.
 ROUNDING = {FLOAT64: 32 * 2.0**-52, FLOAT32: 2 * 2.0**-23}
-
-# A mean this many deviations out is subtracted before a product, however large other columns are.
-_FAR_MEAN = 1e3
 
 
 @dataclass(frozen=True)
@@ -61,45 +56,25 @@ class Standardization:
         `dtype` is that of the results, which tells how coarsely X is rounded. A stream knows
         more of its columns' past than their moments do, and gives `is_constant` instead.
         """
-        n = len(moments.mean)
-        scatter = np.where(moments.scatter > _SMALLEST_SCATTER, moments.scatter, 0)
-        if is_constant is None:
-            is_constant = scatter <= moments.observed * np.square(ROUNDING[dtype] * moments.mean)
-        is_constant = is_constant | (scatter == 0)
-        divisors = np.ones(n) if isinstance(scale, bool) else scale
-        if scale is True and degrees_of_freedom > 0:
-            # A column with gaps has its own share of the rows.
-            freedom = degrees_of_freedom - (moments.weight - moments.observed)
-            varies = ~is_constant & (freedom > 0)
-            divisors[varies] = np.sqrt(scatter[varies] / freedom[varies])
-            scatter[is_constant] = 0
-        with np.errstate(over="ignore"):
-            diagonal = centred = scatter / divisors / divisors
-            if not center:
-                diagonal = centred + moments.weight * np.square(moments.mean / divisors)
-            total = float(diagonal.sum())
-        if not total < _LARGEST_SCATTER:
+        divisors = None if isinstance(scale, bool) else scale
+        *fields, total = standardize(
+            moments,
+            degrees_of_freedom,
+            center,
+            divisors,
+            scale is True,
+            ROUNDING[dtype],
+            is_constant,
+        )
+        seen = cls(*fields)
+        if total == math.inf:
             raise ValueError(
-                f"Column {diagonal.argmax()} of X overflows when it is divided by scale. Rescale X."
+                f"Column {seen.diagonal.argmax()} of X overflows when it is divided by scale. "
+                "Rescale X."
             )
         if scale is not False or total < SMALLEST_VALUE**2:
             _reject_tiny_columns(moments.magnitude)
-        exponent = math.frexp(total)[1] // 2
-        mean = np.array(moments.mean) if center else np.zeros(n)
-        diagonal = np.maximum(np.ldexp(diagonal, -2 * exponent), _SMALLEST_SCATTER * (diagonal > 0))
-        return cls(
-            mean,
-            mean,
-            divisors,
-            exponent,
-            diagonal,
-            diagonal if center else np.ldexp(centred, -2 * exponent),
-            is_constant,
-            moments.weight,
-            degrees_of_freedom,
-            observed=np.array(moments.observed),
-            fill=np.where(moments.observed > 0, moments.mean, np.nan),
-        )
+        return seen
 
     def with_gaps_filled(self) -> Self:
         """With its column's mean in each gap, and without the columns that have no values."""
@@ -128,23 +103,26 @@ class Standardization:
 
     @property
     def frame(self) -> Frame:
-        gain = np.where(self.takes_part, self.gain, 0)
-        are_near = self.weight * np.square(self.centre * gain) <= _FAR_MEAN**2 * self.diagonal
-        spread = self.trace / self.weight if are_near.all() else 0
-        return Frame(self.chosen(self.centre), self.chosen(gain), spread, self.decoding)
+        return frame_of(
+            self.centre, self.scale, self.diagonal, self.exponent, self.weight, self.decoding
+        )
 
     @property
     def takes_part(self) -> Array:
         """False for a column that is 0 in Z, or would be but for rounding."""
         return self.diagonal > 0
 
+    @property
+    def _has_choice(self) -> bool:
+        return self.decoding is not AS_STORED and len(self.decoding.columns) > 0
+
     def chosen(self, values: Array) -> Array:
         """The chosen columns' entries, along the first axis."""
-        return values[self.decoding.columns] if len(self.decoding.columns) else values
+        return values[self.decoding.columns] if self._has_choice else values
 
     def widened(self, vectors: Array) -> Array:
         """Vectors over the chosen columns, with 0 for each of the others."""
-        if not len(self.decoding.columns):
+        if not self._has_choice:
             return vectors
         whole = np.zeros((len(self.mean), vectors.shape[1]), order="F")
         whole[self.decoding.columns] = vectors

@@ -64,7 +64,7 @@ class HostBatch(Batch):
             moments = self._sparse_rows.moments(decoding, self.n_threads)
         else:
             moments = self.dense_rows.moments(self.weights, decoding, self.n_threads)
-        if not (np.isfinite(moments.mean).all() and moments.magnitude.max() <= LARGEST_VALUE):
+        if not moments.are_within(LARGEST_VALUE):
             self._reject_values(decoding)
         return moments
 

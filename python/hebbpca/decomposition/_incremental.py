@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.metadata_routing import UNUSED
 
 from hebbpca._common.parameters import check_flag, check_integer
-from hebbpca._common.threads import thread_count
+from hebbpca._common.threads import thread_count, thread_count_for_fit
 from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._rows import Rows, open_rows
 from hebbpca._storage import Stored, stored_as
@@ -102,14 +102,14 @@ class IncrementalPCA(DropIn):
         """Start afresh with X, which may be any input of `StreamingPCA.fit`."""
         self._check_parameters()
         with self._all_or_nothing():
-            n_threads = thread_count(None)
+            n_threads = thread_count_for_fit(X, None)
             rows = open_rows(X, n_threads=n_threads, single_pass=True)
             self._check_columns(rows, reset=True)
             self.batch_size_ = self.batch_size or 5 * rows.n_features
             N, count = rows.known_length, self._count(rows, self.batch_size_)
             # A last batch of fewer rows than components belongs to the one before.
             if N is not None and self.batch_size_ + (self.n_components or 1) > N:
-                self._fit_one_batch(rows, count)
+                self._fit_one_batch(rows, count, n_threads)
             else:
                 empty = Running.empty(count, rows.n_features, n_threads)
                 self._adopt(empty.with_rows(rows, n_threads))
@@ -157,11 +157,11 @@ class IncrementalPCA(DropIn):
     def _count(self, rows: Rows, most: int) -> int:
         return self.n_components or min(rows.known_length or most, most, rows.n_features)
 
-    def _fit_one_batch(self, rows: Rows, count: int) -> None:
+    def _fit_one_batch(self, rows: Rows, count: int, n_threads: int) -> None:
         """A stream is approximate on wide rows, where scikit-learn's one SVD is not."""
         moments = rows.moments()
         check_sample_size(moments.rows, moments.weight, rows.n_features)
-        solved = Method("auto").solve(rows, moments, count)
+        solved = Method("auto").solve(rows, moments, count, n_threads)
         self.__dict__.pop("_running", None)
         self.__dict__.update(
             as_in_scikit_learn(solved.attributes, moments.rows),

@@ -9,7 +9,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.inputs import FLOAT32
 from hebbpca._common.parameters import check_choice, check_integer, check_real, draw_seed
-from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
 from hebbpca._core import Moments
 from hebbpca._pca.fitting import fit
@@ -66,7 +65,9 @@ class Method:
                 f"{given} must be strictly less than {limit} with svd_solver='arpack'."
             )
 
-    def solve(self, rows: Rows, moments: Moments, count: Any, *, center: bool = True) -> Solved:
+    def solve(
+        self, rows: Rows, moments: Moments, count: Any, n_threads: int, *, center: bool = True
+    ) -> Solved:
         """Variances are divided by N − 1 if the rows are centred, and by N if not."""
         dtype = model_dtype(rows)
         options = Options(
@@ -78,7 +79,7 @@ class Method:
         options.check_width(rows.n_features)
         options = options.for_rows(moments.rows, rows.n_features, dtype)
         framing = Framing(center=center, ddof=int(center))
-        found = fit(rows, moments, framing, options, thread_count(None))
+        found = fit(rows, moments, framing, options, n_threads)
         report = found.report
         if not report.converged:
             message = (

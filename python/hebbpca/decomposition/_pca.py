@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from hebbpca._common.parameters import check_choice, check_flag, check_integer
-from hebbpca._common.threads import thread_count
+from hebbpca._common.threads import thread_count_for_fit
 from hebbpca._pca.options import check_wanted
 from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._rows import open_rows
@@ -79,7 +79,8 @@ class PCA(DropIn):
         """Find the components of X, which may be any input of `HebbianPCA.fit`."""
         method = self._checked_method()
         with self._all_or_nothing():
-            rows = open_rows(X, n_threads=thread_count(None))
+            n_threads = thread_count_for_fit(X, None)
+            rows = open_rows(X, n_threads=n_threads)
             self._check_columns(rows, reset=True)
             moments = rows.moments()
             check_sample_size(moments.rows, moments.weight, rows.n_features)
@@ -89,7 +90,7 @@ class PCA(DropIn):
                 is_arpack = method.name == "arpack" or (method.name == "auto" and rows.is_sparse)
                 count = max(most - is_arpack, 1)
             method.check_count(count, most)
-            solved = method.solve(rows, moments, count)
+            solved = method.solve(rows, moments, count, n_threads)
             self.__dict__.update(
                 as_in_scikit_learn(solved.attributes, moments.rows), **solved.quality
             )

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from hebbpca._common.parameters import check_choice, check_integer
-from hebbpca._common.threads import thread_count
+from hebbpca._common.threads import thread_count_for_fit
 from hebbpca._common.types import Array
 from hebbpca._core import Moments, Precision
 from hebbpca._pca.sample_size import check_sample_size
@@ -81,7 +81,8 @@ class TruncatedSVD(DropIn):
         name = check_choice("algorithm", self.algorithm, ("randomized", "arpack"))
         method = Method.of(self, name)
         with self._all_or_nothing():
-            rows = open_rows(X, n_threads=thread_count(None))
+            n_threads = thread_count_for_fit(X, None)
+            rows = open_rows(X, n_threads=n_threads)
             self._check_columns(rows, reset=True)
             moments = rows.moments()
             if not moments.rows == moments.weight == 1:  # one row has a singular vector too
@@ -89,7 +90,7 @@ class TruncatedSVD(DropIn):
             if name == "randomized" and count <= rows.n_features:
                 count = min(count, moments.rows)
             method.check_count(count, min(moments.rows, rows.n_features))
-            solved = method.solve(rows, moments, count, center=False)
+            solved = method.solve(rows, moments, count, n_threads, center=False)
 
             found, variances = solved.attributes, _score_variances(rows, moments, solved)
             total = moments.scatter.sum() / moments.weight

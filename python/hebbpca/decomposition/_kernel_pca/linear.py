@@ -42,7 +42,7 @@ def linear_spectrum(
     """Past the rank that X's shape allows, the eigenvalues are 0 and the vectors are arbitrary."""
     rows = HostBatch(X, None, n_threads)
     moments = rows.moments()
-    solved = method.solve(rows, moments, min(count, rows.n_features))
+    solved = method.solve(rows, moments, min(count, rows.n_features), n_threads)
     values = solved.variances * (rows.n_rows - 1)
 
     rank = int(np.count_nonzero(values))
