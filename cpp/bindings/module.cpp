@@ -14,6 +14,7 @@ void bind_statistics(py::module_& module);
 void bind_rows(py::module_& module);
 void bind_counts(py::module_& module);
 void bind_operators(py::module_& module);
+void bind_projection(py::module_& module);
 void bind_solvers(py::module_& module);
 void bind_gaps(py::module_& module);
 void bind_analysis(py::module_& module);
@@ -56,6 +57,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_rows(module);
   bindings::bind_counts(module);
   bindings::bind_operators(module);
+  bindings::bind_projection(module);
   bindings::bind_solvers(module);
   bindings::bind_gaps(module);
   bindings::bind_analysis(module);

@@ -193,6 +193,20 @@ class ArrayRows(DenseRows):
     def __init__(self, X: _Array, /) -> None: ...
 
 def column_rows(groups: list[list[_Array]], /) -> DenseRows: ...
+def affine_map(
+    X: _Array,
+    components: _Array,
+    is_inverse: bool,
+    centre: _Array | None,
+    scale: _Array | None,
+    deviations: _Array | None,
+    in_float32: bool,
+    n_threads: int,
+    /,
+) -> _Array | None: ...
+def squared_distances(
+    data: LocalOperator, V: _Array, outside: _Array, inside: _Array, n_threads: int, /
+) -> _Array: ...
 def row_range(rows: DenseRows, start: int, stop: int, /) -> DenseRows: ...
 def fingerprint(array: _Array, n_threads: int, /) -> int: ...
 

@@ -13,11 +13,13 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from hebbpca._common.features import check_features
+from hebbpca._common.inputs import FLOAT32, result_dtype
 from hebbpca._common.memory import require_memory
 from hebbpca._common.parameters import check_choice, check_flag
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame
+from hebbpca._pca.direct import mapped_directly
 from hebbpca._pca.gaps import tables
 from hebbpca._pca.gaps.inference import GapReader
 from hebbpca._pca.out import for_set_output, write_results
@@ -114,7 +116,11 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
 
     def inverse_transform(self, X: Any) -> AnyArray:
         """The rows that have the scores X, in the input's units."""
+        if (restored := mapped_directly(self, X, inverse=True)) is not None:
+            return restored
         rows, k = self._open_scores(X), len(self.components_)
+        if (restored := mapped_directly(self, rows.as_array(), inverse=True)) is not None:
+            return restored
         if rows.n_features != k:
             raise ValueError(f"X has {rows.n_features} columns, and there are {k} components.")
         W = self.components_ * self.scale_.astype(np.float64)
@@ -203,9 +209,14 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         check_features(self, rows.n_features, rows.column_labels, reset=reset)
 
     def _scores(self, X: Any) -> AnyArray:
+        has_names = "feature_names_in_" in vars(self)  # which `_open` compares
+        if not has_names and (scores := mapped_directly(self, X, inverse=False)) is not None:
+            return scores
         rows = self._open(X)
         if rows.known_length == 0:
             raise ValueError(f"X has 0 samples (shape=(0, {rows.n_features})).")
+        if (scores := mapped_directly(self, rows.as_array(), inverse=False)) is not None:
+            return scores
         return rows.map(self._scoring())
 
     def _standardized_errors(self, X: Any) -> AnyArray:
@@ -230,6 +241,13 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         return GapReader.of(
             self._frame(), self._fill, V, variances, noise, fills_by_model=self._missing == "model"
         )
+
+    def _affine_parts(self) -> tuple[Array, Array, Array | None]:
+        """The components, the centre, and the scale if there is one. They are only to be read."""
+        return self.components_, self.mean_ + self._mean_remainder, self.scale_
+
+    def _gives_float32(self, of_rows: np.dtype[Any], of_model: np.dtype[Any]) -> bool:
+        return result_dtype(of_rows) is FLOAT32
 
     def _frame(self) -> Frame:
         lowest, highest = self._bounds or ((), ())

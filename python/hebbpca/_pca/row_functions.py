@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse
 
-from hebbpca._common.inputs import FLOAT64, reject_unusable_value
+from hebbpca._common.inputs import FLOAT64, LARGEST_VALUE, reject_unusable_value
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._core import Frame
+from hebbpca._core import Frame, squared_distances
 from hebbpca._rows.base import BATCH_ELEMENTS, Batch
 from hebbpca._rows.host import HostBatch
 
@@ -46,6 +46,11 @@ class Quadratic:
             parts = batch.split(max(BATCH_ELEMENTS // max(self.V.shape[1], 64), 1))
             squares = np.concatenate([self._of_sparse(part) for part in parts])
             return self._finish(squares, batch)
+        if isinstance(batch, HostBatch) and batch.n_rows:
+            data = batch.unweighted().operator(self.frame)
+            squares = squared_distances(data, self.V, self.outside, self.inside, batch.n_threads)
+            if squares.max() < LARGEST_VALUE:  # otherwise the tiles find any unusable value
+                return self._finish(squares, batch)
         tiles = self._tiles(batch)
         return batch.concatenate([self._finish(self._of_dense(tile), batch) for tile in tiles])
 

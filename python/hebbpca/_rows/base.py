@@ -74,6 +74,10 @@ class Rows(ABC):
         """The number of rows, if it is known without reading them."""
         return None
 
+    def as_array(self) -> Array | None:
+        """The NumPy array that these rows are, if they are one and their results are too."""
+        return None
+
     @abstractmethod
     def moments(self, decoding: Decoding = AS_STORED) -> Moments:
         """The columns' moments, or a ValueError that says where the first unusable value is."""

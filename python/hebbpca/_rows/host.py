@@ -57,6 +57,9 @@ class HostBatch(Batch):
     def n_bytes(self) -> int:
         return int(self.n_entries * (self.X.dtype.itemsize + 4 * self.is_sparse))
 
+    def as_array(self) -> Array | None:
+        return self.X if type(self) is HostBatch and not self.is_sparse else None
+
     def moments(self, decoding: Decoding = AS_STORED) -> Moments:
         if self.n_rows == 0:
             return Moments.none(decoding.width(self.n_features))

@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 
 from hebbpca._common.parameters import check_flag
 from hebbpca._common.threads import thread_count
+from hebbpca._common.types import Array
 from hebbpca._pca.projection import Projection
 from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._rows import Rows, open_rows
@@ -205,6 +206,10 @@ class StreamingPCA(Projection):
     def _adopt(self, stream: Stream) -> None:
         state = self.__dict__
         state.update(_stream=stream, n_samples_seen_=stream.n_rows, solver_=stream.plan.solver)
+
+    def _affine_parts(self) -> tuple[Array, Array, Array]:
+        found = self._attributes()  # with no copies
+        return found["components_"], found["mean_"] + found["_mean_remainder"], found["scale_"]
 
     def _attributes(self) -> dict[str, Any]:
         if "_stream" not in vars(self):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from hebbpca._common.inputs import FLOAT32
 from hebbpca._common.parameters import check_flag
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Frame
@@ -62,10 +63,20 @@ class DropIn(Projection):
                 f"components_ has {k} rows, and explained_variance_ has "
                 f"{len(self.explained_variance_)} entries. To whiten, cut both alike."
             )
-        centre = self._centre
-        if centre is None or not np.array_equal(centre.astype(mean.dtype), mean):
-            centre = mean.astype(np.float64)
-        return Frame(centre, np.ones(n))
+        return Frame(np.ravel(self._exact_mean()), np.ones(n))
+
+    def _exact_mean(self) -> Array:
+        """The fit's own, unless the user has changed `mean_`."""
+        mean, centre = np.asarray(self.mean_), self._centre
+        if centre is None or mean.dtype == centre.dtype:
+            return mean
+        return centre if centre.astype(mean.dtype).tobytes() == mean.tobytes() else mean
+
+    def _affine_parts(self) -> tuple[Array, Array, None]:
+        return self.components_, self._exact_mean(), None
+
+    def _gives_float32(self, of_rows: np.dtype[Any], of_model: np.dtype[Any]) -> bool:
+        return bool(of_rows == of_model == FLOAT32)
 
     def _gaussian(self, *, invertible: bool) -> tuple[Array, Array, float]:
         check_is_fitted(self)
