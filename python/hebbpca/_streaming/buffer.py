@@ -10,13 +10,13 @@ from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import are_within
 from hebbpca._pca.standardization import SMALLEST_VALUE
 from hebbpca._rows import Batch
-from hebbpca._rows.gathering import stacked
+from hebbpca._rows.gathering import Block, stacked_blocks
 from hebbpca._rows.host import HostBatch
 from hebbpca._rows.opening import open_batch
 
 
 class Buffer(NamedTuple):
-    blocks: tuple[tuple[AnyArray, Array | None], ...] = ()
+    blocks: tuple[Block, ...] = ()
     n_rows: int = 0
     n_entries: int = 0
 
@@ -43,4 +43,4 @@ class Buffer(NamedTuple):
         return open_batch(other.nearby(batch.X, batch.dtype), batch.weights, other.n_threads)
 
     def as_batch(self, n_threads: int) -> HostBatch:
-        return stacked([HostBatch(X, weights, n_threads) for X, weights in self.blocks])
+        return HostBatch(*stacked_blocks(self.blocks), n_threads)
