@@ -242,7 +242,9 @@ SUBJECTS = {
     "decomposition.KernelPCA": estimator(
         decomposition.KernelPCA(3, kernel="rbf", gamma=0.3), huge_column=Reports("gamma")
     ),
-    "decomposition.KernelPCA, linear": estimator(decomposition.KernelPCA(3)),
+    "decomposition.KernelPCA, linear": estimator(
+        decomposition.KernelPCA(3), huge_column=Reports("far larger than the rest")
+    ),
     "linalg.svd": of_rows(
         partial(linalg.svd, k=3), lambda result: result.S[1:], constant_column=NOT_CENTRED
     ),

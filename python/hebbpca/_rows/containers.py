@@ -130,7 +130,7 @@ _CONTAINERS = [
     # Those that would pass for one of the general kinds below, and then fail obscurely
     Container(
         lambda X: isinstance(X, Weighted),
-        refusal="X is Weighted, which only the PCA estimators take. Pass X.X, and the weights as "
+        refusal="X is Weighted, which this call does not take. Pass X.X, and the weights as "
         "sample_weight if there is such an argument.",
     ),
     Container(

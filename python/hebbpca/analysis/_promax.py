@@ -67,7 +67,7 @@ def _oblique_rotation(L: Array, power: float) -> tuple[Array, Array]:
     if np.linalg.cond(U) > _LARGEST_CONDITION:
         raise ValueError(
             f"At power={power:g}, two of the {L.shape[1]} factors coincide. Rotate fewer "
-            "components, or lower the power."
+            "components, or lower the power. If one column dwarfs the others, fit with scale=True."
         )
     inverse = np.linalg.inv(U)
     lengths = np.linalg.norm(inverse, axis=1)

@@ -126,7 +126,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
         self._check_parameters()
         n_threads = thread_count(None)
         with self._all_or_nothing():
-            rows = open_rows(X, n_threads=n_threads, single_pass=True, weighted=False)
+            rows = open_rows(X, n_threads=n_threads, single_pass=True)
             check_features(self, rows.n_features, rows.column_labels, reset=True)
             self.X_fit_ = X = points.gathered(rows, copy=self.copy_X)
             self.gamma_ = 1 / X.shape[1] if self.gamma is None else self.gamma

@@ -7,7 +7,7 @@ import scipy.sparse
 from sklearn.preprocessing import normalize
 
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._rows import Rows
+from hebbpca._rows import Batch, Rows
 from hebbpca._rows.host import HostBatch
 from hebbpca.decomposition._dtypes import model_dtype
 
@@ -24,15 +24,21 @@ class Points(NamedTuple):
 def gathered(rows: Rows, *, copy: bool) -> AnyArray:
     """All the rows, checked, as one array or CSR matrix of floats."""
     if type(rows) is HostBatch and rows.n_rows and rows.stored_dtype == model_dtype(rows):
-        rows.moments()  # which finds a NaN sooner than a copy's check does
+        _unweighted(rows).moments()  # which finds a NaN sooner than a copy's check does
         return rows.X.copy() if copy else rows.X
-    parts = rows.total(lambda batch: [batch.host_copy()])
+    parts = rows.total(lambda batch: [_unweighted(batch).host_copy()])
     if parts is None:
         raise ValueError(f"X has 0 samples (shape=(0, {rows.n_features})).")
     dtype = np.result_type(model_dtype(rows), *(part.dtype for part in parts))
     if any(map(scipy.sparse.issparse, parts)):
         return scipy.sparse.vstack(list(map(scipy.sparse.csr_array, parts)), "csr", dtype)
     return np.concatenate(parts, dtype=dtype)
+
+
+def _unweighted(batch: Batch) -> Batch:
+    if batch.weights is not None:
+        raise ValueError("KernelPCA takes no weights. Pass the rows alone, or repeat them.")
+    return batch
 
 
 def dense(X: AnyArray) -> Array:
