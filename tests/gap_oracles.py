@@ -66,3 +66,27 @@ def log_likelihoods(X, mean, covariance):
         return multivariate_normal.logpdf(row[seen], mean[seen], covariance[np.ix_(seen, seen)])
 
     return np.array([of_row(row, ~np.isnan(row)) for row in X])
+
+
+def gap_pattern(kind, shape, rng):
+    """Which entries are missing, in one of the patterns that real tables have."""
+    n_rows, n = shape
+    columns = np.arange(n)
+    if kind == "block":  # an instrument is off
+        return (rng.random((n_rows, 1)) < 0.3) & (columns < max(n // 6, 2))
+    if kind == "scales":  # whole parts of a questionnaire are skipped
+        return (rng.random((n_rows, 6)) < 0.25)[:, columns * 6 // n]
+    if kind == "windows":  # each row is seen through half of the columns, at a random place
+        first = rng.integers(0, n - n // 2 + 1, (n_rows, 1))
+        return (columns < first) | (columns >= first + n // 2)
+    if kind == "dropout":  # subjects leave a study
+        return columns >= rng.integers(n // 4, n * 3 // 2, (n_rows, 1))
+    assert kind == "scattered"
+    return rng.random(shape) < 0.25
+
+
+def fill_error(model, rows, complete):
+    """The root mean square error of the fills, over that of the columns' means."""
+    fills, means = model.impute(rows), np.nanmean(rows, axis=0)
+    gaps = np.isnan(rows)
+    return np.linalg.norm((fills - complete)[gaps]) / np.linalg.norm((means - complete)[gaps])

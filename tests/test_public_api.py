@@ -14,7 +14,7 @@ SIGNATURES = [
         HebbianPCA,
         "(n_components=None, *, solver='auto', tol=None, max_iter=None, step='adaptive', "
         "learning_rate=None, init=None, whiten=False, center=True, scale=False, clip=None, "
-        "missing='raise', n_threads=None, random_state=0, verbose=False)",
+        "missing='raise', gap_rank=None, n_threads=None, random_state=0, verbose=False)",
     ),
     (HebbianPCA.impute, "(self, X, *, out=None)"),
     (

@@ -110,6 +110,19 @@ void GapKernels<isa, T>::add_outer_products(In<T> U, Listed list, T sign, View<T
     for (Index j = 0; j < i; ++j) A.row(j)[i] = A.row(i)[j];
 }
 
+template <Isa isa, class T>
+void GapKernels<isa, T>::add_cross_products(In<T> U, In<T> W, Listed list, View<T> C) {
+  for (Index row = 0; row < C.rows(); row += at_once)
+    for_each_band<T>(C.cols(), [&](auto packs, Index col) {
+      Pack<T> sums[at_once][packs.value]{};
+      for (const Index j : list) {
+        const T* u = U.row(j);
+        add_outer_product<packs.value>(sums, [&](int r) { return u[row + r]; }, W.row(j) + col);
+      }
+      add_to_rows<packs.value>(sums, T{1}, [&](int r) { return C.row(row + r) + col; });
+    });
+}
+
 // Gauss-Jordan elimination in place, which needs no exchanges on such a matrix.
 template <Isa isa, class T>
 double GapKernels<isa, T>::invert(View<T> A, const double* least) {
@@ -147,6 +160,33 @@ double GapKernels<isa, T>::invert(View<T> A, const double* least) {
   return log_determinant + std::log(product);
 }
 
+// Sherman and Morrison's formula, for one row after another.
+template <Isa isa, class T>
+double GapKernels<isa, T>::factor_inverse(In<T> U, Listed list, View<T> Y) {
+  const Index k = U.cols();
+  const auto dot = [k](const T* a, const T* b) {
+    Pack<T> sum{};
+    for (Index j = 0; j < k; j += lanes<T>) sum += load(a + j) * load(b + j);
+    return static_cast<T>(sum_of_lanes<T, lanes<T>>(sum));
+  };
+  double log_determinant = 0;
+  for (Index i = 0; i < std::ssize(list); ++i) {
+    const T* const u = U.row(list[i]);
+    T* const y = Y.row(i);
+    std::copy_n(u, k, y);
+    for (Index earlier = 0; earlier < i; ++earlier) {
+      const T* const other = Y.row(earlier);
+      const T factor = dot(other, u);
+      for (Index j = 0; j < k; ++j) y[j] += factor * other[j];
+    }
+    const double pivot = 1 - dot(u, y);
+    log_determinant += std::log(pivot);
+    const T scale = static_cast<T>(1 / std::sqrt(pivot));
+    for (Index j = 0; j < k; ++j) y[j] *= scale;  // the padding stays 0, whatever the scale
+  }
+  return log_determinant;
+}
+
 template <Isa isa, class T>
 void GapKernels<isa, T>::apply(In<T> A, const T* b, T* s) {
   for (Index col = 0; col < A.rows(); col += lanes<T>) {
@@ -158,7 +198,7 @@ void GapKernels<isa, T>::apply(In<T> A, const T* b, T* s) {
 
 template <Isa isa, class T>
 void GapKernels<isa, T>::add_row_products(In<T> U, Listed list, In<T> A, T factor, View<T> sums) {
-  for_each_band<T>(A.rows(), [&](auto packs, Index col) {
+  for_each_band<T>(A.cols(), [&](auto packs, Index col) {
     for (Index first = 0; first < std::ssize(list); first += at_once) {
       const std::int32_t* j = &list[first];
       const T* const u[at_once] = {U.row(j[0]), U.row(j[1]), U.row(j[2]), U.row(j[3])};
@@ -172,14 +212,19 @@ void GapKernels<isa, T>::add_row_products(In<T> U, Listed list, In<T> A, T facto
 
 template <Isa isa, class T>
 double GapKernels<isa, T>::clear_gaps(std::span<T> row, const std::uint8_t* __restrict marks,
-                                      double factor, double* __restrict sums) {
+                                      double factor, double* __restrict sums,
+                                      T* __restrict kept_squares, T* __restrict all_squares) {
   T* __restrict const e = row.data();
   const Index n = std::ssize(row);
   for (Index j = 0; j < n; ++j) {
     const T value = e[j];
+    all_squares[j] += value * value;
     e[j] = marks[j] != 0 ? 0 : value;
   }
-  for (Index j = 0; j < n; ++j) sums[j] += factor * e[j];
+  for (Index j = 0; j < n; ++j) {
+    sums[j] += factor * e[j];
+    kept_squares[j] += e[j] * e[j];
+  }
 
   constexpr Index chains = 4, step = chains * lanes<T>;
   Pack<T> squares[chains]{};

@@ -33,9 +33,16 @@ struct GapKernels {
   // A += sign·Σ uuᵀ over the listed rows u of U, for a symmetric A.
   static void add_outer_products(In<T> U, Listed list, T sign, View<T> A);
 
+  // C += Σ uwᵀ over the listed rows u of U and w of W. C has room for a multiple of `at_once` rows.
+  static void add_cross_products(In<T> U, In<T> W, Listed list, View<T> C);
+
   // A ← A⁻¹, for a positive definite A ≤ I whose pivots are known to be at least `least`.
   // Returns log |A|.
   static double invert(View<T> A, const double* least);
+
+  // Finds Y, with a row for each listed row u of U, such that (I − Σ uuᵀ)⁻¹ = I + YᵀY.
+  // Returns log |I − Σ uuᵀ|. Y is not finite if rounding leaves that matrix indefinite.
+  static double factor_inverse(In<T> U, Listed list, View<T> Y);
 
   // s = Ab, for a symmetric A
   static void apply(In<T> A, const T* b, T* s);
@@ -44,9 +51,10 @@ struct GapKernels {
   // `at_once` entries.
   static void add_row_products(In<T> U, Listed list, In<T> A, T factor, View<T> sums);
 
-  // Sets a row's marked entries to 0, adds factor·row to `sums`, and returns ‖row‖².
-  static double clear_gaps(std::span<T> row, const std::uint8_t* marks, double factor,
-                           double* sums);
+  // Sets a row's marked entries to 0, adds factor·row to `sums`, and returns ‖row‖². The entries'
+  // squares are added to `all_squares` before that, and to `kept_squares` after.
+  static double clear_gaps(std::span<T> row, const std::uint8_t* marks, double factor, double* sums,
+                           T* kept_squares, T* all_squares);
 };
 
 }  // namespace hebbpca::gaps

@@ -23,6 +23,10 @@ void add(const Expectations& part, Expectations& total) {
   add<double>(part.inverses.t(), 1, total.inverses.t());
   add(part.codes, total.codes);
   add(part.errors, total.errors);
+  add(part.error_squares, total.error_squares);
+  add(part.fill_squares, total.fill_squares);
+  add(part.doubts, total.doubts);
+  add<double>(part.mostly_missing.t(), 1, total.mostly_missing.t());
   total.squared_error += part.squared_error;
   total.log_determinant += part.log_determinant;
 }
@@ -39,14 +43,27 @@ int parts_for(const LocalOperator& Z, Index k, const Workers& workers) {
   return workers.parts_for(flops_a_row * Z.n_rows(), Z.n_rows() / 4);
 }
 
+double weight_of(std::span<const Index> rows, RowWeights weights) {
+  double weight = 0;
+  for (const Index i : rows) weight += weights[i];
+  return weight;
+}
+
 // Z's rows carry √w, and so do their codes and errors.
 template <Isa isa, class T>
 Expectations expectations_of(Range share, Tile<isa, T> tile, RowWeights all_weights, In<T> U,
                              double noise) {
   const Index n = U.rows(), k = U.cols();
-  Expectations sums{Matrix<double>(k, n), Matrix<double>(k, k), Matrix<double>(k, k), Vector(k),
-                    Vector(n)};
-  PaddedRows<T> recent_pull(n, k);
+  Expectations sums{.pull = Matrix<double>(k, n),
+                    .code_products = Matrix<double>(k, k),
+                    .inverses = Matrix<double>(k, k),
+                    .codes = Vector(k),
+                    .errors = Vector(n),
+                    .error_squares = Vector(n),
+                    .fill_squares = Vector(n),
+                    .doubts = Vector(n),
+                    .mostly_missing = Matrix<double>(k, k)};
+  PaddedRows<T> recent_pull(n, k), recent_doubt(n, k);
   Matrix<T> code_products(k, k);
   const Index chunk_rows = round_up(rows_per_short_sum, tile.most_rows());
   for (Index first = share.first; first < share.end(); first += tile.most_rows()) {
@@ -54,14 +71,14 @@ Expectations expectations_of(Range share, Tile<isa, T> tile, RowWeights all_weig
     const Range rows{first, std::min(tile.most_rows(), share.end() - first)};
     const RowWeights weights = all_weights.of(rows);
     tile.encode(rows, weights, [&](const Pattern<T>& pattern) {
-      double weight = 0;
-      for (const Index i : pattern.rows) weight += weights[i];
+      const double weight = weight_of(pattern.rows, weights);
       add<T>(pattern.inverse, weight, sums.inverses.t());
       sums.log_determinant += weight * pattern.log_determinant;
       // UᵤA⁻¹ and −UₒA⁻¹ differ by UA⁻¹, which is in the span of U.
-      const double factor = (pattern.lists_gaps ? weight : -weight) * noise;
+      if (!pattern.lists_gaps) add<T>(pattern.inverse, weight, sums.mostly_missing.t());
+      const double factor = pattern.lists_gaps ? weight : -weight;
       GapKernels<isa, T>::add_row_products(U, pattern.columns, pattern.inverse, factor,
-                                           recent_pull.view());
+                                           recent_doubt.view());
     });
     const View<const T> S = tile.codes();
     const View<const T> E = tile.errors(weights, sums.errors, [&](Index i, double squared_error) {
@@ -74,7 +91,13 @@ Expectations expectations_of(Range share, Tile<isa, T> tile, RowWeights all_weig
 
     if ((rows.end() - share.first) % chunk_rows == 0 || rows.end() == share.end()) {
       add<T>(recent_pull.view(), 1, sums.pull.t());
+      add<T>(recent_doubt.view(), noise, sums.pull.t());
+      for (Index j = 0; j < n; ++j)
+        sums.doubts[j] +=
+            std::inner_product(U.row(j), U.row(j) + k, recent_doubt.view().row(j), 0.0);
+      tile.move_squares(sums.error_squares, sums.fill_squares);
       recent_pull.clear();
+      recent_doubt.clear();
     }
   }
   return sums;
@@ -97,9 +120,60 @@ Expectations expectations_in(const LocalOperator& Z, RowWeights weights, const M
                         [](Expectations& total, const Expectations& part) { add(part, total); });
 }
 
+// O = ẐW. A filled row is its errors plus Us, since the errors are 0 in the gaps.
+void project_filled(In<double> E, In<double> S, In<double> W, In<double> UtW, View<double> O) {
+  multiply(E, W, O);
+  add_product(S, UtW, O);
+}
+
+Matrix<double> inner_products(In<double> U, In<double> W) {
+  Matrix<double> UtW(U.cols(), W.cols());
+  if (W.cols() > 0) multiply(U.t(), W, UtW);
+  return UtW;
+}
+
+// U and W are padded.
 template <Isa isa>
-void infer_share(Range share, Tile<isa, double> tile, Index n, Inferred& inferred) {
+PaddedRows<double> product_of_share(Range share, Tile<isa, double> tile, RowWeights all_weights,
+                                    In<double> U, double noise, In<double> W) {
+  using Kernels = GapKernels<isa, double>;
+  const Index n = U.rows(), k = U.cols(), p = W.cols();
+  const Matrix<double> UtW = inner_products(U, W);
+  const std::vector<std::int32_t> all_rows = list_of_all(k);
+  PaddedRows<double> H(n, p), inner(round_up(k, at_once), p), solved(k, p);
+  Matrix<double> codes_by_outputs(k, p), outputs(tile.most_rows(), p);
   Vector error_sums(n);
+  for (Index first = share.first; first < share.end(); first += tile.most_rows()) {
+    checkpoint();
+    const Range rows{first, std::min(tile.most_rows(), share.end() - first)};
+    const RowWeights weights = all_weights.of(rows);
+    tile.encode(rows, weights, [&](const Pattern<double>& pattern) {
+      const Listed gaps = tile.gaps_of(pattern.rows[0]);
+      if (gaps.empty()) return;
+      // Hᵤ += σ²UᵤA⁻¹UᵤᵀWᵤ, from right to left
+      inner.clear();
+      solved.clear();
+      const View<double> UtWu = inner.view().row_range(0, k);
+      Kernels::add_cross_products(U, W, gaps, UtWu);
+      Kernels::add_row_products(pattern.inverse, all_rows, UtWu, noise, solved.view());
+      Kernels::add_row_products(U, gaps, solved.view(), weight_of(pattern.rows, weights), H.view());
+    });
+    const View<const double> S = tile.codes();
+    const View<const double> E = tile.errors(weights, error_sums, [](Index, double) {});
+    const View<double> O = outputs.row_range(0, rows.count);
+    project_filled(E, S, W, UtW, O);
+    add_product(E.t(), O, H.view());
+    add_product(S.t(), O, codes_by_outputs);
+  }
+  add_product(U, codes_by_outputs, H.view());
+  return H;
+}
+
+template <Isa isa>
+void infer_share(Range share, Tile<isa, double> tile, In<double> U, In<double> W,
+                 Inferred& inferred) {
+  const Matrix<double> UtW = inner_products(U, W);
+  Vector error_sums(U.rows());
   for (Index first = share.first; first < share.end(); first += tile.most_rows()) {
     checkpoint();
     const Range rows{first, std::min(tile.most_rows(), share.end() - first)};
@@ -108,9 +182,11 @@ void infer_share(Range share, Tile<isa, double> tile, Index n, Inferred& inferre
         inferred.log_determinants[first + i] = pattern.log_determinant;
     });
     copy(tile.codes(), inferred.codes.t().row_range(first, rows.count));
-    tile.errors({}, error_sums, [&](Index i, double squared_error) {
+    const View<const double> E = tile.errors({}, error_sums, [&](Index i, double squared_error) {
       inferred.squared_errors[first + i] = squared_error;
     });
+    if (W.cols() > 0)
+      project_filled(E, tile.codes(), W, UtW, inferred.outputs.t().row_range(first, rows.count));
   }
 }
 
@@ -123,15 +199,34 @@ Expectations expectations(const LocalOperator& Z, RowWeights weights, const Mode
   return expectations_in<double>(Z, weights, model, noise, workers);
 }
 
-Inferred infer(const LocalOperator& Z, const Model& model, Workers& workers) {
+Matrix<double> expected_product(const LocalOperator& Z, RowWeights weights, const Model& model,
+                                double noise, In<double> W, Workers& workers) {
+  const PaddedRows<double> U = padded_copy<double>(model.U);
+  const int n_parts = parts_for(Z, model.U.cols(), workers);
+  const PaddedRows<double> padded_W = padded_copy<double>(W);
+  return workers.reduce_arrays(n_parts, W.rows() * W.cols(), [&](int part) {
+    Matrix<double> sum;
+    with_active_isa([&](auto isa) {
+      const PaddedRows<double> H = product_of_share(share_of(Z.n_rows(), part, n_parts),
+                                                    Tile<isa.value, double>(Z, model, U.view()),
+                                                    weights, U.view(), noise, padded_W.view());
+      sum = Matrix<double>(H.view());
+    });
+    return sum;
+  });
+}
+
+Inferred infer(const LocalOperator& Z, const Model& model, In<double> W, Workers& workers) {
   const Index n_rows = Z.n_rows(), k = model.U.cols();
-  Inferred inferred{Matrix<double>::uninitialized(k, n_rows), Vector(n_rows), Vector(n_rows)};
+  Inferred inferred{Matrix<double>::uninitialized(k, n_rows),
+                    Matrix<double>::uninitialized(W.cols(), n_rows), Vector(n_rows),
+                    Vector(n_rows)};
   const PaddedRows<double> U = padded_copy<double>(model.U);
   const int n_parts = parts_for(Z, k, workers);
   workers.run(n_parts, [&](int part) {
     with_active_isa([&](auto isa) {
       infer_share(share_of(n_rows, part, n_parts), Tile<isa.value, double>(Z, model, U.view()),
-                  Z.n_features(), inferred);
+                  U.view(), W, inferred);
     });
   });
   return inferred;

@@ -24,20 +24,32 @@ struct Expectations {
   Matrix<double> code_products;  // Σ ssᵀ
   Matrix<double> inverses;       // Σ A⁻¹
   Vector codes, errors;          // Σ s and Σ e
-  double squared_error = 0;      // Σ ‖e‖²
-  double log_determinant = 0;    // Σ log |A|
+  Vector error_squares;          // Σ e², for each column
+  Vector fill_squares;           // Σ (Uᵤs)², over each column's gaps
+  // Σ uᵀA⁻¹u over each column's gaps, for its row u of U, is doubts + uᵀ(mostly_missing)u.
+  Vector doubts;
+  Matrix<double> mostly_missing;  // Σ A⁻¹ over the rows whose A is summed over observed columns
+  double squared_error = 0;       // Σ ‖e‖²
+  double log_determinant = 0;     // Σ log |A|
 };
 
 // One read of Z, whose gaps are NaN. `weights` are those that Z was made with.
 Expectations expectations(const LocalOperator& Z, RowWeights weights, const Model& model,
                           double noise, Precision precision, Workers& workers);
 
+// One read of Z gives the product of W with Σ ẑẑᵀ + σ²UᵤA⁻¹Uᵤᵀ, where ẑ is the filled row. That is
+// the expected scatter, but for the σ² that each gap adds to the diagonal.
+Matrix<double> expected_product(const LocalOperator& Z, RowWeights weights, const Model& model,
+                                double noise, In<double> W, Workers& workers);
+
 // A column or an entry for each row of Z, which has no weights.
 struct Inferred {
   Matrix<double> codes;
+  Matrix<double> outputs;  // Wᵀẑ
   Vector squared_errors, log_determinants;
 };
 
-Inferred infer(const LocalOperator& Z, const Model& model, Workers& workers);
+// W may have no columns.
+Inferred infer(const LocalOperator& Z, const Model& model, In<double> W, Workers& workers);
 
 }  // namespace hebbpca::gaps

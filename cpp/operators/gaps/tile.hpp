@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "linalg/blas.hpp"
 #include "operators/gaps/gap_kernels.hpp"
@@ -25,6 +26,13 @@ class PaddedRows {
   Matrix<T> memory_;
   View<T> view_;
 };
+
+// A list of all of `count` rows, padded.
+inline std::vector<std::int32_t> list_of_all(Index count) {
+  std::vector<std::int32_t> list(round_up(count, at_once), count);
+  std::iota(list.begin(), list.begin() + count, 0);
+  return list;
+}
 
 // Rows of a tile that have the same gaps.
 template <class T>
@@ -53,9 +61,13 @@ class Tile {
         values_(Matrix<T>::uninitialized(n_, most_rows_)),
         marks_(n_ * most_rows_),
         list_(n_ + 8),
+        error_squares_(n_),
+        all_squares_(n_),
         outputs_(most_rows_, k_),
         codes_(most_rows_, k_),
-        A_(padded<T>(k_), k_) {}
+        A_(padded<T>(k_), k_),
+        factor_(k_, k_),
+        in_order_(list_of_all(k_)) {}
 
   Index most_rows() const { return most_rows_; }
 
@@ -85,8 +97,21 @@ class Tile {
     subtract_product(codes(), U_.t(), E);
     for (Index i = 0; i < count_; ++i)
       visit(i, Kernels::clear_gaps({E.row(i), E.row(i) + n_}, marks(i).data(), weights.root(i),
-                                   sums.data()));
+                                   sums.data(), error_squares_.data(), all_squares_.data()));
     return E;
+  }
+
+  // Adds each column's squared errors and squared fills, from the rows since the last call.
+  void move_squares(Vector& of_errors, Vector& of_fills) {
+    for (Index j = 0; j < n_; ++j) {
+      of_errors[j] += error_squares_[j];
+      of_fills[j] += std::exchange(all_squares_[j], 0) - std::exchange(error_squares_[j], 0);
+    }
+  }
+
+  // The columns in which a row has gaps, padded. This overwrites the `columns` of its pattern.
+  Listed gaps_of(Index row) {
+    return padded_list(Kernels::list_marked(marks(row), 1, list_.data()));
   }
 
  private:
@@ -138,10 +163,21 @@ class Tile {
     for (Index i = 0; i < k_; ++i) A(i, i) = lists_gaps ? 1 : model_.noise_shares[i];
     if (lists_gaps && count == 0) return {rows, {}, true, A, 0};
 
-    Kernels::add_outer_products(U_, Listed(list_).first(count), lists_gaps ? -1 : 1, A);
-    const double log_determinant = Kernels::invert(A, model_.noise_shares.data());
+    const Listed list = Listed(list_).first(count);
+    double log_determinant = 0;
+    if (lists_gaps && 2 * count < k_) {  // then updating I for each gap costs less than inverting
+      log_determinant = Kernels::factor_inverse(U_, list, factor_.view());
+      Kernels::add_outer_products(factor_.view(), Listed(in_order_).first(count), 1, A);
+    } else {
+      Kernels::add_outer_products(U_, list, lists_gaps ? -1 : 1, A);
+      log_determinant = Kernels::invert(A, model_.noise_shares.data());
+    }
+    return {rows, padded_list(count), lists_gaps, A, log_determinant};
+  }
+
+  Listed padded_list(Index count) {
     std::fill_n(&list_[count], at_once, n_);
-    return {rows, Listed(list_).first(round_up(count, at_once)), lists_gaps, A, log_determinant};
+    return Listed(list_).first(round_up(count, at_once));
   }
 
   const LocalOperator& Z_;
@@ -152,7 +188,10 @@ class Tile {
   Matrix<T> values_;                 // a column for each row: z with 0 in its gaps, and later e
   std::vector<std::uint8_t> marks_;  // 1 in a gap
   std::vector<std::int32_t> list_;
+  std::vector<T> error_squares_, all_squares_;  // of e, and of e with the fills in its gaps
   PaddedRows<T> outputs_, codes_, A_;  // Uₒᵀzₒ and s for each row, and one pattern's system
+  PaddedRows<T> factor_;               // Y, where A⁻¹ = I + YᵀY
+  std::vector<std::int32_t> in_order_;
 };
 
 }  // namespace hebbpca::gaps

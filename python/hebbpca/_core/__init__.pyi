@@ -335,10 +335,21 @@ def gap_expectations(
     precision: Precision,
     n_threads: int,
     /,
-) -> tuple[_Doubles, _Doubles, _Doubles, _Doubles, _Doubles, float, float]: ...
+) -> tuple[Any, ...]: ...
+def expected_product(
+    Z: LocalOperator,
+    weights: _Array | None,
+    U: _Array,
+    noise_shares: _Array,
+    mean: _Array,
+    noise: float,
+    W: _Array,
+    n_threads: int,
+    /,
+) -> _Doubles: ...
 def infer_gaps(
-    Z: LocalOperator, U: _Array, noise_shares: _Array, n_threads: int, /
-) -> tuple[_Doubles, _Doubles, _Doubles]: ...
+    Z: LocalOperator, U: _Array, noise_shares: _Array, W: _Array, n_threads: int, /
+) -> tuple[_Doubles, _Doubles, _Doubles, _Doubles]: ...
 
 # Streams
 

@@ -39,6 +39,9 @@ def fitted_attributes(
         # The centre less mean_: what clipping moved it by, and what float32 cannot hold of it.
         "_mean_remainder": standardization.centre - mean,
         "_fill": standardization.fill,
+        "_column_variances": standardization.diagonal * unit
+        if standardization.decoding.has_gaps
+        else None,
     }
 
 

@@ -58,6 +58,9 @@ class HebbianPCA(Projection):
         What to do with gaps: NaN, masked entries and nulls. "mean" puts the column's mean in
         them, which shrinks the variances. "model" fits probabilistic PCA to the observed entries
         alone; `solver` then finds its start, and `solver_` is "em". See `impute`.
+    gap_rank : int, optional
+        The rank of the model that fills gaps, for missing="model". By default that is
+        `n_components`, unless such a model fills them badly; a higher rank is then chosen.
     n_threads : int, optional
         By default, the cores that the process may use, or fewer if `threadpool_limits`,
         OMP_NUM_THREADS or OPENBLAS_NUM_THREADS says so.
@@ -82,6 +85,8 @@ class HebbianPCA(Projection):
         Whether the components met `tol`. If not, `fit` warns.
     solver_ : str
         The solver that gave the answer.
+    gap_rank_ : int or None
+        The rank of the model that fills gaps, for missing="model".
     n_iter_, n_passes_ : int
         The iterations (1 for "exact"), and the reads of the data.
     history_ : named tuple of arrays
@@ -118,6 +123,7 @@ class HebbianPCA(Projection):
         scale: Any = False,
         clip: float | None = None,
         missing: str = "raise",
+        gap_rank: int | None = None,
         n_threads: int | None = None,
         random_state: Any = 0,
         verbose: bool = False,
@@ -134,6 +140,7 @@ class HebbianPCA(Projection):
         self.scale = scale
         self.clip = clip
         self.missing = missing
+        self.gap_rank = gap_rank
         self.n_threads = n_threads
         self.random_state = random_state
         self.verbose = verbose
@@ -180,7 +187,12 @@ class HebbianPCA(Projection):
             self.converged_ = report.converged
             names = vars(self).get("feature_names_in_")
             if framing.takes_gaps:
-                gap_checks.warn_of_thin_columns(seen, self.n_components_, self._missing, names)
+                count = min(self.n_components_, found.gap_rank)
+                gap_checks.warn_of_thin_columns(seen, count, self._missing, names)
+            self._gap_model = found.gap_model
+            self.gap_rank_ = found.gap_rank if self._missing == "model" else None
+            if found.misfit is not None:
+                warnings.warn(found.misfit.message(names), stacklevel=2)
             if message := found.warning(names):
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self

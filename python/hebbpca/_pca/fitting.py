@@ -12,6 +12,8 @@ from hebbpca._pca.diagnosis import Unresolved, explain_miss
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.gaps import checks as gap_checks
 from hebbpca._pca.gaps.fit import ModelFit
+from hebbpca._pca.gaps.gap_model import GapModel
+from hebbpca._pca.gaps.misfit import Misfit
 from hebbpca._pca.minka import likeliest_count
 from hebbpca._pca.options import Options
 from hebbpca._pca.report import Report
@@ -27,6 +29,12 @@ class Fit:
     options: Options  # with the count and the tolerance that were used
     unresolved: Unresolved | None = None
     why_not: str | None = None  # what to tell the user, if the model of gaps stopped short
+    gap_model: GapModel | None = None  # what fills gaps, if the components and the noise do not
+    misfit: Misfit | None = None  # why its fills are not to be trusted
+
+    @property
+    def gap_rank(self) -> int:
+        return len(self.report.values if self.gap_model is None else self.gap_model.signal)
 
     def attributes(self, dtype: np.dtype[Any]) -> dict[str, Any]:
         """scikit-learn's fitted attributes."""
@@ -48,11 +56,12 @@ def fit(rows: Rows, moments: Moments, framing: Framing, options: Options, n_thre
     """`moments` are those of the rows under `framing.decoding`."""
     if framing.takes_gaps:
         gap_checks.check_columns_with_values(moments, options.count)
-    seen, why_not = framing.standardization(rows, moments), None
+    seen = framing.standardization(rows, moments)
+    why_not, gap_model, misfit = None, None, None
     options = options.for_rows(moments.rows, len(seen.chosen(seen.mean)), rows.dtype)
-    if framing.missing == "model" and gap_checks.need_a_model(seen):
+    if framing.missing == "model" and gap_checks.need_a_model(seen, options):
         model = ModelFit(rows, moments.rows, seen, framing.center, options, n_threads)
-        seen, report, why_not = model.run()
+        seen, report, why_not, gap_model, misfit = model.run()
     else:
         report = solve_rows(rows, moments.rows, seen, options, n_threads)
 
@@ -61,4 +70,4 @@ def fit(rows: Rows, moments: Moments, framing: Framing, options: Options, n_thre
     if options.cut is not None:
         count = likeliest_count(report.values, seen.weight) if options.cut == "mle" else 0
         report = report.leading(count)
-    return Fit(seen, report, options, unresolved, why_not)
+    return Fit(seen, report, options, unresolved, why_not, gap_model, misfit)

@@ -33,6 +33,7 @@ class Options:
     count: int = 0  # of components, or 0 for all
     share: float = 0  # of the variance to explain, or 0 to go by the count
     cut: int | str | None = None  # 0 or "mle", which drop components after the solve
+    gap_rank: int = 0  # of the model that fills gaps, or 0 to choose it
     solver: Solver = Solver.auto
     tol: float = 0  # 0 stands for the default of the data's dtype
     max_iter: int = _MOST_ITERATIONS
@@ -74,6 +75,7 @@ class Options:
             count=count,
             share=share,
             cut=cut,
+            gap_rank=_check_gap_rank(getattr(model, "gap_rank", None), count),
             solver=solver,
             tol=tol or 0,
             max_iter=check_integer("max_iter", max_iter, 1),
@@ -88,6 +90,8 @@ class Options:
         """The checks that need not wait for the data to be read."""
         if self.count > n_features:
             raise ValueError(f"n_components={self.count} is more than n_features={n_features}.")
+        if self.gap_rank > n_features:
+            raise ValueError(f"gap_rank={self.gap_rank} is more than n_features={n_features}.")
         if self.init is not None:
             expected = (self.count or len(self.init), n_features)
             if self.init.shape != expected:
@@ -142,6 +146,16 @@ def check_wanted(value: Any) -> tuple[int, float, int | str | None]:
             f"None; got {value!r}."
         ) from None
     return count or 0, share, None
+
+
+def _check_gap_rank(value: Any, count: int) -> int:
+    rank = 0 if value is None else check_integer("gap_rank", value, 1)
+    if 0 < rank < count:
+        raise ValueError(
+            f"gap_rank={rank} is less than n_components={count}, so the fills would lack some of "
+            "the components. Raise it, or use gap_rank=None."
+        )
+    return rank
 
 
 def _check_init(init: Any) -> Array:

@@ -21,6 +21,7 @@ from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame
 from hebbpca._pca.direct import mapped_directly
 from hebbpca._pca.gaps import tables
+from hebbpca._pca.gaps.gap_model import STORED_GAP_MODEL, GapModel
 from hebbpca._pca.gaps.inference import GapReader
 from hebbpca._pca.out import for_set_output, write_results
 from hebbpca._pca.row_functions import Affine, Quadratic
@@ -36,6 +37,8 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
     _stored_fields: ClassVar[tuple[Stored, ...]] = (
         Stored("mean_remainder", "_mean_remainder"),
         Stored("fill", "_fill"),
+        Stored("column_variances", "_column_variances"),
+        STORED_GAP_MODEL,
     )
 
     whiten: bool
@@ -49,6 +52,8 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
     _mean_remainder: Array
     _bounds: tuple[Array, Array] | None = None  # on each column's values, if they are clipped
     _fill: Array | None = None  # each column's observed mean, or NaN if it had no values
+    _column_variances: Array | None = None  # in standardized units, if the fit took gaps
+    _gap_model: GapModel | None = None  # what fills gaps, if the components and the noise do not
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> AnyArray:
         """Fit to X, and return its scores. X is read again, so it cannot be a generator."""
@@ -139,6 +144,8 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
     def score_samples(self, X: Any) -> AnyArray:
         """Each row's log-likelihood under probabilistic PCA (Tipping and Bishop 1999)."""
         rows = self._open(X)
+        if self._richer_model is not None:
+            return rows.map(self._gap_reader().log_likelihoods)
         V, variances, noise = self._gaussian(invertible=True)
         n, k = np.count_nonzero(self._has_values()), V.shape[1]
         log_determinant = np.log(variances).sum() + 2 * np.log(self.scale_, dtype=np.float64).sum()
@@ -157,13 +164,13 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
 
     def get_covariance(self) -> Array:
         """The model's n×n covariance, in the input's units."""
-        V, variances, noise = self._gaussian(invertible=False)
-        return self._square_matrix(V, variances, noise, self.scale_)
+        V, variances, noise, divisors = self._distribution(invertible=False)
+        return self._square_matrix(V, variances, noise, divisors)
 
     def get_precision(self) -> Array:
         """The inverse of `get_covariance()`."""
-        V, variances, noise = self._gaussian(invertible=True)
-        return self._square_matrix(V, 1 / variances, 1 / noise if noise else 0, 1 / self.scale_)
+        V, variances, noise, divisors = self._distribution(invertible=True)
+        return self._square_matrix(V, 1 / variances, 1 / noise if noise else 0, 1 / divisors)
 
     @property
     def _missing(self) -> str:
@@ -174,6 +181,10 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
     @property
     def _takes_gaps(self) -> bool:
         return self._missing != "raise"
+
+    @property
+    def _richer_model(self) -> GapModel | None:
+        return self._gap_model if self._missing == "model" else None
 
     @property
     def _n_features_out(self) -> int:
@@ -239,7 +250,13 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
             raise ValueError("This model was fitted by a release that took no gaps. Fit it again.")
         V, variances, noise = self._gaussian(invertible=False)
         return GapReader.of(
-            self._frame(), self._fill, V, variances, noise, fills_by_model=self._missing == "model"
+            self._frame(),
+            self._fill,
+            V,
+            variances,
+            noise,
+            self._richer_model,
+            fills_by_model=self._missing == "model",
         )
 
     def _affine_parts(self) -> tuple[Array, Array, Array | None]:
@@ -276,6 +293,12 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
                 stacklevel=3,
             )
         return np.where(deviations > 0, deviations, np.inf)
+
+    def _distribution(self, *, invertible: bool) -> tuple[Array, Array, float, Array]:
+        """`_gaussian`, or the richer model that fills gaps; and the divisors of its columns."""
+        if (richer := self._richer_model) is not None:
+            return richer.over_all_columns(self._has_values())
+        return *self._gaussian(invertible=invertible), self.scale_
 
     def _gaussian(self, *, invertible: bool) -> tuple[Array, Array, float]:
         """The components as columns, the variances along them, and the variance elsewhere."""

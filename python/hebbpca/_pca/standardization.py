@@ -76,10 +76,10 @@ class Standardization:
             _reject_tiny_columns(moments.magnitude)
         return seen
 
-    def with_gaps_filled(self) -> Self:
-        """With its column's mean in each gap, and without the columns that have no values."""
-        columns = np.flatnonzero(self.observed > 0)
-        lowest, highest = self.decoding.lowest, self.decoding.highest
+    def with_gaps_filled(self, kept: Array | None = None) -> Self:
+        """With its column's mean in each gap. By default the columns that have values are kept."""
+        columns = np.flatnonzero(self.observed > 0 if kept is None else kept)
+        lowest, highest = self.bounds or (np.empty(0), np.empty(0))
         if len(lowest):
             lowest, highest = lowest[columns], highest[columns]
         chosen = columns if len(columns) < len(self.mean) else ()
@@ -124,7 +124,7 @@ class Standardization:
         """Vectors over the chosen columns, with 0 for each of the others."""
         if not self._has_choice:
             return vectors
-        whole = np.zeros((len(self.mean), vectors.shape[1]), order="F")
+        whole = np.zeros((len(self.mean), *vectors.shape[1:]), order="F")
         whole[self.decoding.columns] = vectors
         return whole
 

@@ -35,6 +35,10 @@ def loading_matrix(model: Any) -> Array:
     check_model(model)
     deviations = np.sqrt(component_variances(model))
     matrix: Array = np.asarray(model.components_).T * deviations
+    # With gaps, a column that is divided by the deviation of its values has no variance of 1.
+    variances = getattr(model, "_column_variances", None)
+    if variances is not None and isinstance(model.scale, bool | np.bool_) and model.scale:
+        matrix /= np.sqrt(np.where(variances > 0, variances, 1))[:, None]
     return matrix
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from hebbpca._common.types import Array
 from hebbpca._core import Moments
+from hebbpca._pca.options import Options
 from hebbpca._pca.standardization import Standardization
 
 # Sums of the same weights in another order differ by less than this share.
@@ -17,9 +18,16 @@ def has_gaps(observed: Array, weight: float) -> Array:
     return observed < (1 - _ROUNDING) * weight
 
 
-def need_a_model(seen: Standardization) -> bool:
-    """With no gaps, or nothing that varies, the ordinary fit is the most likely model."""
-    return seen.trace > 0 and bool(has_gaps(seen.chosen(seen.observed), seen.weight).any())
+def varying_columns(seen: Standardization) -> Array:
+    """Which columns take part in a model. One that is constant would only lower its noise."""
+    return np.asarray(seen.takes_part & ~(seen.is_constant & (seen.centre != 0)))
+
+
+def need_a_model(seen: Standardization, options: Options) -> bool:
+    """With no gaps in a column that varies, the ordinary fit is the most likely model of rank k."""
+    varies = varying_columns(seen)
+    has_own_rank = options.gap_rank not in (0, options.count) and varies.sum() > 1
+    return bool(has_own_rank or has_gaps(seen.observed[varies], seen.weight).any())
 
 
 def check_columns_with_values(moments: Moments, count: int | None) -> None:

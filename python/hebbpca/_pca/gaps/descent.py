@@ -32,7 +32,7 @@ class _Secant(NamedTuple):
 def descend(problem: Problem, start: Start, tol: float) -> Iterator[Point]:
     """The best point so far, after each read of the rows. It never ends."""
     model = start.model
-    first = pack(model.V * np.sqrt(model.signal), np.zeros(len(model.V)), math.log(model.noise))
+    first = pack(model.V * np.sqrt(model.signal), start.mean, math.log(model.noise))
     point = Point(problem, first, _precision_for(model, math.inf, tol))
     yield point
     secants: deque[_Secant] = deque(maxlen=MEMORY)

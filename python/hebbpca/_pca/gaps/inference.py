@@ -12,6 +12,7 @@ from hebbpca import _core
 from hebbpca._common.memory import require_memory
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame
+from hebbpca._pca.gaps.gap_model import GapModel
 from hebbpca._pca.gaps.gaussian import Gaussian, noise_floor
 from hebbpca._rows.base import BATCH_ELEMENTS, Batch, RowFunction
 from hebbpca._rows.host import HostBatch
@@ -24,9 +25,10 @@ _TILE_ELEMENTS = BATCH_ELEMENTS // 8  # a few float64 arrays of this size are ma
 
 
 class _Inferred(NamedTuple):
-    """Each row's s, ‖e‖² and log |A|, as cpp/operators/gaps/gaps.hpp defines them."""
+    """Each row's s, Wᵀẑ, ‖e‖² and log |A|, as cpp/operators/gaps/gaps.hpp defines them."""
 
     codes: Array
+    outputs: Array
     squared_errors: Array
     log_determinants: Array
 
@@ -38,6 +40,7 @@ class GapReader:
     frame: Frame  # of every column, with the gaps left as NaN
     fill: Array  # each column's mean, or NaN if it had no values
     model: Gaussian  # of the other columns
+    richer: GapModel | None  # what fills the gaps, if `model` does not
     fills_by_model: bool
 
     @classmethod
@@ -48,6 +51,7 @@ class GapReader:
         V: Array,
         variances: Array,
         noise: float,
+        richer: GapModel | None,
         *,
         fills_by_model: bool,
     ) -> Self:
@@ -64,6 +68,7 @@ class GapReader:
             Frame(frame.centre, frame.gain, 0, decoding),
             fill,
             Gaussian(V, signal, noise),
+            richer,
             fills_by_model,
         )
 
@@ -86,13 +91,11 @@ class GapReader:
 
     def scores(self, divisors: Array, batch: Batch) -> AnyArray:
         """Vᵀ times the row as the model fills it, over `divisors`."""
-        factors = 1 / (self.model.shrinkage * divisors)
-
-        def of_tile(tile: Batch) -> Array:
-            return np.asarray(self._infer(tile).codes * factors)
-
-        row_size = len(factors) + 2 if batch.is_on_host else batch.n_features
-        return _by_tiles(of_tile, batch, (len(factors),), row_size)
+        row_size = len(divisors) + len(self._filler.signal) + 2
+        row_size = row_size if batch.is_on_host else batch.n_features
+        return _by_tiles(
+            lambda tile: self._scores(tile) / divisors, batch, (len(divisors),), row_size
+        )
 
     def squared_errors(self, units: Array, batch: Batch) -> AnyArray:
         """The squared distance of the observed entries from their reconstruction."""
@@ -100,7 +103,7 @@ class GapReader:
 
         def of_tile(tile: Batch) -> Array:
             if self.fills_by_model:
-                scores = self._infer(tile).codes / self.model.shrinkage
+                scores = self._scores(tile)
             else:
                 scores = self._framed(tile, self.mean_filling) @ V
             squares = np.square(self._framed(tile, self.frame) - scores @ V.T)
@@ -110,11 +113,11 @@ class GapReader:
 
     def log_likelihoods(self, batch: Batch) -> AnyArray:
         """Those of the observed entries, in the input's units."""
-        model, gain = self.model, self.frame.gain[self.columns]
+        model, gain = self._filler.gaussian, self._filler.gain
         for_each_value = math.log(2 * math.pi * model.noise) - 2 * np.log(gain)
 
         def of_tile(tile: Batch) -> Array:
-            codes, squared_errors, log_determinants = self._infer(tile)
+            codes, _, squared_errors, log_determinants = self._infer(tile, self._filler)
             is_observed = ~np.isnan(self._framed(tile, self.frame))
             log_determinants += is_observed @ for_each_value - np.log(model.noise_shares).sum()
             distances = squared_errors / model.noise + codes**2 @ (1 / model.variances)
@@ -124,16 +127,18 @@ class GapReader:
 
     def imputed(self, batch: Batch) -> AnyArray:
         """The rows as they are stored, with each gap filled."""
-        n, frame = batch.n_features, self.frame
-        decoder = np.full((len(self.model.signal), n), np.nan)  # from a code to the input's units
-        decoder[:, self.columns] = self.model.U.T / frame.gain[self.columns]
+        n, filler = batch.n_features, self._filler
+        decoder = np.full((len(filler.signal), n), np.nan)  # from a code to the input's units
+        decoder[:, self.columns] = filler.gaussian.U.T / filler.gain
+        centre = self.fill.copy()
+        centre[self.columns] = filler.centre
 
         def of_tile(tile: Batch) -> Array:
             X: Array = np.require(to_host(tile.framed(_as_stored(n))), requirements=["C", "W"])
             gaps = np.flatnonzero(np.isnan(X))
             if self.fills_by_model:
-                fills = self._infer(tile).codes @ decoder
-                fills += frame.centre
+                fills = self._infer(tile, filler).codes @ decoder
+                fills += centre
                 X.put(gaps, fills.take(gaps))
             else:
                 X.put(gaps, self.fill[gaps % n])
@@ -144,14 +149,32 @@ class GapReader:
     def _framed(self, tile: Batch, frame: Frame) -> Array:
         return np.asarray(to_host(tile.framed(frame)))[:, self.columns]
 
-    def _infer(self, tile: Batch) -> _Inferred:
+    @cached_property
+    def _own_model(self) -> GapModel:
+        frame, columns = self.frame, self.columns
+        return GapModel.of(frame.centre[columns], frame.gain[columns], self.model)
+
+    @property
+    def _filler(self) -> GapModel:
+        return self.richer or self._own_model
+
+    def _scores(self, tile: Batch) -> Array:
+        own, richer, V = self._own_model, self.richer, self.model.V
+        if richer is None:
+            return np.asarray(self._infer(tile, own).codes / self.model.shrinkage)
+        outputs = self._infer(tile, richer, V * (own.gain / richer.gain)[:, None]).outputs
+        return np.asarray(outputs + (richer.centre - own.centre) * own.gain @ V)
+
+    def _infer(self, tile: Batch, by: GapModel, W: Array | None = None) -> _Inferred:
+        frame, model = by.frame(self._decoding_of_columns), by.gaussian
         if isinstance(tile, HostBatch):
-            Z = tile.unweighted().operator(self._frame_of_columns)
+            Z = tile.unweighted().operator(frame)
         else:
-            values = self._framed(tile, self.frame)
+            values = self._framed(tile, self.frame) / self._own_model.gain
+            values = (values + (self._own_model.centre - by.centre)) * by.gain
             Z = HostBatch(values, None, tile.n_threads).operator(_as_stored(values.shape[1]))
-        model = self.model
-        inferred = _Inferred(*_core.infer_gaps(Z, model.U, model.noise_shares, tile.n_threads))
+        W = np.empty((len(by.V), 0)) if W is None else W
+        inferred = _Inferred(*_core.infer_gaps(Z, model.U, model.noise_shares, W, tile.n_threads))
         # An unusable value shows in these, and framing the rows says where it is.
         if not (np.isfinite(inferred.codes).all() and np.isfinite(inferred.squared_errors).all()):
             for part in tile.split(max(_TILE_ELEMENTS // tile.n_features, 1)):
@@ -159,15 +182,14 @@ class GapReader:
         return inferred
 
     @cached_property
-    def _frame_of_columns(self) -> Frame:
-        frame, columns = self.frame, self.columns
+    def _decoding_of_columns(self) -> Decoding:
+        decoding, columns = self.frame.decoding, self.columns
         if isinstance(columns, slice):
-            return frame
-        lowest, highest = frame.decoding.lowest, frame.decoding.highest
+            return decoding
+        lowest, highest = decoding.lowest, decoding.highest
         if len(lowest):
             lowest, highest = lowest[columns], highest[columns]
-        decoding = Decoding(columns, True, lowest=lowest, highest=highest)
-        return Frame(frame.centre[columns], frame.gain[columns], 0, decoding)
+        return Decoding(columns, True, lowest=lowest, highest=highest)
 
 
 def _as_stored(n: int) -> Frame:

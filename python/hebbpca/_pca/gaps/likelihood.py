@@ -5,7 +5,7 @@ product with the components is all that the gradient needs, and is ĈV = VΛ at 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -13,7 +13,9 @@ import numpy as np
 
 from hebbpca import _core
 from hebbpca._common.types import Array
-from hebbpca._core import Decoding, Frame, Precision
+from hebbpca._core import Frame, Precision
+from hebbpca._pca.gaps.checks import varying_columns
+from hebbpca._pca.gaps.gap_model import leaving_gaps
 from hebbpca._pca.gaps.gaussian import LEAST_SIGNAL, Gaussian, noise_floor
 from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import Batch, Rows
@@ -21,30 +23,86 @@ from hebbpca._rows import Batch, Rows
 # A variance under this many times the noise floor is no variance.
 _NULL_VARIANCE = 4
 
+# A variance this many times the zero level is resolved well enough to reach any usual tol.
+_CLEAR_OF_ROUNDING = 1e3
+_UNEXPLAINED = 1e-6  # of a column's variance: more than the noise floor leaves of exact data
+
 
 @dataclass(frozen=True)
 class Problem:
-    """Rows with gaps, in a frame that leaves the gaps as NaN."""
+    """The columns that vary, in a frame that leaves their gaps as NaN."""
 
     rows: Rows
-    frame: Frame
-    weight: float  # Σw
-    observed: Array  # Σw over each column's values
+    seen: Standardization  # of the mean-filled rows. It chooses those columns.
     center: bool
-    noise_floor: float
+    prior_rows: float  # complete rows of uncorrelated columns, which join the likelihood
 
     @classmethod
-    def of(cls, rows: Rows, seen: Standardization, *, center: bool) -> Self:
-        """`seen` is of the mean-filled rows."""
-        filled, observed = seen.decoding, seen.chosen(seen.observed)
-        decoding = Decoding(filled.columns, True, lowest=filled.lowest, highest=filled.highest)
-        frame = Frame(seen.frame.centre, seen.frame.gain, 0, decoding)
-        floor = noise_floor(seen.chosen(seen.diagonal) / observed)
-        return cls(rows, frame, seen.weight, observed, center, floor)
+    def of(cls, rows: Rows, seen: Standardization, *, center: bool, prior_rows: float = 0) -> Self:
+        return cls(rows, seen.with_gaps_filled(varying_columns(seen)), center, prior_rows)
+
+    @cached_property
+    def frame(self) -> Frame:
+        frame = self.seen.frame
+        return Frame(frame.centre, frame.gain, 0, leaving_gaps(frame.decoding))
 
     @property
+    def n_columns(self) -> int:
+        return len(self.observed)
+
+    def stored_column(self, column: int) -> int:
+        return int(self.seen.chosen(np.arange(len(self.seen.mean)))[column])
+
+    @property
+    def weight(self) -> float:
+        """Σw"""
+        return self.seen.weight
+
+    @cached_property
+    def observed(self) -> Array:
+        """Σw over each column's values"""
+        return self.seen.chosen(self.seen.observed)
+
+    @cached_property
     def observed_shares(self) -> Array:
-        return self.observed / self.weight
+        return (self.observed + self.prior_rows) / (self.weight + self.prior_rows)
+
+    @cached_property
+    def column_means(self) -> Array:
+        seen = self.seen
+        return seen.chosen((seen.fill - seen.centre) * seen.gain)
+
+    @cached_property
+    def squares(self) -> Array:
+        """Σwz² over each column's values"""
+        in_gaps = (self.weight - self.observed) * self.column_means**2
+        return np.asarray(self.seen.chosen(self.seen.diagonal) - in_gaps)
+
+    @cached_property
+    def column_variances(self) -> Array:
+        """The mean squares of the observed entries, about the frame's centre."""
+        return self.squares / self.observed
+
+    @property
+    def prior_variance(self) -> float:
+        """That of the prior's rows: 1, in the units of the columns' divisors."""
+        return math.ldexp(1, -2 * self.seen.exponent)
+
+    @cached_property
+    def noise_floor(self) -> float:
+        if self.prior_rows:
+            return self.prior_variance * self.prior_rows / (2 * (self.weight + self.prior_rows))
+        return noise_floor(self.seen.chosen(self.seen.diagonal) / self.observed)
+
+
+def local_operator(batch: Batch, frame: Frame) -> _core.LocalOperator:
+    Z = batch.operator(frame)
+    if not isinstance(Z, _core.LocalOperator):
+        raise ValueError(
+            "missing='model' cannot be fitted on a device. Use missing='mean', or bring X to "
+            "the host."
+        )
+    return Z
 
 
 @dataclass(frozen=True)
@@ -56,6 +114,10 @@ class Expectations:
     inverses: Array
     codes: Array
     errors: Array
+    error_squares: Array
+    fill_squares: Array
+    doubts: Array
+    mostly_missing: Array
     squared_error: float
     log_determinant: float
 
@@ -63,15 +125,9 @@ class Expectations:
     def of(
         cls, frame: Frame, model: Gaussian, mean: Array, precision: Precision, batch: Batch
     ) -> Self:
-        Z = batch.operator(frame)
-        if not isinstance(Z, _core.LocalOperator):
-            raise ValueError(
-                "missing='model' cannot be fitted on a device. Use missing='mean', or bring X to "
-                "the host."
-            )
         return cls(
             *_core.gap_expectations(
-                Z,
+                local_operator(batch, frame),
                 batch.weights,
                 model.U,
                 model.noise_shares,
@@ -80,6 +136,17 @@ class Expectations:
                 precision,
                 batch.n_threads,
             )
+        )
+
+    def with_complete_rows(self, weight: float, variance: float, model: Gaussian) -> Self:
+        """The sums with those of complete rows whose covariance about the mean is variance·I."""
+        (n, k), scatter = model.V.shape, weight * variance
+        return replace(
+            self,
+            code_products=self.code_products + scatter * np.diag(model.shrinkage**2),
+            inverses=self.inverses + weight * np.eye(k),
+            squared_error=self.squared_error
+            + scatter * (n - k + np.square(model.noise_shares).sum()),
         )
 
     def __add__(self, other: Self) -> Self:
@@ -108,10 +175,14 @@ class Point:
         V, lengths, self.rotation = np.linalg.svd(W, full_matrices=False)
         self.model = model = Gaussian(V, np.maximum(lengths**2, LEAST_SIGNAL * noise), noise)
         of_batch = partial(Expectations.of, problem.frame, model, self.mean, precision)
-        sums: Expectations = problem.rows.total_of_same_rows(of_batch)
+        self.sums: Expectations = problem.rows.total_of_same_rows(of_batch)
+        sums, prior = self.sums, problem.prior_rows
+        if prior:
+            sums = sums.with_complete_rows(prior, problem.prior_variance, model)
 
-        (n, k), weight, freedom = V.shape, problem.weight, problem.weight - 1
-        c, shares, n_values = model.shrinkage, model.noise_shares, problem.observed.sum()
+        (n, k), weight = V.shape, problem.weight + prior
+        freedom, n_values = weight - 1, problem.observed.sum() + prior * n
+        c, shares = model.shrinkage, model.noise_shares
         code_squares = sums.code_products.diagonal()
         doubt = sums.inverses - weight * np.eye(k)  # Σ(A⁻¹ − I), which complete rows add 0 to
 
@@ -150,10 +221,91 @@ class Point:
         errors = np.sqrt(np.square(self.inside).sum(axis=0) + np.square(self.outside).sum(axis=0))
         return np.where(self.is_null, 0, errors / self.model.variances)
 
-    def spectrum(self, count: int) -> tuple[Array, Array]:
-        """The variances and their residuals. Of n components, the last is the noise."""
+    @property
+    def rank(self) -> int:
+        return len(self.model.signal)
+
+    @cached_property
+    def centre(self) -> Array:
+        """The model's mean of each stored column, in the input's units."""
+        seen = self.problem.seen
+        return np.asarray(seen.centre + seen.widened(self.mean) / seen.gain)
+
+    @cached_property
+    def _doubts(self) -> Array:
+        """Σ uᵀA⁻¹u over each column's gaps"""
+        sums, U = self.sums, self.model.U
+        return np.asarray(np.maximum(sums.doubts + ((U @ sums.mostly_missing) * U).sum(axis=1), 0))
+
+    @cached_property
+    def error_freedoms(self) -> Array:
+        """Σ (1 − uᵀA⁻¹u) over each column's values. Its Σe² is expected to be σ² times this."""
+        U, observed = self.model.U, self.problem.observed
+        leverages = ((U @ self.sums.inverses) * U).sum(axis=1) - self._doubts
+        return np.asarray(np.clip(observed - leverages, 1e-3 * observed, observed))
+
+    @cached_property
+    def column_noises(self) -> Array:
+        """σ² for each column, but less for one that was divided by more than its deviation."""
+        problem = self.problem
+        shares = problem.column_variances / problem.prior_variance if problem.prior_rows else 1
+        return np.asarray(self.noise * np.minimum(shares, np.ones(problem.n_columns)))
+
+    @cached_property
+    def gap_noises(self) -> Array:
+        """What the noise adds to each column's scatter, through its gaps."""
+        return np.asarray(self.column_noises * (self.problem.weight - self.problem.observed))
+
+    @property
+    def is_lost_in_rounding(self) -> bool:
+        """Whether columns in huge units leave too few digits for the noise of the small ones."""
+        problem, variances = self.problem, self.problem.column_variances
+        least = _CLEAR_OF_ROUNDING * _core.zero_level(float(variances.sum()))
+        least = max(least, 2 * problem.noise_floor)
+        # Data of exactly low rank have no noise either, but their small columns are explained.
+        are_lost = variances < _CLEAR_OF_ROUNDING * least
+        are_lost &= self.sums.error_squares > _UNEXPLAINED * problem.squares
+        return bool(self.model.noise < least and are_lost.any())
+
+    @property
+    def parameter_share(self) -> float:
+        """The number of loadings and means, over that of the observed values and the prior's."""
+        n = self.problem.n_columns
+        n_values = self.problem.observed.sum() + n * self.problem.prior_rows
+        return float(self._n_parameters / n_values)
+
+    @property
+    def _n_parameters(self) -> int:
+        n, k = self.problem.n_columns, self.rank
+        return n * (k + 1) - k * (k - 1) // 2
+
+    @property
+    def expected_diagonal(self) -> Array:
+        """That of Ĉ, without the prior's rows."""
+        problem = self.problem
+        of_values = problem.squares + problem.observed * self.mean**2
+        of_gaps = self.sums.fill_squares + self.noise * self._doubts + self.gap_noises
+        return np.asarray((of_values + of_gaps) / (problem.weight - 1))
+
+    @cached_property
+    def information_criterion(self) -> float:
+        """Akaike's for small samples (AICc), with the likelihood in the input's units."""
+        problem, model, sums = self.problem, self.model, self.sums
+        log_noises = math.log(model.noise) - 2 * np.log(problem.frame.gain)
+        determinants = sums.log_determinant + problem.observed @ log_noises
+        determinants -= problem.weight * np.log(model.noise_shares).sum()
+        distances = sums.squared_error / model.noise + sums.code_products.diagonal() @ (
+            1 / model.variances
+        )
+        penalty = (
+            2 * self._n_parameters / max(1 - self._n_parameters / problem.observed.sum(), 1e-3)
+        )
+        return float(determinants + distances + penalty)
+
+    def spectrum(self) -> tuple[Array, Array]:
+        """The variances and their residuals, and after them the noise's."""
         variances = np.append(np.where(self.is_null, 0, self.model.variances), self.noise)
-        return variances[:count], np.append(self.residuals, self.miss)[:count]
+        return variances, np.append(self.residuals, self.miss)
 
     @cached_property
     def misses(self) -> dict[str, float]:
@@ -181,7 +333,7 @@ class Point:
     def gradient(self) -> Array:
         """That of the loss. With Σ the covariance, it is −Σ⁻¹(Ĉ − Σ)Σ⁻¹W for W."""
         V, variances, noise = self.model.V, self.model.variances, self.model.noise
-        weight = self.problem.weight
+        weight = self.problem.weight + self.problem.prior_rows
         whitened = self.outside / noise + V @ (self.inside / variances[:, None])
         for_w = whitened @ ((np.sqrt(self.model.signal) / variances)[:, None] * self.rotation)
         for_mean = self.mean_outside / noise + V @ (self.mean_inside / variances)
