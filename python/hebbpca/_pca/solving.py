@@ -10,6 +10,7 @@ from hebbpca._common.types import Array
 from hebbpca._core import Step
 from hebbpca._pca.options import Options
 from hebbpca._pca.report import Report
+from hebbpca._pca.small_columns import with_small_columns_refined
 
 _DEFAULT_RATE = {Step.adaptive: 0.1, Step.normalized: 0.01}
 _SMALLEST_TOL = 1e-100  # so that dividing by it cannot overflow
@@ -59,4 +60,7 @@ def solve(operator: Any, options: Options, known: Known, n_threads: int) -> Repo
     init = None if options.init is None else options.init[: options.count].T
     found = _core.solve(operator, options.solver, request, init, n_threads)
     found.update(solver=found["solver"].name, history=History(*found["history"]))
-    return Report(**found)
+    report = Report(**found)
+    if known.diagonal is None or options.singular_values or options.fixed_iterations:
+        return report
+    return with_small_columns_refined(report, operator, known.diagonal, options.tol)

@@ -1,0 +1,46 @@
+"""Makes the components right in the units of each column, however small a column is.
+
+A residual bounds a vector's error as a whole. A column that is far smaller than the others, such
+as a grid cell at the pole under area weights, has an entry that this error can swamp. Its
+reconstruction, which is that entry times the column's `scale`, is then noise. But an entry of Sv is
+the column's product with the scores, which errs only in proportion to the column. So one more
+product gives those entries, as (Sv)ⱼ/λ.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hebbpca._common.types import Array
+from hebbpca._core import Precision
+from hebbpca._pca.report import Report
+
+_EPSILON = 2.0**-52
+
+# The product is taken when an entry may err by this many times tol, in its column's units. Under
+# that, the rare words of sparse text would cost a pass that changes nothing of note.
+_HARMFUL = 30
+
+
+def with_small_columns_refined(report: Report, S: Any, diagonal: Array, tol: float) -> Report:
+    """`diagonal` is that of the operator S."""
+    values, vectors = report.values, report.vectors
+    if not report.converged or report.solver not in ("lanczos", "exact"):
+        return report
+    # The exact solver decomposes its matrix to tol/100. The rest of its residual is the rounding of
+    # that matrix, which is in proportion to each column.
+    errors = report.residuals.clip(_EPSILON, tol / 100 if report.solver == "exact" else tol)
+    # An entry errs by about error/√n, and is at most √(Sⱼⱼ/λ).
+    too_small = values * (errors / (_HARMFUL * tol)) ** 2 / len(diagonal)
+    if diagonal.min() >= too_small.max():
+        return report
+    too_small[values * tol**2 < values[0] * _EPSILON**2] = 0  # rounding would swamp their product
+    columns = np.flatnonzero((diagonal > 0) & (diagonal < too_small.max()))
+    if not columns.size:
+        return report
+    product, entries = S.hebbian(vectors, Precision.float64)[columns], vectors[columns]
+    np.divide(product, values, out=entries, where=diagonal[columns, None] < too_small)
+    vectors[columns] = entries
+    report.history.passes[-1] += 1
+    return replace(report, passes=report.passes + 1)
