@@ -38,8 +38,11 @@ class FactorAnalysis:
     search: Search
 
     def of_rank(self, rank: int) -> Point:
+        return self._finished(self.roughly(rank))
+
+    def roughly(self, rank: int) -> Point:
         rank = min(rank, self._highest_rank)
-        return self._finished(next(point for point in self._rising(rank) if point.rank == rank))
+        return next(point for point in self._rising(rank) if point.rank == rank)
 
     def of_chosen_rank(self, least: int, enough: int, misfits: Callable[[Point], bool]) -> Point:
         """Raises the rank while Akaike's criterion gains: past `enough` only while it misfits."""

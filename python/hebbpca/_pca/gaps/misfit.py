@@ -3,9 +3,9 @@
 The likelihood sees only the observed entries, so a model that lacks some of their structure can be
 the most likely one and still fill the gaps badly. These tests look at the fills themselves.
 
-Past a test's first limit, a richer model is worth its cost. Past its second, the user is warned. The
-limits were set on 20 real and made tables, under 8 patterns of gaps. Each test is the only one to
-notice some misfit.
+Past a test's first limit, a richer model is worth its cost. Past its second, the user is warned.
+The limits were set on 20 real and made tables, under 8 patterns of gaps. Each test is the only one
+to notice some misfit.
 """
 
 from collections.abc import Iterator
