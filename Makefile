@@ -1,7 +1,7 @@
 # The targets share one virtual environment, .venvs/main, and one build of the core, build/main.
 # Each adds the packages that it needs, and only the C++ that changed is compiled again.
 PYTHON ?= python3
-BENCHMARKS ?= fit layouts threads drop_in svd kernel_pca gaps robust inputs streams kernels memory cluster networks cells
+BENCHMARKS ?= fit layouts threads drop_in svd kernel_pca gaps fields robust inputs streams kernels memory cluster networks cells
 SANITIZERS ?= address,undefined
 CLANG ?= clang++
 # Emulated arithmetic is slow, so the files with large inputs are left out.

@@ -21,7 +21,17 @@ CPP_LAYERS = [
 PYTHON_LAYERS = [
     ["__init__"],
     ["plot"],
-    ["analysis", "cells", "decomposition", "genotypes", "linalg", "linear", "network", "rules"],
+    [
+        "analysis",
+        "cells",
+        "decomposition",
+        "fields",
+        "genotypes",
+        "linalg",
+        "linear",
+        "network",
+        "rules",
+    ],
     ["_robust", "_streaming"],
     ["_pca"],
     ["_storage"],

@@ -5,7 +5,17 @@ import inspect
 import pytest
 
 import hebbpca
-from hebbpca import HebbianPCA, StreamingPCA, analysis, cells, decomposition, linalg, plot, rules
+from hebbpca import (
+    HebbianPCA,
+    StreamingPCA,
+    analysis,
+    cells,
+    decomposition,
+    fields,
+    linalg,
+    plot,
+    rules,
+)
 from hebbpca.genotypes import GenotypePCA
 
 FITTING = "(self, X, y=None, sample_weight=None)"
@@ -96,6 +106,11 @@ SIGNATURES = [
         "(self, X, *, people=None, missing='least_squares', correct_shrinkage=False)",
     ),
     (GenotypePCA.to_plink, "(self, prefix, X=None)"),
+    (fields.eofs, "(data, k, *, dim='time', weights='area', **options)"),
+    (
+        analysis.cross_validation,
+        "(X, *, max_components=64, n_folds=5, n_threads=None, random_state=0)",
+    ),
     (analysis.loadings, "(model)"),
     (analysis.varimax, "(model, *, normalize=True)"),
     (analysis.Monitor, "(model, *, level=0.99, n_folds=10)"),
@@ -132,6 +147,7 @@ def test_names():
     assert decomposition.__all__ == ["PCA", "IncrementalPCA", "KernelPCA", "TruncatedSVD"]
     assert analysis.__all__ == [
         "Monitor",
+        "cross_validation",
         "loadings",
         "outliers",
         "parallel_analysis",
@@ -139,6 +155,7 @@ def test_names():
         "varimax",
     ]
     assert linalg.__all__ == ["eigh", "svd"]
+    assert fields.__all__ == ["eofs"]
     assert cells.__all__ == ["CountPCA", "pca"]
     assert plot.__all__ == [
         "biplot",
