@@ -8,7 +8,8 @@ Capabilities SparseOperator::capabilities_in_memory() const {
   using namespace tuning;
   const int threads = std::min(summing_parts(), workers_.size());
   const double n = n_features_, traffic = rows_->entries() + 4 * n * threads;
-  const double scatter_flops = std::min(pair_flops(), tile_flops()) + sparse_element_flops * n * n;
+  const double scatter_flops =
+      std::min(scatter_plan().flops, tile_flops()) + sparse_element_flops * n * n;
   const double decoding = frame_.decoding.changes_values() ? sparse_decoding_flops : 0;
   const Cost cost{
       .latency = seconds_per_call +
@@ -35,7 +36,9 @@ void SparseOperator::read(Index first_row, Index first_col, View<double> tile) c
 
 Matrix<double> SparseOperator::scatter(Precision) {
   constexpr double negligible_flops = 1e8;  // tiles are then taken for their better rounding
-  if (tile_flops() >= std::max(pair_flops(), negligible_flops)) return scatter_by_pairs();
+  if (const ScatterPlan plan = scatter_plan();
+      tile_flops() >= std::max(plan.flops, negligible_flops))
+    return sparse_scatter(*rows_, decoder_, frame_.gain, plan, workers_);
   const auto of_z = [&](Range rows, Range cols, double* memory) {
     const auto tile = View<double>::row_major(memory, rows.count, cols.count);
     read(rows.first, cols.first, tile);

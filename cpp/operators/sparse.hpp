@@ -2,6 +2,7 @@
 
 #include "operators/local_operator.hpp"
 #include "operators/sparse_kernels.hpp"
+#include "operators/sparse_scatter.hpp"
 
 namespace hebbpca {
 
@@ -30,7 +31,6 @@ class SparseOperator : public FramedOperator {
   using AddBlock = std::function<void(const CsrBlock&, const SparseSums&)>;
 
   Capabilities capabilities_in_memory() const override;
-  Matrix<double> scatter_by_pairs();  // in sparse_scatter.cpp
   SparseWeights interleave(In<double> W, Matrix<double>& memory);
   void sum_over_blocks(const AddBlock& add_block, View<double> H);
   template <class T>
@@ -39,10 +39,7 @@ class SparseOperator : public FramedOperator {
   void project_in_one_read(In<double> W, View<T> O, std::vector<Matrix<double>>& memories);
 
   int summing_parts() const { return rows_->summing_parts(workers_, n_features_); }
-  double pair_flops() const {
-    return tuning::sparse_pair_flops * rows_->pairs() +
-           tuning::sparse_listing_flops * rows_->entries();
-  }
+  ScatterPlan scatter_plan() const { return plan_scatter(*rows_, frame_.decoding); }
   double tile_flops() const {
     return (n_features_ + tuning::framing_flops) * n_features_ * n_rows_;
   }

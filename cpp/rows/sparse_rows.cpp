@@ -8,7 +8,7 @@ SparseRows::SparseRows(const CsrMatrix& matrix, RowWeights row_weights, Workers&
     : X(matrix), weights(row_weights) {
   X.check_starts();
   const int n_parts = summing_parts(workers, X.cols);
-  const Vector filled = workers.reduce_arrays(n_parts, X.cols, [&](int part) {
+  densities_ = workers.reduce_arrays(n_parts, X.cols, [&](int part) {
     Vector own(X.cols);
     for_each_block_of(X, X.share_of_rows(part, n_parts), 0, [&](const CsrBlock& block) {
       X.check_columns(block.rows);
@@ -20,9 +20,8 @@ SparseRows::SparseRows(const CsrMatrix& matrix, RowWeights row_weights, Workers&
     return own;
   });
 
-  const double half = weights.sum({0, X.rows}) / 2;
-  is_full_.resize(X.cols);
-  for (Index j = 0; j < X.cols; ++j) is_full_[j] = filled[j] > half;
+  if (const double weight = weights.sum({0, X.rows}); weight > 0)
+    for (double& density : densities_) density /= weight;
   for (Index i = 0; i < X.rows; ++i) pairs_ += std::pow(X.starts[i + 1] - X.starts[i], 2);
 }
 

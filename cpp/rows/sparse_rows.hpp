@@ -14,8 +14,9 @@ class SparseRows {
  public:
   SparseRows(const CsrMatrix& matrix, RowWeights row_weights, Workers& workers);
 
-  // Whether stored column j has entries in more than half of the rows, by weight.
-  bool is_full(Index j) const { return is_full_[j]; }
+  // The share of the rows, by weight, that have an entry in stored column j.
+  double density(Index j) const { return densities_[j]; }
+  bool is_full(Index j) const { return densities_[j] > 0.5; }
 
   double pairs() const { return pairs_; }  // Σ (entries in a row)²
 
@@ -32,7 +33,7 @@ class SparseRows {
   const RowWeights weights;
 
  private:
-  std::vector<bool> is_full_;
+  Vector densities_;
   double pairs_ = 0;
 };
 

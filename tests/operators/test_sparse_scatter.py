@@ -26,3 +26,18 @@ def test_unsorted_repeated_and_full_columns_over_several_slabs(n_threads, weight
     np.testing.assert_allclose(S, expected, atol=1e-12 * expected.max())
     np.testing.assert_array_equal(S, S.T)
     np.testing.assert_array_equal(S, operator.scatter(Precision.float64))
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_common_columns_beside_rare_ones_with_weights_and_empty_rows(n_threads):
+    rng, N, n = np.random.default_rng(0), 30_000, 300
+    densities = rng.permutation(np.where(np.arange(n) < 70, np.linspace(0.2, 0.9, n), 0.02))
+    dense = (rng.random((N, n)) < densities) * (rng.standard_normal((N, n)) + 1)
+    dense[5000:9000], w = 0, rng.integers(0, 3, N).astype(float)
+    X = scipy.sparse.csr_array(dense)
+    X = scipy.sparse.csr_array((X.data.repeat(2) / 2, X.indices.repeat(2), 2 * X.indptr), (N, n))
+    centre, gain = w @ dense / w.sum(), rng.uniform(1, 2, n)
+
+    S = HostBatch(X, w, n_threads).operator(Frame(centre, gain, 0)).scatter(Precision.float64)
+    Z = (dense - centre) * gain * np.sqrt(w)[:, None]
+    np.testing.assert_allclose(S, Z.T @ Z, atol=1e-13 * S.max())
