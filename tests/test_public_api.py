@@ -69,13 +69,17 @@ SIGNATURES = [
     (hebbpca.Weighted, "(X, weights)"),
     (
         cells.CountPCA,
-        "(n_components=50, *, genes=None, n_top_genes=None, normalize=False, log1p=False, "
-        "scale=False, max_value=None, layer=None, solver='auto', tol=None, max_iter=None, "
-        "n_threads=None, random_state=0, verbose=None)",
+        "(n_components=50, *, genes=None, n_top_genes=None, flavor=None, batch_key=None, "
+        "normalize=False, theta=100, log1p=False, regress_out=None, scale=False, max_value=None, "
+        "zero_center=True, layer=None, solver='auto', tol=None, max_iter=None, n_threads=None, "
+        "random_state=0, verbose=None)",
     ),
+    (cells.CountPCA.transform, "(self, X, *, regress_out=None)"),
     (
         cells.pca,
-        "(adata, n_comps=None, *, layer=None, mask_var=Ellipsis, key_added=None, **options)",
+        "(adata, n_comps=None, *, layer=None, mask_var=Ellipsis, key_added=None, "
+        "use_highly_variable=None, dtype='float32', copy=False, svd_solver=None, chunked=False, "
+        "chunk_size=None, return_info=False, **options)",
     ),
     (rules.Perceptron, "(weights)"),
     (rules.Sanger.forward, "(self, X)"),

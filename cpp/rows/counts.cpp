@@ -1,32 +1,10 @@
 #include "rows/counts.hpp"
 
-#include <array>
 #include <atomic>
 #include <bit>
-#include <cmath>
 
 namespace hebbpca {
 namespace {
-
-constexpr double flops_per_entry = 32;  // about a nanosecond
-
-// Several running sums, so that each addition need not wait for the last.
-double sum_of(const double* values, Index count) {
-  constexpr Index n_sums = 8;
-  double sums[n_sums] = {}, total = 0;
-  Index e = 0;
-  for (; e + n_sums <= count; e += n_sums)
-    for (Index k = 0; k < n_sums; ++k) sums[k] += values[e + k];
-  for (; e < count; ++e) total += values[e];
-  for (const double sum : sums) total += sum;
-  return total;
-}
-
-bool any_negative(const double* values, Index count) {
-  std::uint64_t bits = 0;  // the sign bits are quick to gather, but −0 has one too
-  for (Index e = 0; e < count; ++e) bits |= std::bit_cast<std::uint64_t>(values[e]);
-  return (bits >> 63) != 0 && std::any_of(values, values + count, [](double x) { return x < 0; });
-}
 
 // One thread's share of CountLines::choose.
 class Chooser {
@@ -58,7 +36,7 @@ class Chooser {
     add_line(is_chosen_[gene] ? count : 0, cells, values, [](Index k) { return k; });
   }
 
-  ChosenEntries chosen;
+  Lines chosen;
 
  private:
   // Appends the entries entry(0) to entry(count − 1), and returns where they begin.
@@ -95,9 +73,29 @@ CountLines::CountLines(const CsrMatrix& lines, bool by_gene) : X_(lines), by_gen
   X_.check_starts();
 }
 
-// A part may keep sums as long as a line, so there are no more parts than the entries pay for.
-int CountLines::parts_for(const Workers& workers) const {
-  return workers.parts_for(flops_per_entry * X_.nonzeros(), 1 + X_.nonzeros() / X_.cols);
+// Several running sums, so that each addition need not wait for the last.
+double CountLines::sum_of(const double* values, Index count) {
+  constexpr Index n_sums = 8;
+  double sums[n_sums] = {}, total = 0;
+  Index e = 0;
+  for (; e + n_sums <= count; e += n_sums)
+    for (Index k = 0; k < n_sums; ++k) sums[k] += values[e + k];
+  for (; e < count; ++e) total += values[e];
+  for (const double sum : sums) total += sum;
+  return total;
+}
+
+bool CountLines::any_negative(const CsrBlock& block) {
+  const std::span values(block.values, block.starts[block.rows.count]);
+  std::uint64_t bits = 0;  // the sign bits are quick to gather, but −0 has one too
+  for (const double x : values) bits |= std::bit_cast<std::uint64_t>(x);
+  return (bits >> 63) != 0 && std::ranges::any_of(values, [](double x) { return x < 0; });
+}
+
+// Each part keeps sums of its own, so there are no more parts than the entries pay for.
+int CountLines::parts_for(const Workers& workers, Index length_of_sums) const {
+  constexpr double flops_per_entry = 32;  // about a nanosecond
+  return workers.threads_for(flops_per_entry * X_.nonzeros(), 1 + X_.nonzeros() / length_of_sums);
 }
 
 void CountLines::for_each_block(int part, int n_parts, const BlockVisitor& visit) const {
@@ -108,94 +106,30 @@ void CountLines::for_each_block(int part, int n_parts, const BlockVisitor& visit
 }
 
 Choice CountLines::choose(std::span<const std::int32_t> places, Workers& workers) const {
-  const int n_parts = parts_for(workers);
-  Choice choice{Vector(n_cells()), false, std::vector<ChosenEntries>(n_parts)};
+  const int n_parts = parts_for(workers, X_.cols);
+  std::vector<Lines> parts(n_parts);
   std::atomic<bool> has_negative = false;
-  const Index n_shared = by_gene_ ? n_cells() : 0;  // the totals that all the parts add to
-  Vector shared_totals = workers.reduce_arrays(n_parts, n_shared, [&](int part) {
+  Vector along_lines(X_.rows);
+  Vector across_lines = workers.reduce_arrays(n_parts, X_.cols, [&](int part) {
     Chooser chooser(places, X_.cols);
-    Vector own_totals(n_shared);
+    Vector across(X_.cols);
     for_each_block(part, n_parts, [&](const CsrBlock& block) {
-      if (any_negative(block.values, block.starts[block.rows.count])) has_negative = true;
+      if (any_negative(block)) has_negative = true;
       for (Index i = 0, line = block.rows.first; i < block.rows.count; ++i, ++line) {
-        const std::int32_t* indices = block.columns + block.starts[i];
-        const double* values = block.values + block.starts[i];
-        const Index count = block.starts[i + 1] - block.starts[i];
-        if (by_gene_) {
-          for (Index e = 0; e < count; ++e) own_totals[indices[e]] += values[e];
-          chooser.add_gene(line, indices, values, count);
-        } else {
-          choice.totals[line] = sum_of(values, count);
-          chooser.add_cell(indices, values, count);
-        }
-      }
-    });
-    choice.parts[part] = std::move(chooser.chosen);
-    return own_totals;
-  });
-  if (by_gene_) choice.totals = std::move(shared_totals);
-  choice.has_negative = has_negative;
-  return choice;
-}
-
-Matrix<double> CountLines::sum_genes(std::span<const double> divisors, double log_of_base,
-                                     Workers& workers) const {
-  Vector factors(divisors.size());
-  for (std::size_t cell = 0; cell < divisors.size(); ++cell) factors[cell] = 1 / divisors[cell];
-  const int n_parts = parts_for(workers);
-  return workers.reduce_arrays(n_parts, 2 * n_genes(), [&](int part) {
-    Matrix<double> sums(2, n_genes());
-    double* const own = sums.data();
-    const auto add = [&](Index cell, Index gene, double x) {
-      const double y = log_of_base == 0 ? x * factors[cell] : std::expm1(x * log_of_base);
-      own[2 * gene] += y;
-      own[2 * gene + 1] += y * y;
-    };
-    RepeatAdder repeats(X_.cols);
-    std::vector<std::int32_t> indices;
-    Vector values;
-    for_each_block(part, n_parts, [&](const CsrBlock& block) {
-      for (Index i = 0, line = block.rows.first; i < block.rows.count; ++i, ++line) {
-        indices.assign(block.columns + block.starts[i], block.columns + block.starts[i + 1]);
-        values.assign(block.values + block.starts[i], block.values + block.starts[i + 1]);
-        const Index count = repeats.add_up(indices.data(), values.data(), std::ssize(values));
+        const auto [indices, values, count] = line_of(block, i);
+        along_lines[line] = sum_of(values, count);
+        for (Index e = 0; e < count; ++e) across[indices[e]] += values[e];
         if (by_gene_)
-          for (Index e = 0; e < count; ++e) add(indices[e], line, values[e]);
+          chooser.add_gene(line, indices, values, count);
         else
-          for (Index e = 0; e < count; ++e) add(line, indices[e], values[e]);
+          chooser.add_cell(indices, values, count);
       }
     });
-    return sums;
+    parts[part] = std::move(chooser.chosen);
+    return across;
   });
+  if (by_gene_) std::swap(along_lines, across_lines);
+  return {std::move(along_lines), std::move(across_lines), has_negative, std::move(parts)};
 }
-
-template <class T>
-void normalize_counts(const CsrMatrix& cells, T* values, std::span<const double> divisors,
-                      bool takes_log, Workers& workers) {
-  cells.check_starts();
-  const int n_parts = workers.parts_for(4 * flops_per_entry * cells.nonzeros(), cells.rows);
-  workers.run(n_parts, [&](int part) {
-    const Range own = cells.share_of_rows(part, n_parts);
-    for (Index cell = own.first; cell < own.end(); ++cell) {
-      if (cell % 256 == 0) checkpoint();
-      const auto normalized = [&](double x) {
-        return static_cast<T>(takes_log ? std::log1p(x / divisors[cell]) : x / divisors[cell]);
-      };
-      // Most counts are small integers, so a cell needs few logarithms. 0 stands for "not yet".
-      std::array<T, 32> known{};
-      for (Index e = cells.starts[cell], end = cells.starts[cell + 1]; e < end; ++e) {
-        const T x = values[e];
-        const int whole = x >= 0 && x < known.size() ? static_cast<int>(x) : 0;
-        if (whole != x)
-          values[e] = normalized(x);
-        else
-          values[e] = known[whole] != 0 ? known[whole] : (known[whole] = normalized(x));
-      }
-    }
-  });
-}
-
-template void normalize_counts(const CsrMatrix&, float*, std::span<const double>, bool, Workers&);
-template void normalize_counts(const CsrMatrix&, double*, std::span<const double>, bool, Workers&);
 
 }  // namespace hebbpca

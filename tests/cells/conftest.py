@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from count_oracle import real_counts
+from count_oracle import real_counts, real_obs
 from hebbpca._rows import sources
 from hebbpca.cells import _staging
 
@@ -18,7 +18,9 @@ def real():
 @pytest.fixture
 def adata(real):
     X, names = real
-    return anndata.AnnData(scipy.sparse.csr_matrix(X), var=pd.DataFrame(index=names))
+    return anndata.AnnData(
+        scipy.sparse.csr_matrix(X), real_obs(X, names), pd.DataFrame(index=names)
+    )
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 import zarr
 
-from count_oracle import USUAL, assert_is_the_pca_of, prepared
+from count_oracle import USUAL, assert_is_the_pca_of, prepared, real_obs
 from hebbpca import cells
 from hebbpca.cells import CountPCA, _staging
 
@@ -30,6 +30,12 @@ def X(real):
 
 
 @pytest.fixture(scope="module")
+def obs(real):
+    """The first cells are all of one batch, so that some pieces lack the other."""
+    return real_obs(*real) | {"batch": np.where(np.arange(200) % 150 < 90, "b", "a")}
+
+
+@pytest.fixture(scope="module")
 def expected(X):
     model = CountPCA(3, n_top_genes=60, **RECIPE)
     scores = model.fit_transform(X)
@@ -38,9 +44,9 @@ def expected(X):
 
 
 @pytest.fixture(scope="module", params=LAYOUTS)
-def files(request, X, tmp_path_factory):
+def files(request, X, obs, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
-    adata = anndata.AnnData(LAYOUTS[request.param](X), layers={"twice": 2 * X})
+    adata = anndata.AnnData(LAYOUTS[request.param](X), obs, layers={"twice": 2 * X})
     adata.write_h5ad(folder / "cells.h5ad")
     adata.write_zarr(folder / "cells.zarr")
     return folder / "cells.h5ad", folder / "cells.zarr", request.param
@@ -81,6 +87,32 @@ CONTAINERS = {
 def test_in_memory_and_on_dask(X, expected, name):
     convert, reads = CONTAINERS[name]
     check(convert(X), expected, reads)
+
+
+NEWER_STEPS = {
+    "seurat": RECIPE,
+    "seurat_v3": RECIPE | {"flavor": "seurat_v3", "regress_out": ["total", "batch"]},
+    "pearson": {"normalize": "pearson", "regress_out": "total"},
+}
+
+
+@pytest.mark.parametrize("name", NEWER_STEPS)
+def test_batches_and_covariates_in_files_and_on_dask(files, X, obs, name, monkeypatch):
+    h5ad, folder, layout = files
+    model = CountPCA(3, n_top_genes=60, batch_key="batch", **NEWER_STEPS[name])
+    scores, genes = model.fit_transform(anndata.AnnData(X, obs)), model.genes_
+    monkeypatch.setattr(_staging, "memory_limit", lambda: 50_000)  # so that each step spills
+    backed = anndata.read_h5ad(h5ad, backed="r")
+    for stored in (h5ad, backed, anndata.experimental.read_lazy(folder)):
+        np.testing.assert_allclose(model.fit_transform(stored), scores, atol=1e-4)
+        np.testing.assert_array_equal(model.genes_, genes)
+        assert model.n_passes_ == (2 if name == "seurat" and not is_by_gene(stored, layout) else 3)
+    backed.file.close()
+
+
+def is_by_gene(stored, layout):
+    numblocks = getattr(getattr(stored, "X", None), "numblocks", None)
+    return layout == "csc" if numblocks is None else numblocks[0] == 1 and numblocks[1] > 1
 
 
 def test_files_by_path(files, expected):

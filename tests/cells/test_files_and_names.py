@@ -14,7 +14,7 @@ import scipy.sparse
 
 import hebbpca
 from hebbpca import cells
-from hebbpca.cells import CountPCA, _estimator, _staging
+from hebbpca.cells import CountPCA, _staging, _variable_genes
 
 COUNTS = np.random.default_rng(0).poisson(np.linspace(0.5, 4, 8), (30, 8)).astype(np.float32)
 NAMES = list("abcdefgh")
@@ -68,14 +68,14 @@ def test_a_file_that_is_cut_or_deleted_between_reads(
     shutil.make_archive(tmp_path / "cells", "zip", tmp_path / "cells.zarr")
     check(path := tmp_path / name)
     file = max(path.glob("X/data/[0c]*")) if path.is_dir() else path
-    choose = _estimator.most_variable
+    choose = _variable_genes.GeneChoice.table
 
     def choose_and_damage(*arguments):
         chosen = choose(*arguments)
         os.remove(file) if is_deleted else os.truncate(file, file.stat().st_size // 2)
         return chosen
 
-    monkeypatch.setattr(_estimator, "most_variable", choose_and_damage)
+    monkeypatch.setattr(_variable_genes.GeneChoice, "table", choose_and_damage)
     with pytest.raises(ValueError, match="while it was being read"):
         CountPCA(2, n_top_genes=4, log1p=True).fit(path)
 
@@ -112,7 +112,7 @@ def test_a_missing_temporary_folder_is_named(small, tmp_path, monkeypatch):
         CountPCA(2, **STEPS).fit(small)
 
 
-@pytest.mark.parametrize("genes", [pd.Index(["g", "b", "e"])])
+@pytest.mark.parametrize("genes", [{"b", "e", "g"}, pd.Index(["g", "b", "e"]), slice(1, 5)])
 def test_any_choice_of_genes_is_stored(small, tmp_path, genes):
     model = CountPCA(2, genes=genes).fit(small)
     hebbpca.save(model, tmp_path / "model")

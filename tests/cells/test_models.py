@@ -51,6 +51,16 @@ def test_the_ways_to_choose_genes(adata):
     assert cells.pca(adata, 2, mask_var=None).genes_.all()
 
 
+def test_scanpys_other_arguments(adata):
+    cells.pca(adata, 2, n_top_genes=30, log1p=True)
+    assert adata.uns["hvg"] == {"flavor": "seurat"}
+    ignored = {"svd_solver": "arpack", "chunked": True, "chunk_size": 9, "return_info": True}
+    filled = cells.pca(adata, 3, use_highly_variable=True, dtype=float, copy=True, **ignored)
+    assert (filled.obsm["X_pca"].shape, filled.obsm["X_pca"].dtype) == ((200, 3), np.float64)
+    assert (adata.obsm["X_pca"].shape, filled.varm["PCs"].any(axis=1).sum()) == ((200, 2), 30)
+    assert cells.pca(adata, 1, use_highly_variable=False, random_state=1).genes_.all()
+
+
 def test_a_layer_and_a_key(adata):
     expected = CountPCA(3, n_top_genes=50, **USUAL).fit_transform(adata)
     adata.layers["counts"], adata.X, adata.uns["log1p"] = adata.X, adata.X.log1p(), {"base": None}
@@ -78,14 +88,43 @@ def test_new_cells_are_matched_by_name_and_treated_as_the_old(model, adata, real
     np.testing.assert_allclose(scores, Z @ model.components_[:, model.genes_].T, atol=1e-4)
 
 
+@pytest.mark.parametrize("steps", [RECIPE, {"normalize": "pearson"}, {}])
+def test_cells_that_lack_a_few_genes_are_scored_by_least_squares(adata, real, steps):
+    adata.X = adata.X.toarray()
+    common = np.flatnonzero((real[0].mean(axis=0) > 0.2) & (real[0].mean(axis=0) < 1))[:80]
+    model = CountPCA(4, genes=common, **steps).fit(adata)
+    is_lost = np.isin(np.arange(adata.n_vars), common[[0, 30, -1]])
+    with pytest.warns(UserWarning, match=f"lacks 3 of the 80 genes.*{adata.var_names[common[0]]}"):
+        scores = model.transform(adata[:, ~is_lost])
+
+    present = model.genes_ & ~is_lost
+    Z = prepared(real[0], present, **steps, new=real[0] * ~is_lost)
+    expected = np.linalg.lstsq(model.components_[:, present].T, Z.T, rcond=None)[0].T
+    if steps.get("normalize") == "pearson":  # the oracle's means are then not the model's
+        assert np.abs(scores.mean(axis=0)).max() < 0.02 * scores.std()
+        scores -= scores.mean(axis=0)
+    np.testing.assert_allclose(scores, expected, atol=1e-4)
+
+
+def test_other_genes_in_the_totals_warn_by_their_share_of_the_counts(model, adata, real):
+    totals = real[0][:150].sum(axis=0)
+    model.transform(adata[:, model.genes_ | (totals > 0)])  # most genes, and none of the counts
+    lost = np.argmax(totals * ~model.genes_)
+    share, is_kept = f"{totals[lost] / totals.sum():.0%}", np.arange(adata.n_vars) != lost
+    with pytest.warns(UserWarning, match=f"held {share} of the fitted counts"):
+        model.transform(adata[:, is_kept])
+    with pytest.warns(UserWarning, match=f"hold {share} of X's counts"):
+        CountPCA(2, n_top_genes=20, **RECIPE).fit(adata[:, is_kept]).transform(adata[:150])
+
+
 def test_genes_that_do_not_match(model, adata):
     lost = model.genes_.argmax()
-    with pytest.raises(ValueError, match=rf"lacks 1 of the 10\d genes.*{adata.var_names[lost]}"):
-        model.transform(adata[:, np.arange(adata.n_vars) != lost])
+    with pytest.raises(ValueError, match=rf"{adata.var_names[lost]}.*too many"):
+        model.transform(adata[:, ~model.genes_])
+    with pytest.raises(ValueError, match="cannot determine component"):
+        CountPCA(100, genes=model.genes_).fit(adata).transform(adata[:, lost + 1 :])
     with pytest.raises(ValueError, match=r"X has 7 features.*expecting 5465"):
         model.transform(np.ones((2, 7)))
-    with pytest.warns(UserWarning, match="total over all the genes"):
-        model.transform(adata[:, model.genes_])
     adata.var_names = [adata.var_names[lost], *adata.var_names[1:]]
     with pytest.raises(ValueError, match="Make the names unique"):
         model.transform(adata)

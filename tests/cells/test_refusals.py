@@ -84,6 +84,11 @@ def test_a_malformed_matrix(layout, options, array, place, value):
         ({"genes": ["a", "z"]}, r"1 of the 2 chosen genes are not in X, such as \['z'\]"),
         ({"genes": pd.Series(True, list("hgfedcba"))}, "another order"),
         ({"layer": "counts"}, "no layer 'counts'"),
+        ({"normalize": "pearson", "log1p": True}, "leave out log1p"),
+        ({"normalize": "pearson", "theta": 0}, "theta"),
+        ({"flavor": "cell_ranger", "n_top_genes": 3}, "flavor"),
+        ({"flavor": "seurat_v3"}, "give n_top_genes"),
+        ({"batch_key": "batch"}, "give n_top_genes"),
     ],
 )
 def test_bad_parameters(options, message):
@@ -109,6 +114,66 @@ def test_bad_counts(X, options, message):
         CountPCA(1, **options).fit(X)
 
 
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"regress_out": ["total", "depth"]}, r"names \['depth'\], but obs has only"),
+        ({"regress_out": "gap"}, "'gap' is missing.*such as cell 7"),
+        ({"regress_out": "null"}, "'null' is missing.*such as cell 7"),
+        ({"regress_out": "unlabelled"}, "'unlabelled' is missing.*such as cell 7"),
+        ({"regress_out": np.ma.masked_equal(np.arange(200), 7)}, "missing.*such as cell 7"),
+        ({"regress_out": "day"}, "'day' must hold numbers or categories"),
+        ({"regress_out": np.ones(199)}, "each of the 200 cells"),
+        ({"regress_out": "barcode"}, "explains all but"),
+        ({"regress_out": np.arange(2200).astype(str).reshape(200, 11)}, "limited to 2000"),
+        ({"regress_out": pd.Series(range(200), map(str, range(199, -1, -1)))}, "another order"),
+        ({"batch_key": "unlabelled"}, "'unlabelled' is missing"),
+        ({"batch_key": ["batch", "total"]}, "one column"),
+        ({"batch_key": np.arange(200) == 3}, "batch 'True' of batch_key has 1 cell"),
+        ({"batch_key": np.arange(200) < 4, "flavor": "seurat_v3"}, "'True' is too small.*loess"),
+        ({"batch_key": np.arange(200) < 12, "flavor": "seurat_v3"}, "'True' is too small.*loess"),
+        ({"layer": "logs", "flavor": "seurat_v3"}, "logarithms already"),
+        ({"layer": "logs", "flavor": "pearson_residuals"}, "logarithms already"),
+        ({"layer": "logs", "normalize": "pearson", "n_top_genes": None}, "logarithms already"),
+    ],
+)
+def test_bad_covariates_batches_and_counts_leave_the_anndata(adata, options, message):
+    gap = adata.obs["total"].mask(np.arange(200) == 7)
+    adata.obs = adata.obs.assign(gap=gap, null=gap.astype("Int64"), day=pd.Timestamp("2020"))
+    adata.obs["unlabelled"] = adata.obs["batch"].astype("category").mask(gap.isna())
+    adata.obs["barcode"], adata.layers["logs"] = adata.obs_names, adata.X.log1p()
+    before = adata.copy()
+    with pytest.raises(ValueError, match=message):
+        cells.pca(adata, 2, **{"n_top_genes": 50, "normalize": True} | options)
+    assert repr(adata) == repr(before)
+    assert adata.obs.equals(before.obs)
+    assert (adata.X != before.X).nnz == 0
+
+
+def test_new_cells_need_the_fits_covariates(adata):
+    model = CountPCA(2, n_top_genes=20, log1p=True, regress_out=["batch", "total"]).fit(adata)
+    for covariates, message in [
+        (adata.obs.assign(batch="c"), r"'batch' has the categories \['c'\]"),
+        (adata.obs.assign(total="many"), "held numbers in the fit"),
+        (adata.obs[["batch", "ribosomal"]], r"lacks the fit's covariates \['total'\]"),
+        (np.ones(200), "has 1 covariates; the fit had 2"),
+        (None, "X has no obs"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.transform(adata.X, regress_out=covariates)
+    with pytest.raises(ValueError, match="no names to find"):
+        model.set_params(regress_out=np.arange(200)).fit(adata).transform(adata)
+    with pytest.raises(ValueError, match="without covariates"):
+        model.set_params(regress_out=None).fit(adata).transform(adata, regress_out="total")
+
+
+def test_values_that_may_not_be_counts_warn():
+    with pytest.warns(UserWarning, match="logarithms already"):
+        CountPCA(2, log1p=True).fit(np.log1p(COUNTS))
+    with pytest.warns(UserWarning, match="fractions, but Pearson residuals"):
+        CountPCA(2, normalize="pearson").fit(10.5 * COUNTS)
+
+
 def test_fewer_genes_vary_than_are_asked_for():
     X = np.hstack([COUNTS, np.zeros((30, 2))])
     with pytest.warns(UserWarning, match="only 8 genes vary"):
@@ -123,6 +188,9 @@ def test_pca_refuses_before_it_writes(tmp_path):
         ({"mask_var": "other"}, "no column"),
         ({"mask_var": "level"}, "True and False"),
         ({"mask_var": [True] * 8, "genes": [1, 2]}, "not with both"),
+        ({"mask_var": None, "use_highly_variable": True}, "not both"),
+        ({"svd_solver": "mine"}, "svd_solver"),
+        ({"dtype": int}, "dtype"),
         ({"n_comps": 9, "n_top_genes": 4}, "9 components"),
     ]:
         with pytest.raises(ValueError, match=message):

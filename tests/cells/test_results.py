@@ -9,15 +9,15 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from count_oracle import DATA, RECIPES, USUAL, assert_is_the_pca_of, prepared
+from count_oracle import DATA, RECIPES, USUAL, assert_is_the_pca_of, hard_counts, prepared
 from hebbpca import cells
 from hebbpca.cells import CountPCA
 
 
 def recorded(name):
     with np.load(DATA / "scanpy.npz") as results:
-        keys = "genes", "scores", "variance", "variance_ratio"
-        return {key: results[f"{name}_{key}"] for key in keys}
+        keys = [key for key in results if key.startswith(f"{name}/")]
+        return {key.partition("/")[2]: results[key] for key in keys}
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -25,9 +25,14 @@ def test_scanpys_genes_variances_and_scores(adata, name):
     model, expected = cells.pca(adata, 5, **RECIPES[name]), recorded(name)
     np.testing.assert_array_equal(model.genes_, expected["genes"])
     for key in ("variance", "variance_ratio"):
-        np.testing.assert_allclose(adata.uns["pca"][key], expected[key], rtol=2e-5)
+        np.testing.assert_allclose(adata.uns["pca"][key], expected[key], rtol=1e-5)
     size = np.abs(expected["scores"]).max()
     np.testing.assert_allclose(adata.obsm["X_pca"], expected["scores"], atol=1e-4 * size)
+    assert {f"var_{name}" for name in adata.var} == {key for key in expected if "var_" in key}
+    for name, column in adata.var[model.genes_].items():
+        # Up to four genes tie in a rank, and NumPy's sort orders them by the instruction set.
+        slack = 3 if name == "highly_variable_rank" and "v3" in adata.uns["hvg"]["flavor"] else 1e-5
+        np.testing.assert_allclose(column, expected[f"var_{name}"], 1e-5, slack, err_msg=name)
 
 
 @pytest.mark.parametrize(("base", "is_raw"), [(None, False), (2, False), (2, True)])
@@ -40,21 +45,13 @@ def test_genes_are_chosen_from_logarithms_as_from_counts(real, base, is_raw):
     np.testing.assert_array_equal(model.genes_, recorded("usual")["genes"])
 
 
-def test_top_genes_are_chosen_among_the_given_ones(real):
+@pytest.mark.parametrize("flavor", ["seurat", "seurat_v3"])
+def test_top_genes_are_chosen_among_the_given_ones(real, flavor):
     X, allowed = real[0], np.arange(real[0].shape[1]) % 2 == 0
-    among = CountPCA(2, genes=allowed, n_top_genes=50, log1p=True).fit(X)
-    alone = CountPCA(2, n_top_genes=50, log1p=True).fit(X[:, allowed])
+    among = CountPCA(2, genes=allowed, n_top_genes=50, flavor=flavor, log1p=True).fit(X)
+    alone = CountPCA(2, n_top_genes=50, flavor=flavor, log1p=True).fit(X[:, allowed])
     np.testing.assert_array_equal(among.genes_[allowed], alone.genes_)
     assert not among.genes_[~allowed].any()
-
-
-def hard_counts(rng, n_cells=60, n_genes=12):
-    """With an empty cell, and an empty, a full, a nearly full and a one-cell gene."""
-    X = rng.poisson(rng.uniform(0.1, 2, n_genes), (n_cells, n_genes)).astype(float)
-    X[:, 1], X[:, 3] = 0, 0
-    X[:, 2], X[1:, 4], X[2, 3] = X[:, 2] + 500, 40, 70_000
-    X[5] = 0
-    return X
 
 
 def with_repeats(X, layout, rng):
@@ -113,11 +110,12 @@ def test_any_counts_in_any_order(
     np.testing.assert_equal((stored.data, stored.indices), before)
 
 
+@pytest.mark.parametrize("name", ["usual", "v3", "pearson"])
 @pytest.mark.parametrize("layout", ["csr", "csc"])
-def test_repeated_entries_choose_the_same_genes(real, layout):
+def test_repeated_entries_choose_the_same_genes(real, layout, name):
     stored = with_repeats(real[0], layout, np.random.default_rng(0))
-    model = CountPCA(2, **RECIPES["usual"], n_threads=3).fit(stored)
-    np.testing.assert_array_equal(model.genes_, recorded("usual")["genes"])
+    model = CountPCA(2, **RECIPES[name], n_threads=3).fit(stored)
+    np.testing.assert_array_equal(model.genes_, recorded(name)["genes"])
 
 
 @pytest.mark.parametrize("size", [1e-100, 1e100])

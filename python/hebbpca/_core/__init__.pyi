@@ -228,6 +228,9 @@ def check_compressed(
     rows: int, cols: int, indptr: _Array, indices: _Array, data: _Array, /
 ) -> None: ...
 
+_Lines = tuple[_Array, _Array, _Array]  # their lengths, indices and values
+_GeneSums = tuple[_Doubles, bool, _Doubles]  # the cells' totals, any negative, the sums
+
 class CountLines:
     def __init__(
         self,
@@ -241,12 +244,42 @@ class CountLines:
     ) -> None: ...
     def choose(
         self, places: _Array, as_float32: bool, n_threads: int, /
-    ) -> tuple[_Doubles, bool, _Array, _Array, _Array]: ...
-    def sum_genes(self, divisors: _Array, log_of_base: float, n_threads: int, /) -> _Doubles: ...
-
-def normalize_counts(
-    indptr: _Array, data: _Array, divisors: _Array, log1p: bool, n_threads: int, /
-) -> None: ...
+    ) -> tuple[_Doubles, bool, _Doubles, _Lines]: ...
+    def sum_values(
+        self, batches: _Array, n_batches: int, log_of_base: float, n_threads: int, /
+    ) -> _GeneSums: ...
+    def sum_shares(
+        self, batches: _Array, n_batches: int, totals: _Array, n_threads: int, /
+    ) -> _GeneSums: ...
+    def sum_capped(
+        self, batches: _Array, n_batches: int, ceilings: _Array, n_threads: int, /
+    ) -> _GeneSums: ...
+    def sum_residuals(
+        self,
+        batches: _Array,
+        n_batches: int,
+        totals: _Array,
+        shares: _Array,
+        theta: float,
+        bound: float,
+        n_threads: int,
+        /,
+    ) -> _GeneSums: ...
+    def normalize(self, data: _Array, divisors: _Array, log1p: bool, n_threads: int, /) -> None: ...
+    def divide_by_deviations(
+        self, data: _Array, totals: _Array, shares: _Array, theta: float, n_threads: int, /
+    ) -> None: ...
+    def cross_products(self, L: CountLines, n_threads: int, /) -> _Doubles: ...
+    def clip_sum(
+        self,
+        data: _Array,
+        L: CountLines,
+        R: _Array,
+        lowest: _Array,
+        highest: _Array,
+        n_threads: int,
+        /,
+    ) -> _Lines: ...
 
 # Operators
 

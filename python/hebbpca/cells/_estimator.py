@@ -1,26 +1,34 @@
 """PCA of single-cell counts: choose the genes, stage them, and fit those."""
 
-import warnings
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from hebbpca._common.axis import Axis
-from hebbpca._common.parameters import check_flag, check_integer, check_real
+from hebbpca._common.parameters import check_flag, check_real
 from hebbpca._common.progress import Progress
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._pca.options import Options
-from hebbpca._rows.sources import ChunkedSource
-from hebbpca._storage import Stored, stored_as
+from hebbpca._rows import open_rows
+from hebbpca._storage import stored_as
 from hebbpca._storage.model import Model
-from hebbpca.cells._gene_names import matching_columns
-from hebbpca.cells._opening import Annotations, open_counts
+from hebbpca.cells import _new_genes
+from hebbpca.cells._cell_columns import columns_of, columns_of_new_cells
+from hebbpca.cells._counts import Counts, Needs
+from hebbpca.cells._opening import open_counts
+from hebbpca.cells._pearson import Pearson
 from hebbpca.cells._preprocessing import Preprocessing
-from hebbpca.cells._variable_genes import most_variable
+from hebbpca.cells._regression import Regression
+from hebbpca.cells._stored import STORED_FIELDS
+from hebbpca.cells._variable_genes import CHOSEN, GeneChoice, GeneTable
 
 _SCANPYS_COMPONENTS = 50
 _FLOAT32_TOL = 1e-6  # scanpy's solvers reach about this, and close variances need it for the scores
@@ -37,12 +45,6 @@ _AS_IN_HEBBIAN_PCA = (
 )
 
 
-def _restored_pca(stored: dict[str, Any]) -> HebbianPCA:
-    pca = HebbianPCA()
-    pca.__setstate__(stored)
-    return pca
-
-
 @stored_as("cells.CountPCA")
 class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # type: ignore[misc]
     """PCA of cells × genes, after scanpy's usual steps. X is never changed, nor made dense.
@@ -54,16 +56,28 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
     genes : boolean mask, names or column numbers, optional
         The genes to use. All of them still count in a cell's total.
     n_top_genes : int, optional
-        How many of the most variable genes to use, by scanpy's "seurat" method; out of `genes`,
-        if that is given too.
-    normalize : bool or float
+        How many of the most variable genes to use; out of `genes`, if that is given too.
+    flavor : {"seurat", "seurat_v3", "seurat_v3_paper", "pearson_residuals"}, optional
+        How scanpy's `highly_variable_genes` is to find those. By default "seurat", or with
+        normalize="pearson", "pearson_residuals".
+    batch_key : str or array of shape (n_samples,), optional
+        A column of `obs`, or a label for each cell. Each batch ranks the genes by itself.
+    normalize : bool, float or "pearson"
         The total that each cell is brought to. True takes the median of the nonzero totals.
+        "pearson" takes the chosen genes' Pearson residuals, clipped to ±√n_samples.
+    theta : float
+        The negative binomial's θ, for Pearson residuals. Infinity gives the Poisson.
     log1p : bool
         Whether to take log(1 + x), after normalizing.
+    regress_out : str, list of str, table or array, optional
+        Covariates, as columns of `obs` or with a row for each cell. Each gene is replaced by its
+        residual on them and an intercept. Text and pandas' categories become indicators.
     scale : bool
         Whether to divide each gene by its deviation (ddof = 1).
     max_value : float, optional
         With `scale`, a bound on the size of the scaled values.
+    zero_center : bool
+        Whether to subtract each gene's mean. If not, the result is `TruncatedSVD`'s.
     layer : str, optional
         The layer of an AnnData to read in place of its X, in `transform` too.
     solver, tol, max_iter, n_threads, random_state
@@ -78,7 +92,7 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
     components_ : ndarray of shape (n_components, n_features_in_)
         0 for the other genes.
     mean_, scale_ : ndarray of shape (n_features_in_,)
-        What is subtracted after the logarithm, and then divided by; 0 and 1 for the other genes.
+        What is subtracted after the other steps, and then divided by; 0 and 1 for the other genes.
     target_sum_ : float or None
         The total that cells are brought to, new ones too.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -98,10 +112,11 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
     ((200, 10), 100)
     """
 
-    _stored_fields = (
-        Stored("pca", "_pca", HebbianPCA.__getstate__, _restored_pca),
-        Stored("takes_log", "_takes_log"),
-    )
+    __metadata_request__transform = {"regress_out": UNUSED}  # noqa: RUF012
+    _stored_fields = STORED_FIELDS
+    _pearson: Pearson | None = None
+    _regression: Regression | None = None
+    _gene_totals: Array | None = None  # of all the genes in the fit, if cells are normalized
 
     def __init__(
         self,
@@ -109,10 +124,15 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
         *,
         genes: Any = None,
         n_top_genes: int | None = None,
-        normalize: bool | float = False,
+        flavor: str | None = None,
+        batch_key: Any = None,
+        normalize: bool | float | str = False,
+        theta: float = 100,
         log1p: bool = False,
+        regress_out: Any = None,
         scale: bool = False,
         max_value: float | None = None,
+        zero_center: bool = True,
         layer: str | None = None,
         solver: str = "auto",
         tol: float | None = None,
@@ -124,10 +144,15 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
         self.n_components = n_components
         self.genes = genes
         self.n_top_genes = n_top_genes
+        self.flavor = flavor
+        self.batch_key = batch_key
         self.normalize = normalize
+        self.theta = theta
         self.log1p = log1p
+        self.regress_out = regress_out
         self.scale = scale
         self.max_value = max_value
+        self.zero_center = zero_center
         self.layer = layer
         self.solver = solver
         self.tol = tol
@@ -146,62 +171,124 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
             a matrix: sparse, dense, a table, on disk or on Dask.
         y : ignored
         """
-        with self._all_or_nothing(), Progress("Cells", verbose=self.verbose) as progress:
-            self._fit(X, progress)
+        with self._all_or_nothing():
+            self._fit(X, thread_count(self.n_threads))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> AnyArray:
         """Fit to X and return its scores, with no further read of it."""
-        with self._all_or_nothing(), Progress("Cells", verbose=self.verbose) as progress:
-            return self._scores(self._fit(X, progress))
+        return self._fit_and_score(X)[0]
 
-    def transform(self, X: Any) -> AnyArray:
-        """The scores of new cells, whose genes are matched by name if they have names."""
-        check_is_fitted(self)
-        steps = Preprocessing(self.target_sum_ is not None, self.target_sum_, self._takes_log)
-        with (
-            Progress("Cells", verbose=self.verbose) as progress,
-            open_counts(X, self.layer, thread_count(self.n_threads)) as (counts, annotations),
-        ):
-            self._begin(counts, annotations, steps, progress)
-            fitted = Axis("genes", self.n_features_in_, getattr(self, "feature_names_in_", None))
-            columns = matching_columns(
-                self.genes_, fitted, counts.columns, normalizes=steps.normalizes
+    def transform(self, X: Any, *, regress_out: Any = None) -> AnyArray:
+        """The scores of new cells, after the steps of the fit.
+
+        Parameters
+        ----------
+        X : cells × genes
+            Its genes are matched by name if both sides have names. If it lacks a few, the cells
+            are scored by least squares on the others, with a warning.
+        regress_out : table or array, optional
+            These cells' covariates. By default they are read from X's `obs`, by the fit's names.
+        """
+        n_threads = thread_count(self.n_threads)
+        rows, is_present = self._new_rows(X, regress_out, n_threads)
+        pca = self._pca_on(n_threads)
+        if not is_present.all():
+            names = self.feature_names_in_[self.genes_]
+            pca.components_ = _new_genes.least_squares_weights(pca.components_, names, is_present)
+        return np.asarray(pca.transform(rows))
+
+    def _standardized_errors(self, X: Any) -> AnyArray:
+        """Each cell's squared distance from the components' span, after all the steps."""
+        n_threads = thread_count(self.n_threads)
+        rows, is_present = self._new_rows(X, None, n_threads)
+        if not is_present.all():
+            lack = _new_genes.describe_lack(self.feature_names_in_[self.genes_], is_present)
+            raise ValueError(f"{lack}, and a cell's distance from the model needs them all.")
+        return self._pca_on(n_threads)._standardized_errors(rows)
+
+    def _fit_and_score(self, X: Any) -> tuple[Array, GeneTable]:
+        with self._all_or_nothing():
+            n_threads = thread_count(self.n_threads)
+            rows, table = self._fit(X, n_threads)
+            return np.asarray(self._pca_on(n_threads).transform(rows)), table
+
+    def _fit(self, X: Any, n_threads: int) -> tuple[Any, GeneTable]:
+        """Returns the rows that were fitted, and what the choice of genes found."""
+        # All the parameters are checked before any counts are read.
+        theta = _check_theta(self.theta)
+        steps, pca = Preprocessing.of(self.normalize, self.log1p, theta), self._unfitted_pca()
+        choice, n_wanted = GeneChoice.of(self, steps, theta), Options.of(pca).count or 1
+        needs = steps.needs if choice is None else max(steps.needs, choice.needs)
+        with self._reading(X, needs, n_threads) as counts:
+            genes, chosen, table = counts.source.columns, np.zeros(counts.n_genes, bool), {}
+            chosen[genes.select(self.genes)] = True
+            _check_size(n_wanted, counts.n_cells, int(chosen.sum()))
+            given = self.regress_out
+            design = steps.design(
+                [] if given is None else columns_of("regress_out", given, counts), n_threads
             )
-            return self._scores(steps.apply(counts, columns)[0])
+            if choice is not None:
+                table = choice.table(counts, chosen)
+                chosen = table[CHOSEN].copy()
+                _check_size(n_wanted, counts.n_cells, int(chosen.sum()))
+            rows, steps, gene_totals = steps.apply(counts, np.flatnonzero(chosen), design)
 
-    def _fit(self, X: Any, progress: Progress) -> AnyArray:
-        """Returns the matrix that was fitted."""
-        steps, pca = Preprocessing.of(self.normalize, self.log1p), self._unfitted_pca()
-        n_wanted = Options.of(pca).count or 1  # the solver's parameters are checked before any read
-        n_top = self.n_top_genes
-        n_top = None if n_top is None else check_integer("n_top_genes", n_top, 1)
-        with open_counts(X, self.layer, thread_count(self.n_threads)) as (counts, annotations):
-            self._begin(counts, annotations, steps, progress)
-            chosen = np.zeros(counts.columns.size, bool)
-            chosen[counts.columns.select(self.genes)] = True
-            _check_size(n_wanted, counts.rows.size, int(chosen.sum()))
-            if n_top is not None:
-                chosen = most_variable(counts, steps, annotations.log_of_base, chosen, n_top)
-                _check_size(n_wanted, counts.rows.size, int(chosen.sum()))
-            staged, steps = steps.apply(counts, np.flatnonzero(chosen))
         if self.n_components is None:
-            pca.n_components = max(min(_SCANPYS_COMPONENTS, min(staged.shape) - 1), 1)
-        if self.tol is None and staged.dtype == np.float32:
+            short_side = min(counts.n_cells, int(chosen.sum()))
+            pca.n_components = max(min(_SCANPYS_COMPONENTS, short_side - 1), 1)
+        if self.tol is None and counts.dtype == np.float32:
             pca.tol = _FLOAT32_TOL
-        self._pca = pca.fit(staged)
+        pca.set_params(n_threads=n_threads).fit(rows).set_params(n_threads=None)
+        self._keep(pca, chosen, genes, steps)
+        self._gene_totals = gene_totals if steps.normalizes else None
+        self.n_passes_ = round(counts.source.reads)
+        if not pca.center:
+            self.explained_variance_, self.explained_variance_ratio_ = _variances_of_scores(
+                pca, rows, n_threads
+            )
+        return rows, table
 
+    def _keep(self, pca: HebbianPCA, chosen: Array, genes: Axis, steps: Preprocessing) -> None:
         self.__dict__.update({name: getattr(pca, name) for name in _AS_IN_HEBBIAN_PCA})
-        self.genes_, self.n_features_in_ = chosen, counts.columns.size
+        self._pca, self.genes_, self.n_features_in_ = pca, chosen, genes.size
         self.components_ = _over_all_genes(pca.components_, chosen, 0)
         self.mean_ = _over_all_genes(pca.mean_, chosen, 0)
         self.scale_ = _over_all_genes(pca.scale_, chosen, 1)
         self.target_sum_, self._takes_log = steps.target, steps.takes_log
-        self.n_passes_ = round(counts.reads)
+        self._pearson, self._regression = steps.pearson, steps.regression
         self.__dict__.pop("feature_names_in_", None)
-        if counts.columns.names is not None:
-            self.feature_names_in_ = counts.columns.names.copy()
-        return staged
+        if genes.names is not None:
+            self.feature_names_in_ = genes.names
+
+    def _new_rows(self, X: Any, covariates: Any, n_threads: int) -> tuple[Any, Array]:
+        """New cells' rows as the fit's were made, and which of the genes in use they have."""
+        check_is_fitted(self)
+        target, pearson, regression = self.target_sum_, self._pearson, self._regression
+        theta = None if pearson is None else pearson.theta
+        steps = Preprocessing(
+            target is not None, target, self._takes_log, theta, pearson, regression
+        )
+        fitted = Axis("genes", self.n_features_in_, getattr(self, "feature_names_in_", None))
+        names = [] if regression is None else [each.name for each in regression.covariates]
+        with self._reading(X, steps.needs, n_threads) as counts:
+            columns = _new_genes.matching_columns(self.genes_, fitted, counts.source.columns)
+            design = steps.design(columns_of_new_cells(names, covariates, counts), n_threads)
+            rows, _, gene_totals = steps.apply(counts, columns, design)
+        if steps.normalizes and gene_totals is not None:
+            # A model from an earlier release has no totals, so its genes count alike.
+            old_totals = np.ones(fitted.size) if self._gene_totals is None else self._gene_totals
+            _new_genes.warn_of_other_totals(fitted, old_totals, counts.source.columns, gene_totals)
+        return rows, columns >= 0
+
+    @contextmanager
+    def _reading(self, X: Any, needs: Needs, n_threads: int) -> Iterator[Counts]:
+        with (
+            Progress("Cells", verbose=self.verbose) as progress,
+            open_counts(X, self.layer, n_threads) as (source, annotations),
+        ):
+            progress.watch(lambda: source.reads)
+            yield Counts(source, annotations, needs)
 
     def _unfitted_pca(self) -> HebbianPCA:
         scale, bound = check_flag("scale", self.scale), self.max_value
@@ -212,31 +299,17 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
             solver=self.solver,
             tol=self.tol,
             max_iter=self.max_iter,
+            center=check_flag("zero_center", self.zero_center),
             scale=scale,
             clip=None if bound is None else check_real("max_value", bound),
-            n_threads=self.n_threads,
             random_state=self.random_state,
         )
 
-    def _begin(
-        self,
-        counts: ChunkedSource,
-        annotations: Annotations,
-        steps: Preprocessing,
-        progress: Progress,
-    ) -> None:
-        progress.watch(lambda: counts.reads)
-        if steps.takes_log and annotations.is_x and annotations.log1p_record is not None:
-            warnings.warn(
-                "The AnnData has uns['log1p'], so X seems to hold logarithms already, and they "
-                "are taken again. Leave out normalize and log1p, or name the layer of counts.",
-                UserWarning,
-                stacklevel=2,
-            )
-
-    def _scores(self, staged: AnyArray) -> Array:
-        self._pca.n_threads = self.n_threads
-        return np.asarray(self._pca.transform(staged))
+    def _pca_on(self, n_threads: int) -> HebbianPCA:
+        """A copy for one call, since a model must not keep that call's threads."""
+        pca = HebbianPCA()
+        vars(pca).update(vars(self._pca), n_threads=n_threads)
+        return pca
 
     @property
     def _n_features_out(self) -> int:
@@ -247,6 +320,20 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _check_theta(theta: Any) -> float:
+    return theta if isinstance(theta, float) and theta == math.inf else check_real("theta", theta)
+
+
+def _variances_of_scores(pca: HebbianPCA, rows: Any, n_threads: int) -> tuple[Array, Array]:
+    """What `TruncatedSVD` reports: the scores' variances (ddof = 0), and their shares."""
+    frame = pca._frame()
+    moments = open_rows(rows, n_threads=n_threads).moments(frame.decoding)
+    mean_squares = np.square(pca.singular_values_, dtype=np.float64) / moments.rows
+    variances = np.maximum(mean_squares - (pca.components_ @ (moments.mean * frame.gain)) ** 2, 0)
+    total, dtype = moments.scatter @ frame.gain**2 / moments.rows, pca.explained_variance_.dtype
+    return variances.astype(dtype), (variances / (total or 1)).astype(dtype)
 
 
 def _check_size(n_components: int, n_cells: int, n_genes: int) -> None:

@@ -3,27 +3,44 @@
 PYTHONPATH=.:tests python tests/cells/data/record.py
 """
 
+import collections
+
 import anndata
 import numpy as np
+import pandas as pd
 import scanpy
 
 from benchmarks.cells import real_cells
-from count_oracle import DATA, RECIPES
+from count_oracle import DATA, RECIPES, real_obs
 
 
-def scanpys_results(adata, n_top_genes=None, normalize=False, log1p=False, **scaling):
-    if normalize:
+def scanpys_results(adata, **recipe):
+    recipe = collections.defaultdict(lambda: None, recipe)
+    normalize, flavor, theta = recipe["normalize"], recipe["flavor"], recipe["theta"] or 100
+    choice = {key: recipe[key] for key in ("n_top_genes", "batch_key")}
+    if flavor == "pearson_residuals":
+        scanpy.experimental.pp.highly_variable_genes(adata, **choice, theta=theta)
+    elif flavor:
+        scanpy.pp.highly_variable_genes(adata, **choice, flavor=flavor)
+    if normalize and normalize != "pearson":
         scanpy.pp.normalize_total(adata, target_sum=None if normalize is True else normalize)
-    if log1p:
+    if recipe["log1p"]:
         scanpy.pp.log1p(adata)
-    genes = np.ones(adata.n_vars, bool)
-    if n_top_genes:
-        scanpy.pp.highly_variable_genes(adata, n_top_genes=n_top_genes)
-        genes = adata.var["highly_variable"].to_numpy()
-    if scaling:
-        scanpy.pp.scale(adata, max_value=scaling.get("max_value"))
-    scanpy.pp.pca(adata, 5)
-    return {
+    if recipe["n_top_genes"] and not flavor:
+        scanpy.pp.highly_variable_genes(adata, **choice)
+
+    genes = np.asarray(adata.var.get("highly_variable", np.ones(adata.n_vars, bool)))
+    # Of the chosen genes' columns alone, to keep the file small.
+    var = {f"var_{name}": column.to_numpy()[genes] for name, column in adata.var.items()}
+    adata = adata[:, genes].copy()
+    if normalize == "pearson":
+        scanpy.experimental.pp.normalize_pearson_residuals(adata, theta=theta)
+    if recipe["regress_out"]:
+        scanpy.pp.regress_out(adata, recipe["regress_out"])
+    if recipe["scale"]:
+        scanpy.pp.scale(adata, max_value=recipe["max_value"])
+    scanpy.pp.pca(adata, 5, zero_center=recipe["zero_center"] is None, svd_solver="arpack")
+    return var | {
         "genes": genes,
         "scores": adata.obsm["X_pca"],
         "variance": adata.uns["pca"]["variance"],
@@ -37,10 +54,12 @@ def main():
     np.savez_compressed(
         DATA / "counts.npz", by_gene=X.T.toarray().astype(np.uint16), names=names.astype("S")
     )
+    adata = anndata.AnnData(X, real_obs(X.toarray(), names), pd.DataFrame(index=names))
+    adata.strings_to_categoricals()
     results = {
-        f"{name}_{key}": value
+        f"{name}/{key}": value
         for name, recipe in RECIPES.items()
-        for key, value in scanpys_results(anndata.AnnData(X.copy()), **recipe).items()
+        for key, value in scanpys_results(adata.copy(), **recipe).items()
     }
     np.savez_compressed(DATA / "scanpy.npz", **results)
 
