@@ -116,9 +116,12 @@ Choice CountLines::choose(std::span<const std::int32_t> places, Workers& workers
     for_each_block(part, n_parts, [&](const CsrBlock& block) {
       if (any_negative(block)) has_negative = true;
       for (Index i = 0, line = block.rows.first; i < block.rows.count; ++i, ++line) {
-        const auto [indices, values, count] = line_of(block, i);
+        const CsrLine entries = line_of(block, i);
+        const auto [indices, values, count] = entries;
         along_lines[line] = sum_of(values, count);
-        for (Index e = 0; e < count; ++e) across[indices[e]] += values[e];
+        for_each_entry(line, count, [entries, sums = across.data()](Index e) {
+          sums[entries.indices[e]] += entries.values[e];
+        });
         if (by_gene_)
           chooser.add_gene(line, indices, values, count);
         else

@@ -60,8 +60,7 @@ class CountLines {
 
   // The rest are in counts_by_gene.cpp. Each sums a function y of the values x.
 
-  // y = x. If `log_of_base` is not 0, the values are logarithms to undo: y = exp(x·log_of_base)
-  // − 1.
+  // y = x. If `log_of_base` is not 0, the values are logarithms, and y = expm1(x·log_of_base).
   GeneSums sum_values(Batches batches, double log_of_base, Workers& workers) const;
 
   // y = x / its cell's total. Lines of cells need no `totals`, since they show their own.
@@ -79,6 +78,8 @@ class CountLines {
  private:
   template <class Terms>
   GeneSums sum_genes(Batches batches, Workers& workers, Terms terms) const;
+  template <class Body>
+  void for_each_entry(Index line, Index count, Body body) const;
   int parts_for(const Workers& workers, Index length_of_sums) const;
   void for_each_block(int part, int n_parts, const BlockVisitor& visit) const;
   static double sum_of(const double* values, Index count);
@@ -87,6 +88,25 @@ class CountLines {
   CsrMatrix X_;
   bool by_gene_;
 };
+
+// Calls body(e) for the first `count` entries of a line. Meanwhile it fetches stored entries that
+// lie a block further on, so that decoding the next block need not wait for memory.
+template <class Body>
+void CountLines::for_each_entry(Index line, Index count, Body body) const {
+  constexpr Index ahead = 8192, per_fetch = 8;
+  const Index first = std::min(X_.starts[line] + ahead, X_.nonzeros() - count);
+  const Index index_size = X_.columns.wide ? 8 : 4, value_size = X_.values.col_stride;
+  const auto* const indices = static_cast<const std::byte*>(X_.columns.data) + first * index_size;
+  const std::byte* const values = X_.values.data + first * value_size;
+  Index e = 0;
+  for (; e + per_fetch <= count; e += per_fetch) {
+    __builtin_prefetch(indices + e * index_size, 0, 2);
+    __builtin_prefetch(values + e * value_size, 0, 2);
+#pragma GCC unroll 8
+    for (Index k = 0; k < per_fetch; ++k) body(e + k);
+  }
+  for (; e < count; ++e) body(e);
+}
 
 // These change the values of a CSR matrix of cells. They are in counts_normalized.cpp.
 

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "rows/counts_kernels.hpp"
+
 namespace hebbpca {
 namespace {
 
@@ -77,21 +79,30 @@ class Clipper {
 
 }  // namespace
 
+// L's columns are taken in groups. A group's sums for one column of E share a cache line.
 Matrix<double> cross_products(const CsrMatrix& E, const CsrMatrix& L, Workers& workers) {
-  const Index size = L.cols * E.cols;
-  const double products = 1.0 * E.nonzeros() * L.nonzeros() / std::max<Index>(E.rows, 1);
-  const int n_parts = workers.threads_for(16 * products, 1 + static_cast<Index>(products / size));
-  return workers.reduce_arrays(n_parts, size, [&](int part) {
-    Matrix<double> sums(E.cols, L.cols);
+  const Index n_groups = ceil_div(L.cols, factors_at_once), group_size = factors_at_once * E.cols;
+  const Index size = n_groups * group_size;
+  const int n_parts = workers.threads_for(64.0 * E.nonzeros(), 1 + E.nonzeros() / size);
+  const Matrix<double> by_group = workers.reduce_arrays(n_parts, size, [&](int part) {
+    Matrix<double> sums(group_size, n_groups);
     for_each_row(E, L, part, n_parts, [&](Index, CsrLine e, CsrLine l) {
-      for (Index k = 0; k < l.count; ++k) {
-        double* const to = sums.col(l.indices[k]);
-        const double factor = l.values[k];
-        for (Index t = 0; t < e.count; ++t) to[e.indices[t]] += factor * e.values[t];
+      for (Index k = 0; k < l.count;) {
+        const Index group = l.indices[k] / factors_at_once;
+        double factors[factors_at_once] = {};
+        for (; k < l.count && l.indices[k] / factors_at_once == group; ++k)
+          factors[l.indices[k] % factors_at_once] += l.values[k];
+        with_active_isa(
+            [&](auto isa) { CountKernels<isa.value>::add_products(e, factors, sums.col(group)); });
       }
     });
     return sums;
   });
+  auto products = Matrix<double>::uninitialized(E.cols, L.cols);
+  for (Index k = 0; k < L.cols; ++k)
+    for (Index j = 0; j < E.cols; ++j)
+      products(j, k) = by_group(j * factors_at_once + k % factors_at_once, k / factors_at_once);
+  return products;
 }
 
 template <class T>
