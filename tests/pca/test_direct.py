@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 
 from hebbpca import HebbianPCA, StreamingPCA
 from hebbpca._pca.direct import mapped_directly
@@ -100,3 +101,17 @@ def test_float32_at_the_ends_of_its_range(size):
         model, truth = (HebbianPCA(2, **options).fit(held) for held in (rows, np.float64(rows)))
         scores = truth.transform(np.float64(rows))
         assert_allclose(model.transform(rows), scores, atol=1e-3 * np.abs(scores).max())
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": True, "whiten": True}, {"missing": "mean"}])
+def test_a_few_sparse_rows_are_scored_in_the_columns_that_they_use(options):
+    rows = X * (np.random.default_rng(0).random(X.shape) < 0.03)
+    rows[:, 5] = 1.7e12 + X[:, 5]
+    model, few = HebbianPCA(3, **options).fit(rows), rows[:4].copy()
+    few[0, 9] = np.nan if "missing" in options else 1
+    for given in (few, few * (np.arange(67) != 5), np.zeros((1, 67))):
+        truth = model.transform(given)
+        assert_allclose(model.transform(csr_array(given)), truth, atol=1e-12 * np.abs(truth).max())
+    few[2, 30] = np.inf
+    with pytest.raises(ValueError, match="infinity, first at row 2, column 30"):
+        model.transform(csr_array(few))

@@ -273,7 +273,8 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
 
     def _scoring(self) -> RowFunction:
         divisors = self._score_divisors()
-        complete = Affine(self._frame(), self.components_.T / divisors)
+        frame, V = self._frame(), np.asarray(self.components_, np.float64).T
+        complete = Affine(frame, V / divisors if self.whiten else V)
         if not self._takes_gaps:
             return complete
         reader = self._gap_reader()

@@ -7,13 +7,13 @@ import numpy as np
 
 from hebbpca._common.inputs import FLOAT64
 from hebbpca._common.types import Array
-from hebbpca._core import Decoding, Frame, Step
+from hebbpca._core import Frame, Step
 from hebbpca._pca.options import Options
 from hebbpca._pca.report import Report
 from hebbpca._pca.solving import Known, solve
 from hebbpca._pca.standardization import ROUNDING, Standardization
 from hebbpca._rows import Batch, Rows
-from hebbpca._rows.base import BATCH_ELEMENTS
+from hebbpca._rows.base import BATCH_ELEMENTS, narrowed
 from hebbpca._rows.opening import to_host
 
 # A singular value is reported down to this share of the columns' size, which is two roundings.
@@ -32,7 +32,7 @@ def solve_rows(
     is_narrowed = rows.is_sparse and options.count <= len(in_use) <= len(takes_part) // 2
     is_narrowed = is_narrowed and (init is None or bool(init[in_use].any(axis=0).all()))
     if is_narrowed:
-        frame = _narrowed(frame, in_use)
+        frame = narrowed(frame, in_use)
     if init is not None:
         options = replace(options, init=(init[in_use] if is_narrowed else init).T)
     if options.step == Step.plain and options.rate:  # W += η·CW, and C = variance_unit · ZᵀZ
@@ -94,13 +94,3 @@ def _scatter_outside(frame: Frame, V: Array, batch: Batch) -> float:
         weights = np.ones(len(squares)) if tile.weights is None else tile.weights
         total += float(weights[weights > 0] @ squares[weights > 0])
     return total
-
-
-def _narrowed(frame: Frame, kept: Array) -> Frame:
-    old = frame.decoding
-    fill, lowest, highest = (
-        step[kept] if len(step) else step for step in (old.fill, old.lowest, old.highest)
-    )
-    columns = old.columns[kept] if len(old.columns) else kept
-    decoding = Decoding(columns, old.has_gaps, fill, lowest, highest)
-    return Frame(frame.centre[kept], frame.gain[kept], frame.spread, decoding)

@@ -23,6 +23,17 @@ BATCH_ELEMENTS = 2**22
 AS_STORED = Decoding()
 
 
+def narrowed(frame: Frame, kept: Array) -> Frame:
+    """The frame of only these of its columns."""
+    old = frame.decoding
+    fill, lowest, highest = (
+        step[kept] if len(step) else step for step in (old.fill, old.lowest, old.highest)
+    )
+    columns = old.columns[kept] if len(old.columns) else kept
+    decoding = Decoding(columns, old.has_gaps, fill, lowest, highest)
+    return Frame(frame.centre[kept], frame.gain[kept], frame.spread, decoding)
+
+
 class Operator(Protocol):
     """A symmetric map S, as the solvers see it. For rows in a frame, S = ZᵀZ.
 
