@@ -1,6 +1,7 @@
 #include "operators/affine.hpp"
 
 #include <atomic>
+#include <bit>
 
 #include "linalg/blas.hpp"
 
@@ -10,6 +11,14 @@ namespace {
 // GEMM packs the whole matrix at each call, which takes as long as the products of a few rows.
 constexpr Index rows_worth_packing = 48;
 constexpr Index entries_in_a_tile = 1 << 15;  // a quarter of the smallest L2 caches, in float32
+
+// With no early exit, the loop runs in vector registers.
+bool are_all(PerColumn values, double wanted) {
+  std::uint64_t differences = 0;
+  for (const double value : values)
+    differences |= std::bit_cast<std::uint64_t>(value) ^ std::bit_cast<std::uint64_t>(wanted);
+  return differences == 0;
+}
 
 // x ↦ (x − shift) · gain + offset, in each column.
 template <class T>
@@ -60,8 +69,8 @@ class ColumnSteps {
  private:
   // If any step changes a value, all start as the identity.
   ColumnSteps(Index n_rows, Index width, PerColumn centre, PerColumn factors)
-      : width_(width), scales_(std::ranges::any_of(factors, [](double x) { return x != 1; })) {
-    if (!scales_ && std::ranges::all_of(centre, [](double x) { return x == 0; })) return;
+      : width_(width), scales_(!are_all(factors, 1)) {
+    if (!scales_ && are_all(centre, 0)) return;
     constexpr Index long_loop = 256;
     numbers_ = Matrix<T>(std::min(n_rows, ceil_div(long_loop, width)) * width, 3);
     std::fill_n(numbers_.col(1), width, T{1});
@@ -143,7 +152,8 @@ bool is_usable(const ComponentModel<T>& model) {
   const auto is_moderate = [](double factor) { return factor > 0x1p-60 && factor < 0x1p60; };
   const Index k = model.components.rows(), n = model.components.cols();
   return k > 0 && n > 0 && fits(model.centre, n) && fits(model.scale, n) &&
-         fits(model.deviations, k) && std::ranges::all_of(model.scale, is_moderate) &&
+         fits(model.deviations, k) &&
+         (are_all(model.scale, 1) || std::ranges::all_of(model.scale, is_moderate)) &&
          std::ranges::all_of(model.deviations, is_moderate);
 }
 

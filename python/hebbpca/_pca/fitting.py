@@ -1,10 +1,10 @@
 """The one fit: from rows and settings to a frozen result. Estimators only store that."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from hebbpca._common.records import record
 from hebbpca._common.types import Array
 from hebbpca._core import Moments
 from hebbpca._pca.attributes import fitted_attributes
@@ -22,7 +22,7 @@ from hebbpca._pca.standardization import Standardization
 from hebbpca._rows import Rows
 
 
-@dataclass(frozen=True)
+@record
 class Fit:
     seen: Standardization
     report: Report  # in the frame of `seen`

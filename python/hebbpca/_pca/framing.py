@@ -1,11 +1,12 @@
 """How a fit sees its rows: from the parameters and the moments to a standardization."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from hebbpca._common.parameters import check_flag, check_real
+from hebbpca._common.records import record
 from hebbpca._common.types import Array
 from hebbpca._core import Decoding, Moments
 from hebbpca._pca.standardization import Standardization
@@ -16,7 +17,7 @@ from hebbpca._rows.opening import to_host
 _SMALLEST_DIVISOR, _LARGEST_DIVISOR = 1e-130, 1e130
 
 
-@dataclass(frozen=True)
+@record
 class Framing:
     """The parameters that say how rows are seen, checked."""
 
@@ -72,7 +73,7 @@ class Framing:
 
 
 def check_scale(scale: Any, rows: Rows) -> bool | Array:
-    if isinstance(scale, bool | np.bool_):
+    if isinstance(scale, (bool, np.bool_)):
         return bool(scale)
     divisors = np.asarray(to_host(scale))
     if (

@@ -1,8 +1,8 @@
 """What the solvers are asked for, and how an estimator's parameters become that."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,16 +17,18 @@ from hebbpca._common.parameters import (
     draw_seed,
     is_integer,
 )
+from hebbpca._common.records import record
 from hebbpca._common.types import Array
 from hebbpca._core import Solver, Step
 from hebbpca._rows.opening import to_host
 
+_SOLVERS, _STEPS = Solver.__members__, Step.__members__
 _RULES = (Solver.hebb, Solver.oja, Solver.sanger)
 _DEFAULT_TOL = {FLOAT32: 1e-4, FLOAT64: 1e-8}
 _MOST_ITERATIONS, _MOST_STEPS_OF_A_RULE = 2_000, 20_000
 
 
-@dataclass(frozen=True)
+@record
 class Options:
     """The solvers' parameters, checked. `for_rows` fills in those that depend on the data."""
 
@@ -48,8 +50,8 @@ class Options:
     @classmethod
     def of(cls, model: Any) -> Self:
         """From the parameters of a `HebbianPCA`."""
-        solver = Solver[check_choice("solver", model.solver, Solver.__members__)]
-        step = Step[check_choice("step", model.step, Step.__members__)]
+        solver = _SOLVERS[check_choice("solver", model.solver, _SOLVERS)]
+        step = _STEPS[check_choice("step", model.step, _STEPS)]
         count, share, cut = check_wanted(model.n_components)
         if cut is not None and getattr(model, "missing", None) == "model":
             raise ValueError(
@@ -112,17 +114,18 @@ class Options:
             raise ValueError(f"init has {len(self.init)} rows, for {count} components.")
         if self.count and self.tol:
             return self
-        # `replace` takes twice as long, which shows in a small fit.
+        # `replace` takes several times as long, which shows in a small fit.
         fields: dict[str, Any] = {"count": count, "tol": self.tol or _DEFAULT_TOL[dtype]}
         return type(self)(**vars(self) | fields)
 
 
-@contextmanager
-def with_progress_bar(options: Options, *, shown: bool) -> Iterator[Options]:
+def with_progress_bar(options: Options, *, shown: bool) -> AbstractContextManager[Options]:
     """The options, with a `progress` that draws a bar if it is `shown`."""
-    if not shown:
-        yield options
-        return
+    return _drawing_a_bar(options) if shown else nullcontext(options)
+
+
+@contextmanager
+def _drawing_a_bar(options: Options) -> Iterator[Options]:
     with tqdm(total=options.max_iter if options.fixed_iterations else None, desc="PCA") as bar:
 
         def advance(iteration: int, residual: float) -> None:

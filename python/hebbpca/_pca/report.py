@@ -1,13 +1,14 @@
 """What a solver found."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 from hebbpca._common.history import History
+from hebbpca._common.records import record
 from hebbpca._common.types import Array
 
 
-@dataclass(frozen=True)
+@record
 class Report:
     """The leading eigenpairs of an operator, in the operator's own units."""
 

@@ -1,11 +1,11 @@
 """The one call of the solvers."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from hebbpca import _core
 from hebbpca._common.history import History
 from hebbpca._common.memory import memory_limit
+from hebbpca._common.records import record
 from hebbpca._common.types import Array
 from hebbpca._core import Step
 from hebbpca._pca.options import Options
@@ -22,7 +22,7 @@ _HARMFUL_TO_A_SINGULAR_VALUE = 1e-8  # of σ²: the default tol, where a varianc
 forced_plan: tuple[int, bool] | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Known:
     """What is known of an operator beforehand. See `Request` in cpp/solvers/problem.hpp."""
 

@@ -1,13 +1,13 @@
 """From the columns' moments to the frame in which the solvers see the rows."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from hebbpca._common.inputs import FLOAT32, FLOAT64
+from hebbpca._common.records import record
 from hebbpca._common.types import Array
 from hebbpca._core import Decoding, Frame, Moments, frame_of, standardize
 from hebbpca._rows.base import AS_STORED
@@ -20,7 +20,7 @@ SMALLEST_VALUE = 1e-130
 ROUNDING = {FLOAT64: 32 * 2.0**-52, FLOAT32: 2 * 2.0**-23}
 
 
-@dataclass(frozen=True)
+@record
 class Standardization:
     """Z = √w (decoded X − centre) / scale · 2^−exponent. The power of two brings tr ZᵀZ near 1.
 
@@ -93,9 +93,9 @@ class Standardization:
         both = self.widened(np.column_stack([self.decoding.lowest, self.decoding.highest]))
         return both[:, 0].copy(), both[:, 1].copy()
 
-    @cached_property
+    @property
     def trace(self) -> float:
-        return float(self.diagonal.sum())
+        return float(np.add.reduce(self.diagonal))
 
     @property
     def gain(self) -> Array:

@@ -1,13 +1,14 @@
 """The whole state of a stream. Every operation returns a new one, so none can fail halfway."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from hebbpca._common.inputs import FLOAT32, LARGEST_VALUE, result_dtype
+from hebbpca._common.records import record
 from hebbpca._common.types import Array
 from hebbpca._core import Moments, are_within
 from hebbpca._pca.standardization import SMALLEST_VALUE, Standardization
@@ -34,7 +35,7 @@ class Answer(NamedTuple):
         return self.findings.vectors
 
 
-@dataclass(frozen=True)
+@record
 class Stream:
     totals: Totals
     buffer: Buffer

@@ -1,14 +1,19 @@
 """From the method that scikit-learn's arguments name to a fit that is as accurate."""
 
 import warnings
-from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.inputs import FLOAT32
-from hebbpca._common.parameters import check_choice, check_integer, check_real, draw_seed
+from hebbpca._common.parameters import (
+    check_choice,
+    check_integer,
+    check_real,
+    draw_seed,
+    is_integer,
+)
+from hebbpca._common.records import record
 from hebbpca._common.types import Array
 from hebbpca._core import Moments
 from hebbpca._pca.fitting import fit
@@ -24,7 +29,7 @@ _FINEST_FLOAT32, _FINEST_FLOAT64 = 1e-5, 1e-12
 _COARSEST = 1e-3
 
 
-@dataclass(frozen=True)
+@record
 class Solved:
     attributes: dict[str, Any]  # as in `HebbianPCA`
     quality: dict[str, Any]  # `residuals_` and `converged_`
@@ -32,7 +37,7 @@ class Solved:
     vectors: Array
 
 
-@dataclass(frozen=True)
+@record
 class Method:
     name: str
     tol: float = 0
@@ -50,7 +55,7 @@ class Method:
         """What the named method could not do is refused, in the words that its users know."""
         given, limit = f"n_components={count!r}", f"min(n_samples, n_features)={most}"
         if self.name not in ("arpack", "randomized"):
-            if isinstance(count, Integral) and int(count) > most:
+            if is_integer(count) and count > most:
                 raise ValueError(
                     f"{given} must be between 0 and {limit} with svd_solver='full', and no other "
                     "method finds more."
@@ -58,7 +63,7 @@ class Method:
             return
         if isinstance(count, str):
             raise ValueError(f"{given} cannot be a string with svd_solver={self.name!r}.")
-        if not (isinstance(count, Integral) and 1 <= int(count) <= most):
+        if not (is_integer(count) and 1 <= count <= most):
             raise ValueError(f"{given} must be between 1 and {limit} with {self.name!r}.")
         if self.name == "arpack" and count == most:
             raise ValueError(

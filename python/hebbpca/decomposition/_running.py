@@ -1,13 +1,14 @@
 """What an `IncrementalPCA` carries from one batch to the next."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.inputs import FLOAT64
+from hebbpca._common.records import record
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
 from hebbpca._pca.attributes import fitted_attributes, with_signs_fixed
@@ -19,7 +20,7 @@ from hebbpca._streaming.stream import Stream
 from hebbpca.decomposition._base import as_in_scikit_learn
 
 
-@dataclass(frozen=True)
+@record
 class Running:
     """A stream, and what it lacks if it was resumed from a model's attributes.
 
