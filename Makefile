@@ -1,7 +1,7 @@
 # The targets share one virtual environment, .venvs/main, and one build of the core, build/main.
 # Each adds the packages that it needs, and only the C++ that changed is compiled again.
 PYTHON ?= python3
-BENCHMARKS ?= fit layouts threads drop_in svd kernel_pca gaps fields robust inputs streams kernels memory cluster networks cells
+BENCHMARKS ?= fit calls layouts threads drop_in svd kernel_pca gaps fields robust inputs streams kernels memory cluster networks cells
 SANITIZERS ?= address,undefined
 CLANG ?= clang++
 # Emulated arithmetic is slow, so the files with large inputs are left out.
@@ -14,6 +14,7 @@ WINDOWS_TESTS ?= tests/operators tests/solvers tests/rules tests/network tests/p
 # and the exceptions to scikit-learn's own tests are listed for its newest version.
 OLDEST_TESTS ?= tests/pca tests/decomposition tests/storage tests/solvers tests/streaming tests/gaps \
 	tests/linear tests/network tests/rules tests/analysis tests/plot tests/rows/test_dataframes.py \
+	tests/linalg tests/kernel_pca \
 	--ignore tests/gaps/test_sources_with_gaps.py -k "not device and not scikit_learns_own"
 EXTRAS ?= plot,dask,genotypes,gpu
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import scipy.sparse
-from sklearn.datasets import load_digits, load_iris
 from sklearn.decomposition import PCA
 
 from benchmarks import peers, workloads
@@ -78,23 +77,12 @@ STYLES = {
 }
 
 
-def measure_small() -> None:
-    print_header("Small data, milliseconds", "data", "call", "hebbpca", "scikit-learn", "speed-up")
-    for name, X, k in [("iris", load_iris().data, 2), ("digits", load_digits().data, 10)]:
-        for call in ("fit", "transform"):
-            runs = {str(m): getattr(m.fit(X), call) for m in (HebbianPCA(k), PCA(k))}
-            hundreds = {who: lambda f=f, X=X: [f(X) for _ in range(100)] for who, f in runs.items()}
-            ours, theirs = (10 * result.seconds for result in race(hundreds, 5).values())
-            print_row([name, call, ours, theirs, f"{theirs / ours:.1f}×"])
-
-
 def main() -> None:
     figure, axes = plt.subplots(
         1, len(workloads.MAIN), figsize=(15, 4), sharey=True, layout="constrained"
     )
     for ax, (name, (load, k)) in zip(axes, workloads.MAIN.items(), strict=True):
         measure(name, load(), k, ax)
-    measure_small()
     axes[0].set_ylabel("worst residual ‖Cv − λv‖ / λ")
     lines = {
         line.get_label(): line for ax in axes for line in ax.lines if line.get_label() in STYLES
