@@ -17,6 +17,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -28,6 +29,7 @@ from hebbpca import (
     analysis,
     cells,
     decomposition,
+    fields,
     linalg,
     linear,
     network,
@@ -119,13 +121,38 @@ def takes_gaps(**options):
     """With these options, a few gaps barely move the scores."""
 
     def check(subject):
-        rows = X.copy()
-        rows[[3, 17], [4, 5]] = np.nan
-        model = clone(subject.model).set_params(**options)
+        rows, model = with_two_gaps(), clone(subject.model).set_params(**options)
         found, truth = (np.abs(clone(model).fit(held).transform(held)) for held in (rows, X))
         assert_allclose(found, truth, atol=0.2 * truth.max())
 
     return check
+
+
+def counts(model):
+    """For the steps that take only whole numbers, and divide by each cell's total."""
+    in_every_total = "By definition, that gene is a part of each cell's total."
+    subject = estimator(model, huge_column=in_every_total, constant_column=in_every_total)
+    subject.X = np.round(20 * X)
+    return subject
+
+
+def with_two_gaps():
+    rows = X.copy()
+    rows[[3, 17], [4, 5]] = np.nan
+    return rows
+
+
+def barely_moved_by_gaps(subject):
+    found, truth = (subject.measure(subject.fit(held, Y), held) for held in (with_two_gaps(), X))
+    assert_allclose(found, truth, atol=0.2 * truth.max())
+
+
+def weighs_cells(subject):
+    """Its weights are the columns', and are matched by their coordinates."""
+    field = xr.DataArray(X, {"cell": NAMES}, ("time", "cell"))
+    weights = xr.DataArray(np.arange(1.0, 7), {"cell": NAMES})
+    found = fields.eofs(field, 3, weights=weights[::-1]).variance
+    assert_allclose(found, HebbianPCA(3).fit(X * weights.values).explained_variance_)
 
 
 def chooses_genes(fit):
@@ -221,6 +248,9 @@ def net(kind, measure, **departures):
 SUBJECTS = {
     "HebbianPCA": estimator(HebbianPCA(3)),
     "HebbianPCA, missing='model'": estimator(HebbianPCA(3, missing="model"), gaps=takes_gaps()),
+    "HebbianPCA, with a gap_rank": estimator(
+        HebbianPCA(3, missing="model", gap_rank=4), gaps=takes_gaps()
+    ),
     "HebbianPCA, scaled and clipped": estimator(HebbianPCA(3, scale=True, clip=1.5)),
     "StreamingPCA": estimator(StreamingPCA(3)),
     "StreamingPCA, by blocks": estimator(
@@ -270,6 +300,17 @@ SUBJECTS = {
     "analysis.parallel_analysis": of_rows(
         partial(analysis.parallel_analysis, n_shuffles=3), lambda result: result.eigenvalues[:3]
     ),
+    "analysis.cross_validation": of_rows(
+        partial(analysis.cross_validation, max_components=5, n_folds=2),
+        lambda result: result.errors,
+        gaps=barely_moved_by_gaps,
+    ),
+    "fields.eofs": of_rows(
+        lambda X: fields.eofs(xr.DataArray(X, dims=("time", "cell")), 3, weights=None),
+        lambda result: np.abs(result.scores.values[:, 1:]),
+        weights=weighs_cells,
+        gaps=barely_moved_by_gaps,
+    ),
     "plot.scores": of_a_model(drawn(plot.scores)),
     "plot.biplot": of_a_model(drawn(plot.biplot)),
     "plot.outliers": of_a_model(
@@ -284,6 +325,15 @@ SUBJECTS = {
     "cells.CountPCA": estimator(
         cells.CountPCA(3),
         selections=chooses_genes(lambda adata, genes: cells.CountPCA(2, genes=genes).fit(adata)),
+    ),
+    "cells.CountPCA, with covariates": estimator(
+        cells.CountPCA(3, regress_out=Y[:, 0], scale=True, max_value=1.5),
+        lambda model, X: np.abs(model.transform(X, regress_out=Y[:, 0]))[:, 1:],
+        weights="Its covariate has an entry for each row. The plain row covers weights.",
+    ),
+    "cells.CountPCA, Pearson": counts(cells.CountPCA(3, normalize="pearson")),
+    "cells.CountPCA, choosing genes": counts(
+        cells.CountPCA(3, n_top_genes=5, flavor="pearson_residuals", normalize=True, log1p=True)
     ),
     "cells.pca": Subject(
         annotated,

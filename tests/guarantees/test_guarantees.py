@@ -20,7 +20,7 @@ import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hebbpca
-from guarantees.subjects import NAMES, SUBJECTS, Reports, X, Y
+from guarantees.subjects import NAMES, SUBJECTS, Reports, Y
 
 pytestmark = pytest.mark.unsanitized
 
@@ -35,18 +35,18 @@ def assert_close(found, truth, tolerance=1e-6):
     assert_allclose(found, truth, rtol=0, atol=tolerance * np.abs(truth).max())
 
 
-def huge_column(subject, folder):
+def huge_column(subject, X, folder):
     """Unix milliseconds, beside ordinary columns, give what a merely large unit does."""
     found = numbers(subject, X * [3e10, 1, 1, 1, 1, 1])
     assert_close(found, numbers(subject, X * [1e3, 1, 1, 1, 1, 1]), 1e-4)
 
 
-def constant_column(subject, folder):
+def constant_column(subject, X, folder):
     """It changes nothing, however large it is."""
     assert_close(numbers(subject, np.c_[X, np.full(len(X), 1.7e12 + 0.1)]), numbers(subject, X))
 
 
-def weights(subject, folder):
+def weights(subject, X, folder):
     """A weight is a number of repeats. Weights in `Weighted` count likewise, or are refused."""
     counts = np.arange(len(X)) % 3
     rows = np.repeat(np.arange(len(X)), counts)
@@ -62,10 +62,10 @@ def weights(subject, folder):
         assert_close(subject.measure(result, X), truth)
 
 
-def gaps(subject, folder):
+def gaps(subject, X, folder):
     """A NaN, a masked value and a null are refused alike, in a fit and in new rows."""
-    is_gap = np.arange(subject.X.size).reshape(subject.X.shape) == 100
-    with_nan, masked = np.where(is_gap, np.nan, subject.X), np.ma.array(subject.X, mask=is_gap)
+    is_gap = np.arange(X.size).reshape(X.shape) == 100
+    with_nan, masked = np.where(is_gap, np.nan, X), np.ma.array(X, mask=is_gap)
     for rows in (with_nan, masked, pd.DataFrame(with_nan, dtype="Float64")):
         with pytest.raises(ValueError, match=r"NaN|masked"):
             numbers(subject, rows)
@@ -74,7 +74,7 @@ def gaps(subject, folder):
                 subject.measure(subject.fit(X, Y), rows)
 
 
-def names(subject, folder):
+def names(subject, X, folder):
     """Columns in another order are matched by name or refused, from any library."""
     frame = pd.DataFrame(X, np.arange(len(X)) ** 2, NAMES)
     for convert in (pd.DataFrame, pl.from_pandas, pa.Table.from_pandas):
@@ -88,9 +88,9 @@ def names(subject, folder):
             assert_close(found, truth)
 
 
-def changed_file(subject, folder):
+def changed_file(subject, X, folder):
     """A chunk that is deleted after the first read is noticed, or else is not needed again."""
-    stored = zarr.create_array(folder / "rows", data=subject.X, chunks=(20, 6))
+    stored = zarr.create_array(folder / "rows", data=X, chunks=(20, 6))
     read = zarr.Array.__getitem__
 
     def read_and_delete(array, key):
@@ -104,10 +104,10 @@ def changed_file(subject, folder):
     if isinstance(result, ValueError):
         assert "changed" in str(result)
     else:
-        assert_close(subject.measure(result, subject.X), numbers(subject, subject.X))
+        assert_close(subject.measure(result, X), numbers(subject, X))
 
 
-def failure(subject, folder):
+def failure(subject, X, folder):
     """A failed fit leaves the model as it was, and a failed save leaves the file."""
     model, path = subject.fit(pd.DataFrame(X, columns=NAMES), Y), folder / "model"
     before, rows = pickle.dumps(model), np.c_[X, X]
@@ -124,9 +124,9 @@ def failure(subject, folder):
     assert [file.read_bytes() for file in folder.iterdir()] == [b"an earlier model"]
 
 
-def storing(subject, folder):
+def storing(subject, X, folder):
     """A result comes back from pickle, and an estimator from `save` too. X is only read."""
-    rows = subject.X.copy()
+    rows = X.copy()
     result = subject.fit(rows, Y)
     copies = [pickle.loads(pickle.dumps(result))]
     if subject.model is not None:
@@ -134,7 +134,7 @@ def storing(subject, folder):
         copies.append(hebbpca.load(folder / "model"))
     for copy in copies:
         assert_array_equal(subject.measure(copy, rows), subject.measure(result, rows))
-    assert_array_equal(rows, subject.X)
+    assert_array_equal(rows, X)
 
 
 def outcome_of(function, *arguments):
@@ -174,11 +174,11 @@ def test_a_cell(name, check, tmp_path):
             warnings.catch_warnings(action="error"),
             pytest.raises((ValueError, Warning), match=departure.pattern),
         ):
-            CHECKS[check](subject, tmp_path)
+            CHECKS[check](subject, subject.X, tmp_path)
     elif departure is not None:
         departure(subject)
     else:
-        CHECKS[check](subject, tmp_path)
+        CHECKS[check](subject, subject.X, tmp_path)
 
 
 def public_objects():
