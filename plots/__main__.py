@@ -11,6 +11,7 @@ STUDIES = (
     "streams",
     "saddles",
     "nonlinear_autoencoders",
+    "kernel_pca",
     "bias_variance",
     "flights",
 )
