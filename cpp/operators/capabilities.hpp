@@ -73,6 +73,8 @@ struct Capabilities {
   bool is_factored = true;
   // The norm of what composing has taken out of an operator. Rounding errors include that part's.
   double subtracted = 0;
+  // A product costs as much as one of the next multiple of this many columns.
+  double column_grain = 1;
 
   // The optional interfaces. `factor` comes with `gram`, and `basis_holder` with `device`.
   Formable* formable = nullptr;
@@ -82,6 +84,7 @@ struct Capabilities {
   // A Hebbian product of p columns. Reading and arithmetic overlap, but not wholly.
   double product_cost(double p, Precision precision) const {
     const Arithmetic used = arithmetic(precision);
+    if (column_grain > 1) p = std::ceil(p / column_grain) * column_grain;
     return cost.latency +
            std::hypot(cost.read / used.read_speedup, cost.column * p / used.column_speedup);
   }

@@ -2,12 +2,11 @@
 
 #include <numeric>
 
-#include "linalg/thin_products.hpp"
-
 namespace hebbpca {
 namespace {
 
-constexpr Index rows_per_step = 2 * thin_tile_rows;  // they stay in cache for both products
+constexpr Index line = 8;            // the entries in a cache line
+constexpr double product_flops = 4;  // for an entry and a column, with its mirror image
 
 double triangle_size(Index n) { return 0.5 * n * n; }
 
@@ -31,6 +30,12 @@ void centre_columns(Workers& workers, View<double> W, double factor) {
   });
 }
 
+void copy_rows(Workers& workers, In<double> from, View<double> to) {
+  workers.split(to.rows(), 32.0 * to.rows() * to.cols(), [&](Range rows) {
+    copy(from.row_range(rows.first, rows.count), to.row_range(rows.first, rows.count));
+  });
+}
+
 }  // namespace
 
 CentredSimilarities::CentredSimilarities(const Similarities& K, double memory,
@@ -38,8 +43,10 @@ CentredSimilarities::CentredSimilarities(const Similarities& K, double memory,
     : K_(K),
       workers_(workers),
       n_bands_(count_bands(K, workers)),
-      band_size_(round_up(ceil_div(K.n_rows, n_bands_), rows_per_step)) {
-  const Index block_size = band_size_ * band_size_, n_blocks = n_bands_ * (n_bands_ + 1) / 2;
+      band_size_(round_up(ceil_div(K.n_rows, n_bands_), line)),
+      // With an odd number of lines in a row, the rows fall in different sets of the cache.
+      row_stride_(band_size_ / line % 2 == 1 ? band_size_ : band_size_ + line) {
+  const Index block_size = band_size_ * row_stride_, n_blocks = n_bands_ * (n_bands_ + 1) / 2;
   if (8.0 * block_size * n_blocks <= memory)
     kept_ = Matrix<double>::uninitialized(block_size, n_blocks);
 }
@@ -47,12 +54,12 @@ CentredSimilarities::CentredSimilarities(const Similarities& K, double memory,
 Capabilities CentredSimilarities::capabilities() {
   const double entries = triangle_size(K_.n_rows);
   const int n_threads = workers_.size();
-  Cost cost{.column = seconds_for_flops(tuning::dense_column_flops * entries, n_threads)};
+  Cost cost{.column = seconds_for_flops(product_flops * entries, n_threads)};
   if (kept_.size() > 0)
     cost.read = seconds_for_bytes(8 * entries, n_threads);
   else
     cost.latency = seconds_for_flops(K_.flops_per_entry * entries, n_threads);
-  return {.cost = cost, .is_factored = false, .formable = this};
+  return {.cost = cost, .is_factored = false, .column_grain = tile_product_grain, .formable = this};
 }
 
 Matrix<double> CentredSimilarities::hebbian(In<double> W, Precision) {
@@ -64,14 +71,22 @@ Matrix<double> CentredSimilarities::hebbian(In<double> W, Precision) {
 }
 
 Matrix<double> CentredSimilarities::uncentred_times(In<double> W) {
-  Matrix<double> H = zeros(workers_, W.rows(), W.cols());
-  for_each_tile([&](const Tile& tile) { add_products(tile, W, H); });
+  const Index n = W.rows(), p = W.cols(), padded = round_up(p, tile_product_grain);
+  Matrix<double> W_t = zeros(workers_, padded, n), H_t = zeros(workers_, padded, n);
+  copy_rows(workers_, W, W_t.t().col_range(0, p));
+  for_each_tile([&](const SymmetricTile& tile) {
+    with_active_isa(
+        [&](auto isa) { TileKernels<isa.value>::add_products(tile, W_t.t(), H_t.t()); });
+  });
+  W_t = {};
+  auto H = Matrix<double>::uninitialized(n, p);
+  copy_rows(workers_, H_t.t().col_range(0, p), H);
   return H;
 }
 
 Matrix<double> CentredSimilarities::uncentred_matrix() {
   auto K = Matrix<double>::uninitialized(K_.n_rows, K_.n_rows);
-  for_each_tile([&](const Tile& tile) {
+  for_each_tile([&](const SymmetricTile& tile) {
     const auto& [rows, cols, values, is_in_cache] = tile;
     copy(values, K.row_range(rows.first, rows.count).col_range(cols.first, cols.count));
     copy(values, K.t().row_range(rows.first, rows.count).col_range(cols.first, cols.count));
@@ -118,18 +133,18 @@ void CentredSimilarities::for_each_tile(const Visitor& visit) {
 void CentredSimilarities::visit_block(Index row_band, Index col_band, const Visitor& visit) {
   const Range all_rows = band(row_band), all_cols = band(col_band);
   const bool is_kept = kept_.size() > 0;
-  auto scratch = Matrix<double>::uninitialized(band_size_, is_kept ? 0 : similarity_tile_rows);
+  auto scratch = Matrix<double>::uninitialized(row_stride_, is_kept ? 0 : similarity_tile_rows);
   double* const block = is_kept ? kept_.col(row_band * (row_band + 1) / 2 + col_band) : nullptr;
 
   for (Index first = 0; first < all_rows.count; first += similarity_tile_rows) {
     const Range rows{all_rows.first + first,
                      std::min(similarity_tile_rows, all_rows.count - first)};
-    double* const strip = is_kept ? block + first * band_size_ : scratch.data();
+    double* const strip = is_kept ? block + first * row_stride_ : scratch.data();
     const auto visit_columns = [&](Range cols) {
       if (cols.count == 0) return;
       checkpoint();
       const View<double> values(strip + (cols.first - all_cols.first), rows.count, cols.count,
-                                band_size_, 1);
+                                row_stride_, 1);
       if (!are_tiles_ready_) K_.fill(rows, cols, values);
       visit({rows, cols, values, !are_tiles_ready_});
     };
@@ -145,31 +160,6 @@ void CentredSimilarities::visit_block(Index row_band, Index col_band, const Visi
 Range CentredSimilarities::band(Index index) const {
   const Index first = std::min(index * band_size_, K_.n_rows);
   return {first, std::min(band_size_, K_.n_rows - first)};
-}
-
-// H[rows] += T·W[cols], and for the mirror image H[cols] += Tᵀ·W[rows].
-void CentredSimilarities::add_products(const Tile& tile, In<double> W, View<double> H) {
-  const auto& [rows, cols, T, is_in_cache] = tile;
-  const In<double> W_rows = W.row_range(rows.first, rows.count);
-  const In<double> W_cols = W.row_range(cols.first, cols.count);
-  const View<double> H_rows = H.row_range(rows.first, rows.count);
-  const View<double> H_cols = H.row_range(cols.first, cols.count);
-  if (!tile.is_mirrored() || !thin_kernels_suit(cols.count, W.cols())) {
-    add_product(T, W_cols, H_rows);
-    if (tile.is_mirrored()) add_product(T.t(), W_rows, H_cols);
-    return;
-  }
-  auto outputs = Matrix<double>::uninitialized(rows_per_step, W.cols());
-  for (Index first = 0; first < rows.count; first += rows_per_step) {
-    const Index count = std::min(rows_per_step, rows.count - first);
-    const In<double> part = T.row_range(first, count);
-    const Upcoming next{reinterpret_cast<const std::byte*>(part.row(count)),
-                        is_in_cache ? 0 : 8 * rows_per_step * T.row_stride()};
-    thin_forward<double>(part, {}, W_cols, outputs.row_range(0, count), next.half(0));
-    thin_backward<double>(part, {}, W_rows.row_range(first, count), H_cols, next.half(1));
-    for (Index j = 0; j < W.cols(); ++j)
-      for (Index i = 0; i < count; ++i) H_rows(first + i, j) += outputs(i, j);
-  }
 }
 
 }  // namespace hebbpca

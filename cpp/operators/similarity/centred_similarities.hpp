@@ -8,6 +8,7 @@
 
 #include "operators/interfaces.hpp"
 #include "operators/similarity/similarities.hpp"
+#include "operators/similarity/tile_products.hpp"
 
 namespace hebbpca {
 
@@ -30,15 +31,7 @@ class CentredSimilarities : public Operator, private Formable {
   double unit = 1;
 
  private:
-  // K[rows, cols]. It lies below the diagonal, or else `rows` and `cols` are the same.
-  struct Tile {
-    Range rows, cols;
-    View<const double> values;
-    bool is_in_cache;
-
-    bool is_mirrored() const { return rows.first != cols.first; }
-  };
-  using Visitor = std::function<void(const Tile&)>;
+  using Visitor = std::function<void(const SymmetricTile&)>;
 
   std::unique_ptr<FormedMatrix> form(Precision precision) override;
 
@@ -47,11 +40,9 @@ class CentredSimilarities : public Operator, private Formable {
   void visit_block(Index row_band, Index col_band, const Visitor& visit);
   Range band(Index index) const;
 
-  static void add_products(const Tile& tile, In<double> W, View<double> H);
-
   const Similarities& K_;
   Workers workers_;
-  Index n_bands_, band_size_;
+  Index n_bands_, band_size_, row_stride_;
   Matrix<double> kept_;  // a column for each block of the lower triangle, or none
   bool are_tiles_ready_ = false;
   std::atomic<Index> rounds_done_ = 0;
