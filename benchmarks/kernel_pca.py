@@ -54,7 +54,8 @@ def race_solvers(title: str, X: Any, kernel: str = "rbf") -> None:
     }
     if kernel == "sigmoid":  # it would find the values that are largest in size
         del contenders["randomized"]
-    results = race(contenders)
+    # A virtual machine can take seconds to hand over fresh pages, and the peers need twice as many.
+    results = race(contenders, prepare=lambda: np.ones((len(X), len(X)), X.dtype))
     residuals = worst_residuals(X, kernel, [result.value for result in results.values()])
     for (name, result), residual in zip(results.items(), residuals, strict=True):
         ratio = result.seconds / results["ours"].seconds

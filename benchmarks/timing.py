@@ -17,7 +17,10 @@ class Result(NamedTuple):
 
 
 def race(
-    contenders: dict[str, Callable[[], Any]], rounds: int = 3, pause: float = PAUSE
+    contenders: dict[str, Callable[[], Any]],
+    rounds: int = 3,
+    pause: float = PAUSE,
+    prepare: Callable[[], Any] = lambda: None,
 ) -> dict[str, Result]:
     """Median times, with the contenders taking turns. One that takes over 5 s runs once."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
@@ -26,6 +29,7 @@ def race(
         for name, run in contenders.items():
             if seconds[name] and seconds[name][0] > 5:
                 continue
+            prepare()
             time.sleep(pause)
             start = time.perf_counter()
             values[name] = run()
