@@ -99,7 +99,7 @@ void bind_similarities(py::module_ module) {
         return std::unique_ptr<Similarities>(
             new PythonSimilarities(std::move(tile_of), rows, cols, flops));
       }))
-      .def("times", [](const Similarities& self, const ColumnMajor<double>& A, Workers& workers) {
+      .def("times", [](const Similarities& self, const RowMajor<double>& A, Workers& workers) {
         const View<const double> weights = view_of(A, self.n_cols);
         return to_numpy(without_gil([&] { return self.times(weights, workers); }));
       });

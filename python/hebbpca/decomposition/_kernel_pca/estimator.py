@@ -32,6 +32,9 @@ _FUNCTIONS = {"rbf": Function.exp, "poly": Function.power, "sigmoid": Function.t
 _KERNELS = ("linear", "poly", "rbf", "sigmoid", "cosine", "precomputed")
 _METHODS = {"auto": "auto", "dense": "full", "arpack": "arpack", "randomized": "randomized"}
 _PASSES_PER_ITERATION = 10  # an iteration of ARPACK takes at least this many products
+_FEWEST_ROWS_OF_A_PART = 1024  # of new rows, so that each thread has a few tiles of them
+
+RowsToResults = Callable[[AnyArray, int], Array]  # of some rows, and the number of threads
 
 
 @stored_as("decomposition.KernelPCA")
@@ -147,7 +150,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
         """The rows' scores. With a precomputed kernel, X has a column for each fitted row."""
         rows = self._open(X)
         check_features(self, rows.n_features, rows.column_labels, reset=False)
-        return for_set_output(self, rows.map(partial(_by_parts, self._scoring())))
+        scoring = partial(_by_parts, self._scoring(), points.is_best_sparse(self.X_fit_))
+        return for_set_output(self, rows.map(scoring))
 
     def inverse_transform(self, X: Any) -> AnyArray:
         """Rows whose scores would be near X. It needs a fit with `fit_inverse_transform`."""
@@ -162,7 +166,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
             raise ValueError(f"X has {rows.n_features} columns, and there are {k} components.")
         kernel, C = self._kernel(self.X_transformed_fit_), self.dual_coef_.astype(np.float64)
         function = partial(kernel.weighted_sums, C, kernel.constant * C.sum(axis=0))
-        return rows.map(partial(_by_parts, function))
+        return rows.map(partial(_by_parts, function, False))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -256,20 +260,21 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
             raise ValueError(f"X has 0 samples (shape=(0, {rows.n_features})).")
         return promoted(rows, self.eigenvectors_.dtype)  # type: ignore[no-any-return]
 
-    def _scoring(self) -> Callable[[AnyArray, int], Array]:
+    def _scoring(self) -> RowsToResults:
         lengths = np.sqrt(self.eigenvalues_, dtype=np.float64)
         if self._mean is not None and self._components is not None:
             axes = linear.Axes(self._mean, self._components[:, : len(lengths)] * (lengths > 0))
             return axes.cosine_scores if self.kernel == "cosine" else axes.scores
         # A row's centred kernel values are J(k − means), and J can be applied to the weights.
-        A = self.eigenvectors_ / np.where(lengths > 0, lengths, np.inf)
+        A = self.eigenvectors_ * (1 / np.where(lengths > 0, lengths, np.inf))
         A -= A.mean(axis=0)
         offsets = -np.einsum("i,ij->j", np.asarray(self._kernel_means), A)
         return partial(self._kernel(self.X_fit_).weighted_sums, A, offsets)
 
 
-def _by_parts(function: Callable[[AnyArray, int], Array], batch: Batch) -> AnyArray:
+def _by_parts(function: RowsToResults, stays_sparse: bool, batch: Batch) -> AnyArray:
     """The function of a batch's rows, which are copied only a few million entries at a time."""
-    parts = batch.split(max(BATCH_ELEMENTS // batch.n_features, 1024))
+    row_size = batch.n_entries // max(batch.n_rows, 1) + 1 if stays_sparse else batch.n_features
+    parts = batch.split(max(BATCH_ELEMENTS // row_size, _FEWEST_ROWS_OF_A_PART))
     results = np.concatenate([function(part.host_copy(), batch.n_threads) for part in parts])
     return batch.nearby(results, batch.dtype)

@@ -27,7 +27,7 @@ class Kernel(ABC):
     roundings = 1.0  # about how many the error of an entry amounts to
     given_epsilon = 0.0  # that of the entries' dtype, if they come from the user
     is_definite = False  # whether no centred matrix of it can have a negative eigenvalue
-    is_thread_safe = True
+    calls_the_user = False  # whose function may be slow, and unsafe on several threads
 
     def __init__(self, Y: AnyArray) -> None:
         self.Y = Y
@@ -45,7 +45,7 @@ class Kernel(ABC):
         return require_finite(self.to(X).times(A, self.threads(n_threads)) + offsets)
 
     def threads(self, n_threads: int) -> int:
-        return n_threads if self.is_thread_safe else 1
+        return 1 if self.calls_the_user else n_threads
 
 
 class ByFormula(Kernel):
@@ -139,7 +139,7 @@ class Precomputed(Kernel):
 class ByFunction(Kernel):
     """The user's function of two rows, which scikit-learn calls for each pair in a tile."""
 
-    is_thread_safe = False
+    calls_the_user = True
 
     def __init__(
         self, Y: AnyArray, function: Callable[..., float], options: dict[str, Any], n_jobs: Any

@@ -20,6 +20,7 @@ _N_PROBES = 3  # random vectors, whose products estimate a norm to within a fact
 _KEPT_SHARE = 0.4  # of the process's memory, that the lower triangle of K may take
 # Lanczos serves for up to a tenth of the pairs of a matrix of 160 rows or more, as in tuning.hpp.
 _FEWEST_ROWS_FOR_LANCZOS, _ROWS_PER_PAIR = 160, 10
+_MOST_ROWS_OF_A_BRIEF_FIT = 1000  # for which starting the bar's thread is a waste
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ def leading_spectrum(kernel: Kernel, options: Options, n_threads: int) -> Spectr
     room = _KEPT_SHARE * (memory_limit() - needed)
     operator = Centred(kernel.among(), room, kernel.threads(n_threads))
 
-    with Progress("KernelPCA", verbose=None) as progress:
+    may_be_long = n_rows > _MOST_ROWS_OF_A_BRIEF_FIT or kernel.calls_the_user
+    with Progress("KernelPCA", verbose=None if may_be_long else False) as progress:
         progress.watch(operator.passes_made)
         means, size, uncentred_size = _measure(operator, options.seed)
         operator.unit = unit = math.ldexp(1, math.frexp(size)[1])
@@ -53,10 +55,10 @@ def leading_spectrum(kernel: Kernel, options: Options, n_threads: int) -> Spectr
             is_definite=kernel.is_definite,
             roundoff=rounding / size if size > rounding else None,
         )
-        # Half of the tolerance is left for the rounding of K, which the solver does not see.
+        # A tenth of the tolerance is left for the rounding of K, which the solver does not see.
         asked = replace(
             options,
-            tol=options.tol / 2,
+            tol=0.9 * options.tol,
             solver=Solver.lanczos if is_few else Solver.exact,
             progress=progress.note_residual,
         )
