@@ -21,7 +21,7 @@ DIGIT_CODE, NOISE = 12, 0.2
 def fitted_models(X: NDArray[np.float64], code: int, **kernel_options: Any) -> dict[str, Any]:
     models = {
         "PCA": PCA(code),
-        "autoencoder": Autoencoder((64, code, 64), init="pca", batch_size=32, max_iter=150),
+        "autoencoder": Autoencoder((64, code, 64), batch_size=32, max_iter=150),
         "kernel PCA": KernelPCA(code, kernel="rbf", **kernel_options),
     }
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -39,7 +39,7 @@ def draw_shells(figure: SubFigure, rng: np.random.Generator) -> None:
         for label, chosen in (("outer sphere", ~is_inner), ("inner sphere", is_inner)):
             ax.scatter(*code[chosen].T, s=5, label=label)
         accuracy = LogisticRegression().fit(code, is_inner).score(code, is_inner)
-        ax.set(title=f"{name}: a line sorts {accuracy:.0%}", xticks=[], yticks=[])
+        ax.set(title=f"{name}: a line separates {accuracy:.0%}", xticks=[], yticks=[])
     figure.axes[0].legend(loc="upper left", markerscale=3)
     figure.suptitle("One sphere inside another, through a code of 2 numbers")
 
@@ -51,7 +51,8 @@ def draw_denoising(figure: SubFigure, rng: np.random.Generator) -> None:
     rebuilt = {name: m.inverse_transform(m.transform(noisy)) for name, m in models.items()}
     shown = {"noisy": noisy} | rebuilt
     for ax, (name, images) in zip(figure.subplots(1, 4), shown.items(), strict=True):
-        grid = images[:12].reshape(3, 4, 8, 8).swapaxes(1, 2).reshape(24, 32)
+        framed = np.pad(images[:12].reshape(3, 4, 8, 8), [(0, 0), (0, 0), (1, 1), (1, 1)])
+        grid = framed.swapaxes(1, 2).reshape(30, 40)
         ax.imshow(grid, cmap="gray_r", vmin=0, vmax=1)
         ax.set(title=f"{name}: {np.mean((images - clean) ** 2):.4f}", xticks=[], yticks=[])
     figure.suptitle(
