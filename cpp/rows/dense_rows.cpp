@@ -10,7 +10,13 @@ class ChosenColumns : public DenseRows {
   ChosenColumns(std::shared_ptr<const DenseRows> all, const std::vector<std::int32_t>& columns)
       : DenseRows(narrowed(all->layout, std::ssize(columns))),
         all_(std::move(all)),
-        columns_(columns) {}
+        columns_(columns),
+        run_lengths_(columns.size(), 1) {
+    for (Index j = std::ssize(columns) - 2; j >= 0; --j)
+      if (columns[j] + 1 == columns[j + 1]) run_lengths_[j] += run_lengths_[j + 1];
+    const auto n_runs = std::ranges::count(run_lengths_, 1);
+    has_long_runs_ = std::ssize(columns) >= 16 * n_runs;  // a call to copy takes about 16 loads
+  }
 
   In<float> tile(Range rows, Range cols, Matrix<float>& scratch) const override {
     return gather(rows, cols, scratch);
@@ -34,14 +40,26 @@ class ChosenColumns : public DenseRows {
     Matrix<T> decoded_span;
     const View<const T> span = all_->tile(rows, {first, last + 1 - first}, decoded_span);
     const View<T> chosen = room_for_rows(scratch, rows.count, cols.count);
-    for (Index i = 0; i < rows.count; ++i)
-      for (Index j = 0; j < cols.count; ++j)
-        chosen.row(i)[j] = span.row(i)[columns_[cols.first + j] - first];
+    const std::int32_t* const columns = &columns_[cols.first];
+    for (Index i = 0; i < rows.count; ++i) {
+      const T* const from = span.row(i);
+      T* const to = chosen.row(i);
+      if (has_long_runs_) {
+        for (Index j = 0, count = 0; j < cols.count; j += count) {
+          count = std::min<Index>(run_lengths_[cols.first + j], cols.count - j);
+          std::copy_n(from + (columns[j] - first), count, to + j);
+        }
+      } else {
+        for (Index j = 0; j < cols.count; ++j) to[j] = from[columns[j] - first];
+      }
+    }
     return chosen;
   }
 
   std::shared_ptr<const DenseRows> all_;
   std::vector<std::int32_t> columns_;
+  std::vector<std::int32_t> run_lengths_;  // how many neighbours are chosen, from each column on
+  bool has_long_runs_;                     // as a field's cells between its coasts are
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from gap_oracles import expected_moments, factor_rows, with_gaps
 from hebbpca import HebbianPCA
+from routes import on_device
 
 X = with_gaps(factor_rows(200, 8, 2))
 pytestmark = pytest.mark.parametrize("missing", ["mean", "model"])
@@ -158,3 +159,22 @@ def test_any_rows_give_a_sound_model_or_a_warning(
     assert_allclose(model.transform(rows), scores, atol=1e-5 * np.abs(scores).max() + 1e-12)
     if not caught and not scale and model.noise_variance_ > 1e-6:
         assert worst_residual(model, rows) < 3e-5
+
+
+@pytest.mark.parametrize("hold", [np.asarray, np.asfortranarray, on_device])
+@pytest.mark.parametrize("solver", ["exact", "lanczos"])
+def test_whole_columns_of_gaps_between_long_runs_of_values(missing, hold, solver):
+    complete = factor_rows(60, 700, 3)
+    is_land = np.isin(np.arange(700) // 25, [0, 7, 8, 20])
+    rows = hold(np.where(is_land, np.nan, complete))
+    model = HebbianPCA(3, missing=missing, solver=solver).fit(rows)
+    expected = HebbianPCA(3).fit(complete[:, ~is_land])
+    assert_allclose(model.components_[:, ~is_land], expected.components_, atol=1e-7)
+
+
+def test_gaps_that_lie_only_in_rows_of_no_weight(missing):
+    complete, weights = factor_rows(60, 8, 3), np.arange(60) % 3
+    rows = np.where(weights[:, None] == 0, with_gaps(complete), complete)
+    model = HebbianPCA(3, missing=missing).fit(rows, sample_weight=weights)
+    expected = HebbianPCA(3).fit(complete, sample_weight=weights)
+    assert_allclose(model.components_, expected.components_, atol=1e-7)

@@ -49,7 +49,12 @@ class Framing:
 
     def standardization(self, rows: Rows, moments: Moments) -> Standardization:
         seen = self._of_values(rows, moments)
-        return seen.with_gaps_filled() if self.takes_gaps else seen
+        if not self.takes_gaps:
+            return seen
+        # Gaps that fill whole columns, as land does, go with those columns, and the others can be
+        # multiplied as they are stored. The moments cannot show a gap in a row of no weight.
+        is_scattered = (seen.observed > 0) & (seen.observed < seen.weight)
+        return seen.with_gaps_filled(has_any=rows.may_have_weights or bool(is_scattered.any()))
 
     def _of_values(self, rows: Rows, moments: Moments) -> Standardization:
         freedom = moments.weight - self.ddof

@@ -16,7 +16,8 @@ from hebbpca._common.types import Array
 from hebbpca._core import Precision
 from hebbpca._pca.report import Report
 
-_EPSILON = 2.0**-52
+# A product errs by this times √(λ₁/λ), in each column's units.
+_EPSILON, _FLOAT32_ROUNDING = 2.0**-52, 2.0**-22
 
 # The product is taken when an entry may err by this many times tol, in its column's units. Under
 # that, the rare words of sparse text would cost a pass that changes nothing of note.
@@ -39,7 +40,10 @@ def with_small_columns_refined(report: Report, S: Any, diagonal: Array, tol: flo
     columns = np.flatnonzero((diagonal > 0) & (diagonal < too_small.max()))
     if not columns.size:
         return report
-    product, entries = S.hebbian(vectors, Precision.float64)[columns], vectors[columns]
+    is_float32_enough = values[-1] * tol**2 > values[0] * _FLOAT32_ROUNDING**2
+    takes_float32 = is_float32_enough and S.capabilities().float32 is not None
+    precision = Precision.float32 if takes_float32 else Precision.float64
+    product, entries = S.hebbian(vectors, precision)[columns], vectors[columns]
     np.divide(product, values, out=entries, where=diagonal[columns, None] < too_small)
     vectors[columns] = entries
     report.history.passes[-1] += 1

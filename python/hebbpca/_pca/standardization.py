@@ -76,14 +76,15 @@ class Standardization:
             _reject_tiny_columns(moments.magnitude)
         return seen
 
-    def with_gaps_filled(self, kept: Array | None = None) -> Self:
+    def with_gaps_filled(self, kept: Array | None = None, *, has_any: bool = True) -> Self:
         """With its column's mean in each gap. By default the columns that have values are kept."""
         columns = np.flatnonzero(self.observed > 0 if kept is None else kept)
         lowest, highest = self.bounds or (np.empty(0), np.empty(0))
         if len(lowest):
             lowest, highest = lowest[columns], highest[columns]
         chosen = columns if len(columns) < len(self.mean) else ()
-        return replace(self, decoding=Decoding(chosen, True, self.fill[columns], lowest, highest))
+        fill = self.fill[columns] if has_any else ()
+        return replace(self, decoding=Decoding(chosen, True, fill, lowest, highest))
 
     @property
     def bounds(self) -> tuple[Array, Array] | None:

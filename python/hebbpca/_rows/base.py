@@ -89,6 +89,11 @@ class Rows(ABC):
         """The NumPy array that these rows are, if they are one and their results are too."""
         return None
 
+    @property
+    def may_have_weights(self) -> bool:
+        """False if it is known without reading them that the rows have none."""
+        return True
+
     @abstractmethod
     def moments(self, decoding: Decoding = AS_STORED) -> Moments:
         """The columns' moments, or a ValueError that says where the first unusable value is."""
@@ -138,6 +143,10 @@ class Batch(Rows):
     @property
     def known_length(self) -> int:
         return self.n_rows
+
+    @property
+    def may_have_weights(self) -> bool:
+        return self.weights is not None
 
     @property
     def n_entries(self) -> int:

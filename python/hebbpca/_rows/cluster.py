@@ -59,6 +59,10 @@ class DaskRows(Partitioned):
         self._gaps, self._weights = opener.gaps, self._split_weights(opener.sample_weight)
         return self
 
+    @property
+    def may_have_weights(self) -> bool:
+        return any(weights is not None for weights in self._weights)
+
     def cost(self, survey: Survey) -> Cost:
         cost, n_chunks = survey.cost, len(self._chunks)
         threads = min(_cluster_threads(), n_chunks)
