@@ -66,7 +66,9 @@ def main(n_steps: int = 2000) -> None:
         "xeofs": partial(xeofs, field),
         "the eofs package": partial(eofs_package, field),
     }
-    results = race(contenders)
+    rows = field.data.reshape(n_steps, -1)
+    results = race(contenders | {"read": lambda: rows @ np.ones(rows.shape[1], np.float32)})
+    read = results.pop("read").seconds
     exact, exact_scores = results["the eofs package"].value
     columns = "seconds", "÷ ours", "variances differ by", "scores differ by"
     print_header(f"{n_steps:,} × {field[0].size:,}, k = {K}", "method", *columns)
@@ -74,6 +76,7 @@ def main(n_steps: int = 2000) -> None:
         scores = scores / scores.std(axis=0, ddof=1) * np.sign((scores * exact_scores).sum(axis=0))
         errors = abs(variances / exact - 1).max(), (scores - exact_scores).std(axis=0).max()
         print_row([name, seconds, seconds / results["`eofs`"].seconds, *map(float, errors)])
+    print(f"\nOne read of the field, as a product with a vector, takes {read:.3g} s.")
 
 
 if __name__ == "__main__":
