@@ -28,12 +28,12 @@ def with_gaps(X: Any) -> Any:
     return np.where(np.random.default_rng(0).random(X.shape) < SHARE_MISSING, np.nan, X)
 
 
-def fit(X: Any, missing: str, tol: float | None = TOL) -> HebbianPCA:
-    return HebbianPCA(K, missing=missing, tol=tol).fit(X)
+def fit(X: Any, missing: str, **options: Any) -> HebbianPCA:
+    return HebbianPCA(K, missing=missing, **{"tol": TOL} | options).fit(X)
 
 
-def ours(X: Any, missing: str, tol: float | None = TOL) -> Answer:
-    model = fit(X, missing, tol)
+def ours(X: Any, missing: str, **options: Any) -> Answer:
+    model = fit(X, missing, **options)
     return model.explained_variance_, lambda: model.impute(X)
 
 
@@ -63,7 +63,8 @@ def against_the_peers(complete: Any) -> None:
         {
             '"model"': partial(ours, X, "model"),
             '"model", and impute': partial(ours_with_fills, X),
-            '"model", tol=1e-8': partial(ours, X, "model", None),
+            '"model", tol=1e-8': partial(ours, X, "model", tol=None),
+            f'"model", gap_rank={2 * K + 10}': partial(ours, X, "model", gap_rank=2 * K + 10),
             '"mean"': partial(ours, X, "mean"),
         }
     )
