@@ -3,17 +3,16 @@
 // of the sums then stays in the nearest cache while all of its pairs are added (Gustavson 1978).
 // Each column belongs to one thread, so there is one such matrix at any number of threads.
 //
-// The common columns of those rows are a dense matrix A. BLAS gives AᵀA, and the listed entries
-// times A give the products of rare columns with common ones.
+// The common columns are made dense, a strip at a time, from the commonest on. A strip multiplies
+// the lists of its own columns and of all that are rarer, in vector registers.
 #include "operators/sparse_scatter.hpp"
 
 #include <atomic>
 #include <numeric>
 
-#include "linalg/blas.hpp"
 #include "linalg/tall.hpp"
 #include "operators/long_sums.hpp"
-#include "operators/sparse_kernels.hpp"
+#include "operators/sparse_scatter_kernels.hpp"
 #include "solvers/planning/tuning.hpp"
 
 namespace hebbpca {
@@ -21,73 +20,90 @@ namespace {
 
 // Enough entries to pay for a visit to every column of the sums, and few enough for the L3 cache.
 constexpr double slab_entries = 1 << 18;
-constexpr double elements_per_entry = 4;   // so many elements of A count as one of those entries
-constexpr Index most_common = 1024;        // columns, since each thread has its own AᵀA
-constexpr double sparse_common_flops = 4;  // an entry times a common column, from a profile
+// Above this density a column is common. On genes and words, 0.01 to 0.04 were about as fast.
+constexpr double common_density = 1.0 / 64;
+// An entry times a strip waits on the L2 cache, for as long as this many flops of GEMM on Zen 5.
+constexpr double strip_entry_flops = 120;
 
-// Some rows times √w: their common columns, and their other entries, by row and by column.
+// A row counts as this many entries more, so that a strip of a slab's rows stays in the L2 cache.
+double entries_for_a_row(Index n_common) {
+  return csr_row_overhead + std::min<Index>(n_common, 256) / 4.0;
+}
+
+// The columns in the order of the lists: the common ones, and then the rest.
+struct ColumnOrder {
+  ColumnOrder(const ScatterPlan& plan, Index n)
+      : n_common(std::ssize(plan.common)), columns(plan.common), places(n, -1) {
+    for (std::int32_t place = 0; place < n_common; ++place) places[columns[place]] = place;
+    for (std::int32_t j = 0; j < n; ++j)
+      if (places[j] < 0) {
+        places[j] = static_cast<std::int32_t>(columns.size());
+        columns.push_back(j);
+      }
+  }
+
+  Index n_common;
+  std::vector<std::int32_t> columns, places;  // each is the other's inverse
+};
+
+// Some rows times √w. All their entries are listed by column, and the rare ones by row too.
 class Slab {
  public:
-  Slab(const SparseDecoder& decoder, const ScatterPlan& plan, const std::vector<Index>& places)
-      : decoder_(decoder), places_(places), n_common_(std::ssize(plan.common)) {}
+  Slab(const SparseDecoder& decoder, const ColumnOrder& order) : decoder_(decoder), order_(order) {}
 
   void read(RowWeights weights, Range rows) {
     row_ends_.clear();
+    columns_.clear();
+    values_.clear();
     sums.assign(decoder_.width(), 0);
     LongSums long_sums(sums.data(), decoder_.width(), 32.0 * decoder_.width());
-    const View<double> A = room_for_rows(dense_, rows.count, n_common_ + 1);
-    Index end = 0;
     decoder_.for_each_block(rows, [&](const CsrBlock& block) {
-      const Index count = block.starts[block.rows.count];
+      const Index first = std::ssize(columns_), count = block.starts[block.rows.count];
       long_sums.before(count);
-      columns_.resize(end + count);
-      values_.resize(end + count);
+      columns_.insert(columns_.end(), block.columns, block.columns + count);
+      values_.insert(values_.end(), block.values, block.values + count);
       for (Index i = 0, row = block.rows.first; i < block.rows.count; ++i, ++row) {
         const double w = weights[row], root = weights.root(row);
-        double* const a = A.row(row - rows.first);
-        std::fill_n(a, n_common_ + 1, 0.0);
-        // Whether a column is common cannot be predicted, so there is no branch on it.
         for (Index e = block.starts[i], last = block.starts[i + 1]; e < last; ++e) {
-          const std::int32_t j = block.columns[e];
-          const double value = block.values[e];
-          const Index place = places_[j];
-          sums[j] += w * value;
-          a[place] += root * value;
-          columns_[end] = j;
-          values_[end] = root * value;
-          end += place == n_common_;
+          sums[block.columns[e]] += w * block.values[e];
+          values_[first + e] *= root;
         }
-        row_ends_.push_back(end);
+        row_ends_.push_back(first + block.starts[i + 1]);
       }
     });
-    columns_.resize(end);
     long_sums.finish();
     list_by_column();
   }
 
-  View<const double> common() const {
-    return dense_.t().row_range(0, std::ssize(row_ends_)).col_range(0, n_common_);
+  // Adds the products of the strip that begins at place `first`, with the columns from there on.
+  void add_strip(Index first, double* to, Matrix<double>& room) const {
+    const Index n_rows = std::ssize(row_ends_);
+    if (room.cols() < n_rows) room = Matrix<double>::uninitialized(strip_width, n_rows);
+    std::fill_n(room.data(), strip_width * n_rows, 0.0);
+    for (Index k = 0; k < strip_width; ++k)
+      for (Index t = list_starts_[first + k]; t < list_starts_[first + k + 1]; ++t)
+        room(k, listed_[t].row) += listed_[t].value;
+    const std::span starts(&list_starts_[first], decoder_.width() - first + 1);
+    with_active_isa([&](auto isa) {
+      ScatterKernels<isa.value>::add_products(starts, listed_.data(), room.data(), to);
+    });
   }
 
-  // The rare entries, transposed.
-  CsrBlock by_column() const {
-    return {{0, decoder_.width()}, tails_of_.data(), tail_rows_.data(), tail_values_.data()};
-  }
-
-  // Adds each of column j's entries times the rest of its row, and half of its square.
+  // Adds each of rare column j's entries times the rest of its row, and half of its square.
   void add_pairs(Index j, double* to, LongSums& long_sums) const {
-    constexpr Index ahead = 4;  // tails lie far apart, so they are fetched early
+    constexpr Index ahead = 4;  // rows lie far apart, so they are fetched early
     const std::int32_t* const column_of = columns_.data();
     const double* const value_of = values_.data();
-    for (Index t = tails_of_[j], last = tails_of_[j + 1] - 1; t <= last; ++t) {
-      const Index upcoming = tails_[std::min(t + ahead, last)];
+    const Index place = order_.places[j];
+    for (Index t = list_starts_[place], last = list_starts_[place + 1] - 1; t <= last; ++t) {
+      const Index upcoming = listed_[std::min(t + ahead, last)].position;
       __builtin_prefetch(column_of + upcoming);
       __builtin_prefetch(value_of + upcoming);
       long_sums.before(1);
-      const double pulled = tail_values_[t];
+      const double pulled = listed_[t].value;
       to[j] += 0.5 * pulled * pulled;
-      const Index end = row_ends_[tail_rows_[t]];
-      Index e = tails_[t] + 1;
+      const Index end = row_ends_[listed_[t].row];
+      Index e = listed_[t].position + 1;
       for (; e + 1 < end; e += 2) {
         to[column_of[e]] += pulled * value_of[e];
         to[column_of[e + 1]] += pulled * value_of[e + 1];
@@ -99,46 +115,44 @@ class Slab {
   Vector sums;  // Σw·e for each column
 
  private:
-  // A counting sort. Each column's cursor ends where the next column's tails begin.
+  // A counting sort. Each column's cursor ends where the next column's list begins. The rows then
+  // keep only their rare entries.
   void list_by_column() {
-    tails_of_.assign(sums.size() + 2, 0);
-    for (const Index j : columns_) ++tails_of_[j + 2];
-    std::partial_sum(tails_of_.begin(), tails_of_.end(), tails_of_.begin());
-    tails_.resize(columns_.size());
-    tail_rows_.resize(columns_.size());
-    tail_values_.resize(columns_.size());
-    Index* const cursors = &tails_of_[1];
-    std::uint32_t e = 0;
-    for (std::int32_t row = 0; row < std::ssize(row_ends_); ++row)
+    const std::int32_t* const places = order_.places.data();
+    list_starts_.assign(sums.size() + 2, 0);
+    for (const Index j : columns_) ++list_starts_[places[j] + 2];
+    std::partial_sum(list_starts_.begin(), list_starts_.end(), list_starts_.begin());
+    listed_.resize(columns_.size());
+    Index* const cursors = &list_starts_[1];
+    const Index n_common = order_.n_common;
+    std::uint32_t e = 0, kept = 0;
+    for (std::int32_t row = 0; row < std::ssize(row_ends_); ++row) {
       for (const std::uint32_t end = row_ends_[row]; e < end; ++e) {
-        const Index t = cursors[columns_[e]]++;
-        tails_[t] = e;
-        tail_rows_[t] = row;
-        tail_values_[t] = values_[e];
+        const Index place = places[columns_[e]];
+        listed_[cursors[place]++] = {values_[e], row, kept};
+        columns_[kept] = columns_[e];
+        values_[kept] = values_[e];
+        kept += place >= n_common;  // which cannot be predicted, so there is no branch on it
       }
+      row_ends_[row] = kept;
+    }
   }
 
   const SparseDecoder& decoder_;
-  const std::vector<Index>& places_;  // each column's in A. The rare ones share a last, unused one.
-  Index n_common_;
-  Matrix<double> dense_;
+  const ColumnOrder& order_;
 
   std::vector<std::int32_t> columns_;
   Vector values_;
   std::vector<std::uint32_t> row_ends_;
 
-  // A tail is an entry and the rest of its row. Column j's are tails_of_[j] to tails_of_[j + 1].
-  std::vector<Index> tails_of_;
-  std::vector<std::uint32_t> tails_;
-  std::vector<std::int32_t> tail_rows_;
-  Vector tail_values_;
+  std::vector<Index> list_starts_;  // where the list at each place begins
+  std::vector<ListedEntry> listed_;
 };
 
 // Where each slab's rows begin, and the end. Their number is a multiple of `n_parts`.
-std::vector<Index> slab_starts(const CsrMatrix& X, const ScatterPlan& plan, int n_parts) {
-  const double per_row = csr_row_overhead + plan.common.size() / elements_per_entry;
-  const double per_entry = std::max(plan.rare_share, 0.125);  // the share is only an estimate
-  const auto size_before = [&](Index row) { return per_row * row + per_entry * X.starts[row]; };
+std::vector<Index> slab_starts(const CsrMatrix& X, Index n_common, int n_parts) {
+  const double per_row = entries_for_a_row(n_common);
+  const auto size_before = [&](Index row) { return per_row * row + X.starts[row]; };
   const double whole = size_before(X.rows);
   const Index n_slabs = round_up(1 + static_cast<Index>(whole / slab_entries), n_parts);
   std::vector<Index> starts(n_slabs + 1, X.rows);
@@ -157,41 +171,34 @@ class PairSums {
       : T(zeros(workers, decoder.width(), decoder.width())),
         s(decoder.width()),
         n_(decoder.width()),
-        common_(plan.common) {
-    const Index d = std::ssize(common_);
-    std::vector<Index> places(n_, d);
-    for (Index place = 0; place < d; ++place) places[common_[place]] = place;
-    long_columns_.reserve(n_);
-    for (Index j = 0; j < n_; ++j) long_columns_.emplace_back(T.col(j), n_, 256 + 8.0 * n_);
+        order_(plan, n_) {
+    for (Index first = 0; first < order_.n_common; first += strip_width) {
+      checkpoint();
+      Matrix<double>& sums = strips_.emplace_back(strip_width, n_ - first);
+      long_sums_.emplace_back(sums.data(), sums.size(), 256);
+    }
+    for (Index place = order_.n_common; place < n_; ++place)
+      long_sums_.emplace_back(T.col(order_.columns[place]), n_, 256 + 8.0 * n_);
     LongSums long_s(s.data(), n_, 1);
 
     const int n_parts = workers.threads_for(plan.flops, n_);
-    const std::vector<Index> starts = slab_starts(rows.X, plan, n_parts);
-    std::vector<Matrix<double>> grams;
-    for (int part = 0; part < n_parts; ++part) {
-      slabs_.emplace_back(decoder, plan, places);
-      grams.emplace_back(d, d);
-    }
+    const std::vector<Index> starts = slab_starts(rows.X, order_.n_common, n_parts);
+    for (int part = 0; part < n_parts; ++part) slabs_.emplace_back(decoder, order_);
+    std::vector<Matrix<double>> rooms(n_parts);
     for (Index first = 0; first + 1 < std::ssize(starts); first += n_parts) {
       workers.run(n_parts, [&](int part) {
-        const Index row = starts[first + part], count = starts[first + part + 1] - row;
-        slabs_[part].read(rows.weights, {row, count});
-        if (d > 0 && count > 0) lower_gram(slabs_[part].common(), grams[part], 1);
+        const Index row = starts[first + part];
+        slabs_[part].read(rows.weights, {row, starts[first + part + 1] - row});
       });
-      add_rare_entries(workers);
+      for_each_task(workers, [&](Index task, int part) { add_slabs(task, rooms[part]); });
       long_s.before(1);
       for (const Slab& slab : slabs_)
         for (Index j = 0; j < n_; ++j) s[j] += slab.sums[j];
     }
     long_s.finish();
-    workers.split(n_, 8.0 * n_ * n_, [&](Range columns) {
-      for (Index j = columns.first; j < columns.end(); ++j) {
-        checkpoint();
-        long_columns_[j].finish();
-        for (const Matrix<double>& G : grams)
-          for (Index i = places[j]; i < d; ++i)
-            T(common_[i], j) += (common_[i] == j ? 0.5 : 1) * G(i, places[j]);
-      }
+    for_each_task(workers, [&](Index task, int) {
+      long_sums_[task].finish();
+      if (task < std::ssize(strips_)) move_strip(task);
     });
   }
 
@@ -199,41 +206,44 @@ class PairSums {
   Vector s;
 
  private:
-  // Whichever thread is free takes the next columns. Their sums are added in one order regardless.
-  void add_rare_entries(Workers& workers) {
-    const Index n_strips = std::ssize(common_) / widest_sweep;
+  // A task is a strip or a rare column. Whichever thread is free takes the next, and each task's
+  // sums are added in one order regardless.
+  template <class Body>
+  void for_each_task(Workers& workers, Body body) {
     std::atomic<Index> next = 0;
-    workers.run(static_cast<int>(slabs_.size()), [&](int) {
-      for (Index task = next++; task < n_strips + n_; task = next++) {
+    workers.run(static_cast<int>(slabs_.size()), [&](int part) {
+      for (Index task = next++; task < std::ssize(long_sums_); task = next++) {
         checkpoint();
-        if (const Index j = task - n_strips; j < 0)
-          add_strip(task * widest_sweep);
-        else
-          for (const Slab& slab : slabs_) slab.add_pairs(j, T.col(j), long_columns_[j]);
+        body(task, part);
       }
     });
   }
 
-  // Adds the products of the rare columns with a few common ones, to the columns of the latter.
-  void add_strip(Index first) {
-    auto products = Matrix<double>::uninitialized(widest_sweep, n_);
-    const double no_bias[widest_sweep] = {};
-    for (const Slab& slab : slabs_) {
-      const Matrix<double> strip(slab.common().col_range(first, widest_sweep).t());
-      with_active_isa([&](auto isa) {
-        SparseKernels<isa.value>::forward(slab.by_column(), {strip, no_bias}, products);
-      });
-      for (Index k = 0; k < widest_sweep; ++k) {
-        long_columns_[common_[first + k]].before(1);
-        double* const to = T.col(common_[first + k]);
-        for (Index j = 0; j < n_; ++j) to[j] += products(k, j);
+  void add_slabs(Index task, Matrix<double>& room) {
+    for (const Slab& slab : slabs_)
+      if (const Index rare = task - std::ssize(strips_); rare < 0) {
+        long_sums_[task].before(1);
+        slab.add_strip(task * strip_width, strips_[task].data(), room);
+      } else {
+        const Index j = order_.columns[order_.n_common + rare];
+        slab.add_pairs(j, T.col(j), long_sums_[task]);
       }
+  }
+
+  // Into T. The pairs within the strip were summed in both orders.
+  void move_strip(Index strip) {
+    const Index first = strip * strip_width;
+    for (Index k = 0; k < strip_width; ++k) {
+      double* const to = T.col(order_.columns[first + k]);
+      for (Index p = 0; p < n_ - first; ++p)
+        to[order_.columns[first + p]] = (p < strip_width ? 0.5 : 1) * strips_[strip](k, p);
     }
   }
 
   Index n_;
-  const std::vector<std::int32_t>& common_;
-  std::vector<LongSums> long_columns_;
+  ColumnOrder order_;
+  std::vector<Matrix<double>> strips_;  // each one's products with the columns from its own on
+  std::vector<LongSums> long_sums_;     // of each task
   std::vector<Slab> slabs_;
 };
 
@@ -245,39 +255,25 @@ ScatterPlan plan_scatter(const SparseRows& rows, const Decoding& decoding) {
   const auto density = [&](Index j) {
     return rows.density(decoding.columns.empty() ? j : decoding.columns[j]);
   };
-  // A sparser column's pairs always cost less than its zeros would.
-  constexpr double least_density = sparse_common_flops / (8 * sparse_pair_flops);
-  std::vector<std::int32_t> columns;
+  std::vector<std::int32_t> common;
   double in_a_row = 0;
   for (std::int32_t j = 0; j < n; ++j) {
     in_a_row += density(j);
-    if (density(j) > least_density) columns.push_back(j);
+    if (density(j) > common_density) common.push_back(j);
   }
-  std::ranges::stable_sort(columns, std::greater{}, density);
+  std::ranges::stable_sort(common, std::greater{}, density);
+  const Index n_common = std::ssize(common) / strip_width * strip_width;
+  common.resize(n_common);
 
-  const auto plan_for = [&](double d, double rare_in_a_row) {
-    const double share = in_a_row > 0 ? std::max(rare_in_a_row, 0.0) / in_a_row : 1;
-    const double rare = sparse_pair_flops * share * share * rows.pairs() +
-                        sparse_listing_flops * (0.25 + 0.75 * share) * rows.entries();
-    // Each slab adds a product to the sums for every column, even one with no entries.
-    const double empty = n * d / (elements_per_entry * slab_entries);
-    const double per_element =
-        dense_scatter_flops * d + framing_flops + sparse_common_flops * (rare_in_a_row + 8 * empty);
-    return ScatterPlan{{}, share, rare + per_element * d * rows.X.rows};
-  };
-  ScatterPlan best = plan_for(0, in_a_row);
-  Index n_common = 0;
-  double rare_in_a_row = in_a_row;
-  for (Index d = 1; d <= std::min(std::ssize(columns), most_common); ++d) {
-    rare_in_a_row -= density(columns[d - 1]);
-    if (const ScatterPlan plan = plan_for(d, rare_in_a_row);
-        d % widest_sweep == 0 && plan.flops < best.flops) {
-      best = plan;
-      n_common = d;
-    }
+  // Besides the entries, a strip is cleared in each row, and visits each column in each slab.
+  const double visits = 2 + n * (in_a_row + entries_for_a_row(n_common)) / slab_entries;
+  double flops = sparse_listing_flops * rows.entries(), rarer = in_a_row;
+  for (Index place = 0; place < n_common; ++place) {
+    if (place % strip_width == 0) flops += strip_entry_flops * rows.X.rows * (rarer + visits);
+    rarer -= density(common[place]);
   }
-  best.common.assign(columns.begin(), columns.begin() + n_common);
-  return best;
+  const double rare_share = n_common > 0 ? rarer / in_a_row : 1;
+  return {std::move(common), flops + sparse_pair_flops * rare_share * rare_share * rows.pairs()};
 }
 
 // Σw(e − δ)(e − δ)ᵀ = Σw·eeᵀ − δsᵀ − (s − δΣw)δᵀ

@@ -7,12 +7,10 @@ namespace hebbpca {
 
 // The common columns are multiplied densely, which is about 20 times as fast for each product.
 struct ScatterPlan {
-  std::vector<std::int32_t> common;  // among the chosen columns
-  double rare_share = 1;             // of the entries, which lie in the other columns
+  std::vector<std::int32_t> common;  // among the chosen columns, the commonest first
   double flops = 0;
 };
 
-// The cheapest plan, by the cost model.
 ScatterPlan plan_scatter(const SparseRows& rows, const Decoding& decoding);
 
 // ZᵀZ, for Z = diag(√w) (the decoder's entries − its offset) diag(gain).

@@ -28,12 +28,13 @@ def test_unsorted_repeated_and_full_columns_over_several_slabs(n_threads, weight
     np.testing.assert_array_equal(S, operator.scatter(Precision.float64))
 
 
-@pytest.mark.parametrize("n_threads", [1, 3])
-def test_common_columns_beside_rare_ones_with_weights_and_empty_rows(n_threads):
-    rng, N, n = np.random.default_rng(0), 30_000, 300
-    densities = rng.permutation(np.where(np.arange(n) < 70, np.linspace(0.2, 0.9, n), 0.02))
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize(("n_threads", "rare"), [(1, 0.005), (3, 0.005), (2, 0.02)])
+def test_common_columns_beside_rare_ones_with_weights_and_empty_rows(n_threads, rare):
+    rng, N, n = np.random.default_rng(0), 6000, 320
+    densities = rng.permutation(np.where(np.arange(n) < 40, np.linspace(0.9, 0, n) ** 9, rare))
     dense = (rng.random((N, n)) < densities) * (rng.standard_normal((N, n)) + 1)
-    dense[5000:9000], w = 0, rng.integers(0, 3, N).astype(float)
+    dense[1000:2000], w = 0, rng.integers(0, 3, N).astype(float)
     X = scipy.sparse.csr_array(dense)
     X = scipy.sparse.csr_array((X.data.repeat(2) / 2, X.indices.repeat(2), 2 * X.indptr), (N, n))
     centre, gain = w @ dense / w.sum(), rng.uniform(1, 2, n)
