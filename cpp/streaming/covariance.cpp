@@ -1,6 +1,7 @@
 #include "streaming/covariance.hpp"
 
 #include "linalg/blas.hpp"
+#include "linalg/eigen.hpp"
 #include "operators/local_operator.hpp"
 #include "solvers/solve.hpp"
 
@@ -94,8 +95,9 @@ Matrix<double> follow_eigenvectors(const std::function<Matrix<double>(In<double>
   Q.keep_columns(n);
   normalize_columns(Q);
   orthonormalize(workers, Q, random);
-  const Eigenpairs pairs = symmetric_eigenpairs(inner_products(workers, Q, times_scatter(Q)));
-  return combinations(workers, Q, pairs.vectors.col_range(0, count));
+  const Eigenpairs pairs = leading_eigenpairs(workers, inner_products(workers, Q, times_scatter(Q)),
+                                              [&](const Vector&) { return count; });
+  return combinations(workers, Q, pairs.vectors);
 }
 
 }  // namespace hebbpca

@@ -86,10 +86,16 @@ def thread_count(n_threads: int | None) -> int:
     return Team(min(limit for limit in limits if limit))
 
 
-def thread_count_for_fit(X: Any, n_threads: int | None) -> int:
-    """As `thread_count`, but by default one thread fits an array that is too small for more."""
-    is_small = type(X) is np.ndarray and X.size * min(X.shape, default=0) <= WORK_WORTH_A_TEAM
-    return 1 if is_small and n_threads is None else thread_count(n_threads)
+def thread_count_for_fit(X: Any, n_threads: int | None, more_rows: int = 0) -> int:
+    """As `thread_count`, but by default one thread fits an array that is too small for more.
+
+    `more_rows` may be taken in with it.
+    """
+    if n_threads is None and type(X) is np.ndarray and X.ndim == 2:
+        n_rows, n = len(X) + more_rows, X.shape[1]
+        if n_rows * n * min(n_rows, n) <= WORK_WORTH_A_TEAM:
+            return 1
+    return thread_count(n_threads)
 
 
 @cache  # reading a container's quota takes longer than a small fit

@@ -188,9 +188,9 @@ class HebbianPCA(Projection):
             names = vars(self).get("feature_names_in_")
             if framing.takes_gaps:
                 count = min(self.n_components_, found.gap_rank)
-                gap_checks.warn_of_thin_columns(seen, count, self._missing, names)
+                gap_checks.warn_of_thin_columns(seen, count, framing.missing, names)
             self._gap_model = found.gap_model
-            self.gap_rank_ = found.gap_rank if self._missing == "model" else None
+            self.gap_rank_ = found.gap_rank if framing.missing == "model" else None
             if found.misfit is not None:
                 warnings.warn(found.misfit.message(names), stacklevel=2)
             if message := found.warning(names):

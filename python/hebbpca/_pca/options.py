@@ -88,6 +88,10 @@ class Options:
             seed=draw_seed(model.random_state),
         )
 
+    @property
+    def is_by_a_rule(self) -> bool:
+        return self.solver in _RULES
+
     def check_width(self, n_features: int) -> None:
         """The checks that need not wait for the data to be read."""
         if self.count > n_features:

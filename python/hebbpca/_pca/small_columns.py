@@ -31,11 +31,15 @@ def with_small_columns_refined(report: Report, S: Any, diagonal: Array, tol: flo
         return report
     # The exact solver decomposes its matrix to tol/100. The rest of its residual is the rounding of
     # that matrix, which is in proportion to each column.
-    errors = report.residuals.clip(_EPSILON, tol / 100 if report.solver == "exact" else tol)
+    most = tol / 100 if report.solver == "exact" else tol
     # An entry errs by about error/√n, and is at most √(Sⱼⱼ/λ).
-    too_small = values * (errors / (_HARMFUL * tol)) ** 2 / len(diagonal)
-    if diagonal.min() >= too_small.max():
+    unit, n = _HARMFUL * tol, len(diagonal)
+    # The worst error beside the largest value clears most fits, at a small part of the cost.
+    worst = min(max(_EPSILON, *report.residuals.tolist()), most)
+    n_clear = np.count_nonzero(diagonal > values[0] * (worst / unit) ** 2 / n)
+    if n_clear == np.count_nonzero(diagonal):
         return report
+    too_small = values * (report.residuals.clip(_EPSILON, most) / unit) ** 2 / n
     too_small[values * tol**2 < values[0] * _EPSILON**2] = 0  # rounding would swamp their product
     columns = np.flatnonzero((diagonal > 0) & (diagonal < too_small.max()))
     if not columns.size:

@@ -47,11 +47,10 @@ def solve(operator: Any, options: Options, known: Known, n_threads: int) -> Repo
     if options.singular_values:
         request.harmful_share = _HARMFUL_TO_A_SINGULAR_VALUE
     request.max_iter, request.fixed_iterations = options.max_iter, options.fixed_iterations
-    request.step = options.step
-    # The plain step's default, 1/(2 tr S), is below 1/λ1.
-    request.learning_rate = options.rate or _DEFAULT_RATE.get(
-        options.step, 0.5 / (known.trace or 1)
-    )
+    if options.is_by_a_rule:
+        # The plain step's default, 1/(2 tr S), is below 1/λ1.
+        default_rate = _DEFAULT_RATE.get(options.step, 0.5 / (known.trace or 1))
+        request.step, request.learning_rate = options.step, options.rate or default_rate
     request.memory, request.seed = memory_limit(), options.seed
     if options.progress is not None:
         request.progress = options.progress

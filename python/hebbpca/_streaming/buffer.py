@@ -1,11 +1,12 @@
 """Rows that wait until there are enough for an update."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Self
 
 import scipy.sparse
 
 from hebbpca._common.inputs import FLOAT64
+from hebbpca._common.records import record
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import are_within
 from hebbpca._pca.standardization import SMALLEST_VALUE
@@ -15,7 +16,8 @@ from hebbpca._rows.host import HostBatch
 from hebbpca._rows.opening import open_batch
 
 
-class Buffer(NamedTuple):
+@record
+class Buffer:
     blocks: tuple[Block, ...] = ()
     n_rows: int = 0
     n_entries: int = 0

@@ -10,6 +10,7 @@ from hebbpca._common.types import Array
 from hebbpca._core import Decoding, Moments, RunningMoments, fade_weights
 from hebbpca._pca.standardization import ROUNDING, Standardization
 from hebbpca._rows import Batch
+from hebbpca._rows.base import AS_STORED
 from hebbpca._streaming.plan import Plan
 
 
@@ -64,7 +65,7 @@ class Columns:
 
 def measure(batch: Batch, plan: Plan) -> tuple[Batch, RunningMoments]:
     """The batch with its weights faded as far as its last row, and its moments."""
-    decoding = Decoding(has_gaps=plan.takes_gaps)
+    decoding = Decoding(has_gaps=True) if plan.takes_gaps else AS_STORED
     if plan.half_life is None:
         moments = batch.moments(decoding)
         return batch, RunningMoments.of(moments, moments.weight)

@@ -9,14 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from hebbpca._common.parameters import check_flag
-from hebbpca._common.threads import thread_count
+from hebbpca._common.threads import thread_count, thread_count_for_fit
 from hebbpca._common.types import Array
 from hebbpca._pca.projection import Projection
 from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._rows import Rows, open_rows
 from hebbpca._storage import Stored, stored_as
 from hebbpca._streaming.attributes import stream_attributes
-from hebbpca._streaming.plan import Plan
+from hebbpca._streaming.plan import LEAST_ROWS, Plan
 from hebbpca._streaming.stored import export_stream, restore_stream
 from hebbpca._streaming.stream import Stream
 
@@ -132,7 +132,8 @@ class StreamingPCA(Projection):
         if sample_weight is None and self._took_plain_rows(X):
             return self
         with self._all_or_nothing():
-            so_far, n_threads = self._stream_so_far(), thread_count(self.n_threads)
+            so_far = self._stream_so_far()
+            n_threads = thread_count_for_fit(X, self.n_threads, LEAST_ROWS)
             start = so_far and so_far.settled(n_threads)
             stream = self._take_in(X, sample_weight, start, n_threads, verbose=False)
             if stream is not start and stream.n_rows:
@@ -177,7 +178,7 @@ class StreamingPCA(Projection):
             thread_count(self.n_threads)  # only to check it
         stream = so_far.with_plain_rows(X) if so_far and so_far.is_settled else None
         if stream is not None:
-            self._adopt(stream)
+            self._stream, self.n_samples_seen_ = stream, stream.n_rows
         return stream is not None
 
     def _take_in(
@@ -195,7 +196,9 @@ class StreamingPCA(Projection):
 
     def _stream_so_far(self) -> Stream | None:
         stream: Stream | None = vars(self).get("_stream")
-        for name, value in stream.plan.parameters.items() if stream else ():
+        if stream is None or (fixed := stream.plan.parameters.items()) <= vars(self).items():
+            return stream
+        for name, value in fixed:
             if getattr(self, name) != value:
                 raise ValueError(
                     f"{name} changed from {value!r} to {getattr(self, name)!r} in mid-stream. "

@@ -18,6 +18,9 @@ from hebbpca._streaming.summaries import SUMMARIES
 # Up to this many columns, "auto" is "exact" for any number of components.
 ALWAYS_EXACT = 256
 
+# Fewer rows wait in a buffer for an update.
+LEAST_ROWS = 256
+
 # How many components "block" and "sanger" track when only a share of the variance is given.
 COUNT_FOR_A_SHARE = 128
 
@@ -90,9 +93,10 @@ class Plan:
 
     def is_enough_for_update(self, n_rows: int, n_entries: int, rows_before: int) -> bool:
         """Fewer rows could not outweigh the summary, and fewer entries not pay for rewriting it."""
-        enough_rows = n_rows >= max(256, 2 * self.width if self.solver == "block" else 0)
+        if n_rows < LEAST_ROWS or (self.solver == "block" and n_rows < 2 * self.width):
+            return False
         pays = 8 * (n_entries + n_rows) >= self.n_features * self.width
-        return enough_rows and (pays or 2 * n_rows >= rows_before)
+        return pays or 2 * n_rows >= rows_before
 
 
 def _check_missing(missing: Any) -> str:

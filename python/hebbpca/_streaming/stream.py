@@ -81,17 +81,18 @@ class Stream:
 
         It returns None for any other array, and `with_rows` then takes it in or names its fault.
         """
-        plan, buffer = self.plan, self.buffer
+        totals, buffer = self.totals, self.buffer
+        plan = totals.plan
         if X.dtype.kind not in "biuf" or X.shape[1:] != (plan.n_features,) or not X.size:
             return None
         n_rows, n_entries = buffer.n_rows + len(X), buffer.n_entries + X.size
-        if X.itemsize > 8 or plan.is_enough_for_update(n_rows, n_entries, self.totals.n_rows):
+        if X.itemsize > 8 or plan.is_enough_for_update(n_rows, n_entries, totals.n_rows):
             return None
-        own = X.astype(result_dtype(X.dtype), order="C")
+        own = X.astype(result_dtype(X.dtype), "C")
         if not are_within(own, SMALLEST_VALUE, LARGEST_VALUE, plan.takes_gaps):
             return None
-        dtype = np.promote_types(self.dtype, own.dtype)
-        return type(self)(self.totals, buffer.with_block(own, None, X.size), self.signs, dtype)
+        dtype = self.dtype if own.dtype is self.dtype else np.promote_types(self.dtype, own.dtype)
+        return type(self)(totals, buffer.with_block(own, None, X.size), self.signs, dtype)
 
     def joined(self, other: Self, n_threads: int) -> Self:
         if not (self.n_rows and other.n_rows):
@@ -123,7 +124,7 @@ class Stream:
             return False
         signs = self.signs
         has_doubled = self.n_rows >= 2 * signs.rows  # early components turn fastest
-        if signs.vectors.shape[1] == 0:
+        if signs.vectors.size == 0:
             return not has_doubled
         return not (has_doubled and self.buffer.blocks) and not signs.is_stale(self.totals)
 

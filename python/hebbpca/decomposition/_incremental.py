@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.utils.metadata_routing import UNUSED
 
 from hebbpca._common.parameters import check_flag, check_integer
-from hebbpca._common.threads import thread_count, thread_count_for_fit
+from hebbpca._common.threads import thread_count_for_fit
 from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._rows import Rows, open_rows
 from hebbpca._storage import Stored, stored_as
+from hebbpca._streaming.plan import LEAST_ROWS
 from hebbpca.decomposition._base import DropIn, as_in_scikit_learn
 from hebbpca.decomposition._method import Method
 from hebbpca.decomposition._running import Running
@@ -122,7 +123,7 @@ class IncrementalPCA(DropIn):
         if self._took_plain_rows(X):
             return self
         with self._all_or_nothing():
-            n_threads = thread_count(None)
+            n_threads = thread_count_for_fit(X, None, LEAST_ROWS)
             rows = open_rows(X, n_threads=n_threads, single_pass=True)
             running = self._so_far(n_threads)
             self._check_columns(rows, reset=running is None)
