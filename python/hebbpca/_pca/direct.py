@@ -16,8 +16,9 @@ from hebbpca._common.types import Array
 
 # Reading or writing a value takes about as long as this many multiplications.
 _WORK_A_VALUE = 16
-# More rows than this are worth the general route's kernels for column-major arrays.
-_MOST_ROWS_TO_TURN = 1024
+# More rows than this repay the general route, whose kernels read long rows and column-major arrays
+# where they lie. They need this many columns: `narrowest_for_thin_kernels` in tuning.hpp.
+_MANY_ROWS, _LONG_ROW = 1024, 48
 
 
 def mapped_directly(model: Any, X: Any, *, inverse: bool) -> Array | None:
@@ -38,7 +39,8 @@ def mapped_directly(model: Any, X: Any, *, inverse: bool) -> Array | None:
         return None
 
     is_single, n_rows, n_threads = model._gives_float32(X.dtype, components.dtype), len(X), 1
-    if n_rows > _MOST_ROWS_TO_TURN and X.strides[0] < X.strides[1] and not inverse:
+    is_by_columns = X.strides[0] < X.strides[1]
+    if n_rows > _MANY_ROWS and not inverse and (is_by_columns or X.shape[1] >= _LONG_ROW):
         return None
     is_large = (
         n_rows * (components.size + _WORK_A_VALUE * sum(components.shape)) > WORK_WORTH_A_TEAM
