@@ -43,7 +43,7 @@ def fit(kind: Any, X: Any, kernel: str, **options: Any) -> Any:
     return kind(K, kernel=kernel, random_state=0, **options).fit(X)
 
 
-def race_solvers(title: str, X: Any, kernel: str = "rbf") -> None:
+def race_solvers(title: str, X: Any, kernel: str = "rbf", rounds: int = 1) -> None:
     """ARPACK is asked for our residual. The randomized solver takes no tolerance."""
     theirs = partial(fit, decomposition.KernelPCA, X, kernel)
     tol = 1e-4 if X.dtype == np.float32 else 1e-8
@@ -55,7 +55,7 @@ def race_solvers(title: str, X: Any, kernel: str = "rbf") -> None:
     if kernel == "sigmoid":  # it would find the values that are largest in size
         del contenders["randomized"]
     # A virtual machine can take seconds to hand over fresh pages, and the peers need twice as many.
-    results = race(contenders, prepare=lambda: np.ones((len(X), len(X)), X.dtype))
+    results = race(contenders, rounds, prepare=lambda: np.ones(X.shape[0] ** 2, X.dtype))
     residuals = worst_residuals(X, kernel, [result.value for result in results.values()])
     for (name, result), residual in zip(results.items(), residuals, strict=True):
         ratio = result.seconds / results["ours"].seconds
@@ -64,8 +64,10 @@ def race_solvers(title: str, X: Any, kernel: str = "rbf") -> None:
 
 def main_race() -> None:
     print_header(f"RBF, k = {K}", "data", "solver", "seconds", "÷ ours", "residual")
-    race_solvers("patches, 20,000 × 64", patches(20_000))
-    race_solvers("power law, 20,000 × 64", 3 * workloads.decaying(20_000, 64, 1, np.float64))
+    race_solvers("patches, 20,000 × 64", patches(20_000), rounds=3)
+    race_solvers(
+        "power law, 20,000 × 64", 3 * workloads.decaying(20_000, 64, 1, np.float64), rounds=3
+    )
 
 
 def other_kinds() -> None:
@@ -79,18 +81,19 @@ def other_kinds() -> None:
     race_solvers("sparse, 8,000 × 20,000", workloads.zipf_counts(8_000, 20_000, 0.002))
 
 
-def fit_under_cap(n_rows: int) -> tuple[float, float, float]:
+def fit_under_cap(n_rows: int) -> list[object]:
     resource.setrlimit(resource.RLIMIT_DATA, (int(CAP), int(CAP)))
-    X, start = patches(n_rows), time.perf_counter()
+    X, start, work = patches(n_rows), time.perf_counter(), time.process_time()
     with warnings.catch_warnings(action="error"):
         model = fit(KernelPCA, X, "rbf")
-    return time.perf_counter() - start, megabytes("VmHWM"), float(model.residuals_.max())
+    times = time.perf_counter() - start, time.process_time() - work
+    return [*times, round(megabytes("VmHWM")), f"{model.residuals_.max():.0e}"]
 
 
 def large() -> None:
-    print_header(f"Under a cap of {CAP / 1e9:g} GB", "data", "seconds", "peak, MB", "residual")
-    seconds, peak, residual = in_fresh_process(fit_under_cap, 100_000)
-    print_row(["patches, 100,000 × 64", seconds, round(peak), f"{residual:.0e}"])
+    columns = "data", "seconds", "processor seconds", "peak, MB", "residual"
+    print_header(f"Under a cap of {CAP / 1e9:g} GB", *columns)
+    print_row(["patches, 100,000 × 64", *in_fresh_process(fit_under_cap, 100_000)])
 
 
 if __name__ == "__main__":
