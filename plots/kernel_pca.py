@@ -18,10 +18,13 @@ from plots.output_folder import save
 DIGIT_CODE, NOISE = 12, 0.2
 
 
-def fitted_models(X: NDArray[np.float64], code: int, **kernel_options: Any) -> dict[str, Any]:
+def fitted_models(
+    X: NDArray[np.float64], code: int, init: str, **kernel_options: Any
+) -> dict[str, Any]:
+    """`init` is the start that serves the autoencoder better on these data."""
     models = {
         "PCA": PCA(code),
-        "autoencoder": Autoencoder((64, code, 64), batch_size=32, max_iter=150),
+        "autoencoder": Autoencoder((64, code, 64), init=init, batch_size=32, max_iter=150),
         "kernel PCA": KernelPCA(code, kernel="rbf", **kernel_options),
     }
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -33,7 +36,7 @@ def draw_shells(figure: SubFigure, rng: np.random.Generator) -> None:
     X = rng.standard_normal((len(is_inner), 3))
     radii = np.where(is_inner, 0.3, 1) + 0.04 * rng.standard_normal(len(X))
     X *= (radii / np.linalg.norm(X, axis=1))[:, None]
-    models = fitted_models(X, 2, gamma=2)
+    models = fitted_models(X, 2, "pca", gamma=2)
     for ax, (name, model) in zip(figure.subplots(1, 3), models.items(), strict=True):
         code = model.transform(X)
         for label, chosen in (("outer sphere", ~is_inner), ("inner sphere", is_inner)):
@@ -47,7 +50,9 @@ def draw_shells(figure: SubFigure, rng: np.random.Generator) -> None:
 def draw_denoising(figure: SubFigure, rng: np.random.Generator) -> None:
     train, clean = np.split(load_digits().data / 16, [1400])
     noisy = clean + NOISE * rng.standard_normal(clean.shape)
-    models = fitted_models(train, DIGIT_CODE, gamma=0.05, fit_inverse_transform=True, alpha=1e-3)
+    models = fitted_models(
+        train, DIGIT_CODE, "random", gamma=0.05, fit_inverse_transform=True, alpha=1e-3
+    )
     rebuilt = {name: m.inverse_transform(m.transform(noisy)) for name, m in models.items()}
     shown = {"noisy": noisy} | rebuilt
     for ax, (name, images) in zip(figure.subplots(1, 4), shown.items(), strict=True):
