@@ -103,6 +103,14 @@ def test_a_refused_fit_names_the_cause_and_changes_nothing(options, rows, error,
     assert all(value is before[name] for name, value in vars(model).items())
 
 
+def test_scores_that_float32_cannot_hold_are_refused():
+    model, huge = KernelPCA(2, kernel="poly"), np.float32(1e20) * X.astype(np.float32)
+    with pytest.raises(ValueError, match="overflow float32"):
+        model.fit_transform(huge)
+    with pytest.raises(ValueError, match="overflow float32"):
+        model.fit(X.astype(np.float32)).transform(huge)
+
+
 def test_an_asymmetric_matrix_is_averaged_with_a_warning():
     K = X @ X.T + np.triu(np.ones((45, 45)))
     model = KernelPCA(2, kernel="precomputed")

@@ -1,4 +1,4 @@
-"""What is done about eigenvalues that are negative, too small to tell from 0, or inaccurate."""
+"""What is done about results that are negative, too small, too large or inaccurate."""
 
 import warnings
 from typing import Any
@@ -27,6 +27,12 @@ def nonnegative(values: Array, dtype: np.dtype[Any]) -> Array:
             "positive ones, or use another kernel."
         )
     return np.where(values >= _TAKEN_FOR_ZERO[dtype] * largest, values, 0)
+
+
+def in_dtype(results: Array, dtype: np.dtype[Any]) -> Array:
+    if results.dtype != dtype and np.abs(results).max(initial=0) > float(np.finfo(dtype).max):
+        raise ValueError(f"The results overflow {dtype}. Rescale X, or pass it as float64.")
+    return results.astype(dtype, copy=False)
 
 
 def warn_of_zeros(values: Array, least_rank: int) -> None:

@@ -144,7 +144,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """Fit to X, and return its scores, which need no further pass."""
-        return self.fit(X)._fitted_scores()
+        with self._all_or_nothing():
+            return self.fit(X)._fitted_scores()
 
     def transform(self, X: Any) -> AnyArray:
         """The rows' scores. With a precomputed kernel, X has a column for each fitted row."""
@@ -251,7 +252,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
         self.X_transformed_fit_, self.dual_coef_ = scores, C.astype(scores.dtype, copy=False)
 
     def _fitted_scores(self) -> Array:
-        return np.asarray(self.eigenvectors_ * np.sqrt(self.eigenvalues_), self.eigenvectors_.dtype)
+        V = self.eigenvectors_
+        return checks.in_dtype(V * np.sqrt(self.eigenvalues_), V.dtype)
 
     def _open(self, X: Any) -> Rows:
         check_is_fitted(self, "eigenvalues_")
@@ -277,4 +279,4 @@ def _by_parts(function: RowsToResults, stays_sparse: bool, batch: Batch) -> AnyA
     row_size = batch.n_entries // max(batch.n_rows, 1) + 1 if stays_sparse else batch.n_features
     parts = batch.split(max(BATCH_ELEMENTS // row_size, _FEWEST_ROWS_OF_A_PART))
     results = np.concatenate([function(part.host_copy(), batch.n_threads) for part in parts])
-    return batch.nearby(results, batch.dtype)
+    return batch.nearby(checks.in_dtype(results, batch.dtype), batch.dtype)
