@@ -1,7 +1,7 @@
 #pragma once
 
 #include "operators/local_operator.hpp"
-#include "operators/sparse_kernels.hpp"
+#include "operators/sparse_part.hpp"
 #include "operators/sparse_scatter.hpp"
 
 namespace hebbpca {
@@ -27,12 +27,9 @@ class SparseOperator : public FramedOperator {
   Matrix<double> combine(In<double> O) override;
 
  private:
-  // Adds a block's EᵀO and 1ᵀO to the sums.
-  using AddBlock = std::function<void(const CsrBlock&, const SparseSums&)>;
-
   Capabilities capabilities_in_memory() const override;
   SparseWeights interleave(In<double> W, Matrix<double>& memory);
-  void sum_over_blocks(const AddBlock& add_block, View<double> H);
+  void sum_over_blocks(const SparsePart::AddBlock& add_block, View<double> H);
   template <class T>
   void project_as(In<double> W, View<T> O);
   template <class T>
@@ -45,9 +42,9 @@ class SparseOperator : public FramedOperator {
   }
 
   std::shared_ptr<const SparseRows> rows_;
-  SparseDecoder decoder_, sweeper_;   // for tiles and the scatter; for the products
-  Matrix<double> interleaved_;        // gain ⊙ W, transposed, and then the bias δ(gain ⊙ W)
-  std::vector<Matrix<double>> sums_;  // each part's Hᵀ and then 1ᵀO, kept from pass to pass
+  SparseDecoder decoder_, sweeper_;  // for tiles and the scatter; for the products
+  Matrix<double> interleaved_;       // gain ⊙ W, transposed, and then the bias δ(gain ⊙ W)
+  std::vector<SparsePart> parts_;    // kept from pass to pass
 };
 
 }  // namespace hebbpca

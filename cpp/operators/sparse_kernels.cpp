@@ -52,21 +52,26 @@ struct Numbers {
   }
 };
 
-// Features are met in no order, so their cache lines in `arrays` are fetched some entries ahead.
-template <Index width, class... Arrays>
-inline void fetch_ahead(const CsrBlock& E, Index entry, Index last_entry, Arrays... arrays) {
-  constexpr Index ahead = 24, per_line = 8;
-  const Index first = E.columns[std::min(entry + ahead, last_entry)] * width;
-  for (Index k = 0; k < width; k += per_line) (__builtin_prefetch(arrays + first + k), ...);
+// Features are met in no order, so their cache lines are fetched some entries ahead.
+template <Index width>
+inline void fetch(const double* all, Index item) {
+  constexpr Index per_line = 8;
+  for (Index k = 0; k < width; k += per_line) __builtin_prefetch(all + item * width + k);
 }
 
-// Row i of EW − bias. It also fetches the same features of the arrays that are needed next.
-template <Index width, class... Arrays>
+// How far to look ahead from the entries of row i, without leaving the block.
+inline Index entries_ahead(const CsrBlock& E, Index i) {
+  return std::min<Index>(24, E.starts[E.rows.count] - E.starts[i + 1]);
+}
+
+// Row i of EW − bias. fetch_also(entry) fetches whatever else a later entry will need.
+template <Index width, class Fetch>
 inline Numbers<width> outputs_of_row(const CsrBlock E, Index i, const double* W, const double* bias,
-                                     Arrays... needed_next) {
-  const Index end = E.starts[i + 1], last = E.starts[E.rows.count] - 1;
+                                     Fetch fetch_also) {
+  const Index end = E.starts[i + 1], ahead = entries_ahead(E, i);
   const auto add = [&](Index e, Numbers<width>& sum) {
-    fetch_ahead<width>(E, e, last, W, needed_next...);
+    fetch<width>(W, E.columns[e + ahead]);
+    fetch_also(e + ahead);
     sum.add(E.values[e], Numbers<width>::at(W, E.columns[e]));
   };
   // There are two sums, so that an addition need not wait for the one before it.
@@ -86,14 +91,15 @@ inline Numbers<width> outputs_of_row(const CsrBlock E, Index i, const double* W,
 template <Index width, bool fetches, class Outputs>
 inline void add_rows(const CsrBlock E, const SparseSums& sums, Outputs outputs) {
   double* const H = sums.H.data();
-  const Index last = E.starts[E.rows.count] - 1;
+  const std::int32_t* const slots = sums.slots;
   auto total = Numbers<width>::zeros();
   for (Index i = 0; i < E.rows.count; ++i) {
     const Numbers<width> o = outputs(i);
     total.add(1, o);
+    const Index ahead = entries_ahead(E, i);
     for (Index e = E.starts[i], end = E.starts[i + 1]; e < end; ++e) {
-      if (fetches) fetch_ahead<width>(E, e, last, H);
-      o.add_to(H, E.columns[e], E.values[e]);
+      if (fetches) fetch<width>(H, slots[e + ahead]);
+      o.add_to(H, slots[e], E.values[e]);
     }
   }
   total.add_to(sums.outputs, 0, 1);
@@ -114,7 +120,8 @@ template <Isa isa>
                                                   View<double> O) {
   with_width(O.rows(), [&](auto width) {
     for (Index i = 0; i < E.rows.count; ++i)
-      outputs_of_row<width.value>(E, i, weights.W.data(), weights.bias).write_to(O.data(), i);
+      outputs_of_row<width.value>(E, i, weights.W.data(), weights.bias, [](Index) {
+      }).write_to(O.data(), i);
   });
 }
 
@@ -133,8 +140,9 @@ template <Isa isa>
   with_width(sums.H.rows(), [&](auto width) {
     constexpr Index size = width.value;
     const double *W = weights.W.data(), *bias = weights.bias, *H = sums.H.data();
+    const auto fetch_sums = [H, slots = sums.slots](Index e) { fetch<size>(H, slots[e]); };
     add_rows<size, false>(E, sums, [=](Index i) {
-      Numbers<size> o = outputs_of_row<size>(E, i, W, bias, H);
+      Numbers<size> o = outputs_of_row<size>(E, i, W, bias, fetch_sums);
       if (row_weights.are_given()) o.multiply(row_weights[i]);
       return o;
     });

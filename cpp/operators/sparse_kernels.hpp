@@ -19,6 +19,7 @@ struct SparseWeights {
 struct SparseSums {
   View<double> H;
   double* outputs;
+  const std::int32_t* slots;  // for each entry of the block, the column of H that it adds to
 };
 
 template <Isa isa>

@@ -55,7 +55,7 @@ Part sum_entries(const SparseDecoder& decoder, RowWeights weights, Range rows, b
 Moments moments_about(const SparseRows& rows, const SparseDecoder& decoder, bool has_gaps,
                       Workers& workers) {
   const Index n = decoder.width();
-  const int n_parts = rows.summing_parts(workers, n);
+  const int n_parts = rows.summing_parts(workers, 4 * n);  // new memory for each costs that much
   const auto sum_of = [&](int part) {
     return sum_entries(decoder, rows.weights, rows.X.share_of_rows(part, n_parts), has_gaps);
   };

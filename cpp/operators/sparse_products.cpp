@@ -2,7 +2,6 @@
 #include <array>
 #include <utility>
 
-#include "operators/long_sums.hpp"
 #include "operators/sparse.hpp"
 
 namespace hebbpca {
@@ -39,27 +38,33 @@ SparseWeights SparseOperator::interleave(In<double> W, Matrix<double>& memory) {
 }
 
 // H = gain ⊙ (EᵀO − δᵀ·1ᵀO)
-void SparseOperator::sum_over_blocks(const AddBlock& add_block, View<double> H) {
+void SparseOperator::sum_over_blocks(const SparsePart::AddBlock& add_block, View<double> H) {
   const Index width = sweep_width(H.cols()), n = n_features_;
   const int n_parts = summing_parts();
-  sums_.resize(n_parts);
-  const View<double> sums = workers_.reduce_arrays(n_parts, width * (n + 1), [&](int part) {
-    Matrix<double>& own = sums_[part];
-    if (own.rows() != width) own = Matrix<double>::uninitialized(width, n + 1);
-    own.fill(0);
-    LongSums long_sums(own.data(), own.size(), 64.0 * n);
-    sweeper_.for_each_block(rows_->X.share_of_rows(part, n_parts), [&](const CsrBlock& block) {
-      long_sums.before(block.starts[block.rows.count]);
-      add_block(block, {own.col_range(0, n), own.col(n)});
+  if (parts_.empty()) {
+    std::vector<SparsePart> parts(n_parts);
+    workers_.run(n_parts, [&](int part) {
+      parts[part] = SparsePart(sweeper_, rows_->X.share_of_rows(part, n_parts),
+                               rows_->X.nonzeros() / n_parts);
     });
-    long_sums.finish();
-    return own.view();
-  });
+    parts_ = std::move(parts);
+  }
+  workers_.run(n_parts, [&](int part) { parts_[part].sum(width, add_block); });
 
-  workers_.split(n, 16.0 * n * width, [&](Range features) {
-    for (Index j = features.first; j < features.end(); ++j) {
-      const double gain = frame_.gain[j], delta = sweeper_.offset()[j];
-      for (Index k = 0; k < H.cols(); ++k) H(j, k) = (sums(k, j) - delta * sums(k, n)) * gain;
+  std::array<double, widest_sweep> output_sums{};
+  for (const SparsePart& part : parts_)
+    for (Index k = 0; k < width; ++k) output_sums[k] += part.output_sums()[k];
+  workers_.split(n, (32.0 + 8 * n_parts) * n * width, [&](Range features) {
+    constexpr Index strip = 256;  // features whose totals stay in the L1 cache
+    auto total = Matrix<double>::uninitialized(width, strip);
+    for (Index first = features.first; first < features.end(); first += strip) {
+      const Range some{first, std::min(strip, features.end() - first)};
+      total.fill(0);
+      for (const SparsePart& part : parts_) part.add_to(some, total);
+      const double *gain = &frame_.gain[first], *delta = &sweeper_.offset()[first];
+      for (Index k = 0; k < H.cols(); ++k)
+        for (Index j = 0; j < some.count; ++j)
+          H(first + j, k) = (total(k, j) - delta[j] * output_sums[k]) * gain[j];
     }
   });
 }
