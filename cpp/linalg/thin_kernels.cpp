@@ -1,7 +1,7 @@
 // Both products walk along a few rows of X and a few columns of W or H at once, and keep one
 // register for each (row, column) pair: a running sum going forward, an output going back.
 #include "linalg/thin_products.hpp"
-#include "platform/simd.hpp"
+#include "platform/widening.hpp"
 
 namespace hebbpca {
 namespace {
@@ -14,37 +14,64 @@ using Constant = std::integral_constant<int, value>;
 
 enum class Centring { none, of_columns, of_rows };
 
-// Spreads the fetching of some memory evenly over a known number of steps.
-class Prefetcher {
- public:
-  Prefetcher(Upcoming upcoming, Index steps)
-      : next_(upcoming.first), stride_(upcoming.bytes / (std::max<Index>(steps, 1) * per_step)) {}
+// Fetches a few cache lines at each step of a block.
+struct Prefetcher {
+  static constexpr int per_step = (block_rows * register_bytes / 2 + 63) / 64;
+  const std::byte* next;
+  Index stride;
 
   void step() {
-    for (int i = 0; i < per_step; ++i, next_ += stride_) __builtin_prefetch(next_, 0, 2);
+    for (int i = 0; i < per_step; ++i, next += stride) __builtin_prefetch(next, 0, 2);
+  }
+};
+
+// Shares out the fetching of some memory evenly among a known number of blocks.
+class PrefetchShares {
+ public:
+  PrefetchShares(Upcoming upcoming, Index n_blocks, Index steps_a_block)
+      : run_(upcoming.first),
+        run_stride_(upcoming.run_stride),
+        blocks_a_run_(std::max<Index>(n_blocks / upcoming.n_runs, 1)),
+        bytes_a_block_(upcoming.bytes / blocks_a_run_),
+        stride_(
+            std::min<Index>(ceil_div(bytes_a_block_, steps_a_block * Prefetcher::per_step), 64)) {}
+
+  Prefetcher next() {
+    if (blocks_done_ == blocks_a_run_) {
+      blocks_done_ = 0;
+      run_ += run_stride_;
+    }
+    return {run_ + bytes_a_block_ * blocks_done_++, stride_};
   }
 
  private:
-  static constexpr int per_step = (block_rows * register_bytes / 2 + 63) / 64;
-  const std::byte* next_;
-  Index stride_;
+  const std::byte* run_;
+  Index run_stride_, blocks_a_run_, bytes_a_block_, stride_, blocks_done_ = 0;
 };
 
-// Calls body(R, C, centred, row, col, first, end) for blocks of R rows, C columns and the
-// features [first, end), in an order that keeps a stretch of the columns in cache.
+// Calls body(R, C, centred, row, col, first, end, prefetcher) for blocks of R rows, C columns and
+// the features [first, end). The order keeps such a stretch of the columns in cache.
 template <class T, class Body>
-void for_each_block(In<T> X, Centre<T> centre, Index p, Upcoming upcoming, Body body) {
-  const Index whole = X.cols() / lanes<T> * lanes<T>;
-  const Index stretch = std::clamp<Index>(2048 / p, 32, 256) * lanes<T>;
-  const Index row_blocks = X.rows() / block_rows + X.rows() % block_rows;
-  Prefetcher prefetcher(upcoming, whole / lanes<T> * row_blocks * ceil_div(p, block_cols));
+void for_each_block(Index n_rows, Index n, Centre<T> centre, Index p, Upcoming upcoming,
+                    Body body) {
+  // Long stretches suit the processor's own prefetching. Rows in separate runs gain a tenth from
+  // stretches that fit the L1 cache.
+  const Index most_steps = upcoming.n_runs > 1 ? 2048 / register_bytes * 6 / block_rows
+                                               : std::clamp<Index>(2048 / p, 64, 256);
+  const Index steps = n / lanes<T>;
+  if (steps == 0) return;
+  const Index n_stretches = ceil_div(steps, most_steps);
+  const Index stretch = ceil_div(steps, n_stretches) * lanes<T>, whole = steps * lanes<T>;
+  const Index row_blocks = n_rows / block_rows + n_rows % block_rows;
+  PrefetchShares shares(upcoming, ceil_div(whole, stretch) * row_blocks * ceil_div(p, block_cols),
+                        stretch / lanes<T>);
 
   const auto sweep = [&](auto centred) {
     for (Index first = 0; first < whole; first += stretch) {
       const Index end = std::min(first + stretch, whole);
       const auto across = [&](auto R, Index row) {
         const auto block = [&](auto C, Index col) {
-          prefetcher = body(R, C, centred, row, col, first, end, prefetcher);
+          body(R, C, centred, row, col, first, end, shares.next());
         };
         Index col = 0;
         for (; col + block_cols <= p; col += block_cols) block(Constant<block_cols>{}, col);
@@ -53,8 +80,8 @@ void for_each_block(In<T> X, Centre<T> centre, Index p, Upcoming upcoming, Body 
         if (p - col == 1) block(Constant<1>{}, col);
       };
       Index row = 0;
-      for (; row + block_rows <= X.rows(); row += block_rows) across(Constant<block_rows>{}, row);
-      for (; row < X.rows(); ++row) across(Constant<1>{}, row);
+      for (; row + block_rows <= n_rows; row += block_rows) across(Constant<block_rows>{}, row);
+      for (; row < n_rows; ++row) across(Constant<1>{}, row);
     }
   };
   using enum Centring;
@@ -63,9 +90,10 @@ void for_each_block(In<T> X, Centre<T> centre, Index p, Upcoming upcoming, Body 
   sweep(std::integral_constant<Centring, of_columns>{});
 }
 
-template <int R, Centring centred, class T>
-inline void load_rows(Pack<T> (&x)[R], const T* first, Index stride, const T* centre, Index j) {
-  for (int r = 0; r < R; ++r) x[r] = load(first + r * stride + j);
+template <int R, Centring centred, class T, class Stored>
+[[gnu::always_inline]] inline void load_rows(Pack<T> (&x)[R], const Stored* first, Index stride,
+                                             const T* centre, Index j) {
+  for (int r = 0; r < R; ++r) x[r] = load_as<T>(first + r * stride + j);
   if constexpr (centred == Centring::of_columns)
     for (int r = 0; r < R; ++r) x[r] -= load(centre + j);
   if constexpr (centred == Centring::of_rows)
@@ -73,10 +101,10 @@ inline void load_rows(Pack<T> (&x)[R], const T* first, Index stride, const T* ce
   for (int r = 0; r < R; ++r) x[r] = in_register(x[r]);
 }
 
-template <int R, int C, Centring centred, class T>
-[[gnu::noinline]] Prefetcher forward_block(const T* rows, Index row_stride, const T* centre,
-                                           const T* columns, Index col_stride, Index first,
-                                           Index end, T* sums, Index p, Prefetcher prefetcher) {
+template <int R, int C, Centring centred, class T, class Stored>
+[[gnu::noinline]] void forward_block(const Stored* rows, Index row_stride, const T* centre,
+                                     const T* columns, Index col_stride, Index first, Index end,
+                                     T* sums, Index p, Prefetcher prefetcher) {
   Pack<T> sum[R][C];
 #pragma GCC unroll 24
   for (int i = 0; i < R * C; ++i) sum[i / C][i % C] = load(sums + (i / C * p + i % C) * lanes<T>);
@@ -93,13 +121,12 @@ template <int R, int C, Centring centred, class T>
   }
 #pragma GCC unroll 24
   for (int i = 0; i < R * C; ++i) store(sums + (i / C * p + i % C) * lanes<T>, sum[i / C][i % C]);
-  return prefetcher;
 }
 
-template <int R, int C, Centring centred, class T>
-[[gnu::noinline]] Prefetcher backward_block(const T* rows, Index row_stride, const T* centre,
-                                            T* columns, Index col_stride, Index first, Index end,
-                                            const T* outputs, Index p, Prefetcher prefetcher) {
+template <int R, int C, Centring centred, class T, class Stored>
+[[gnu::noinline]] void backward_block(const Stored* rows, Index row_stride, const T* centre,
+                                      T* columns, Index col_stride, Index first, Index end,
+                                      const T* outputs, Index p, Prefetcher prefetcher) {
   Pack<T> o[R][C];
   for (int r = 0; r < R; ++r)
     for (int c = 0; c < C; ++c) o[r][c] = broadcast(outputs[r * p + c]);
@@ -113,7 +140,6 @@ template <int R, int C, Centring centred, class T>
       store(columns + c * col_stride + j, h);
     }
   }
-  return prefetcher;
 }
 
 template <class T>
@@ -122,8 +148,8 @@ const T* from_row(Centre<T> centre, Index row) {
 }
 
 // Calls body(row, j, x) for the centred features past the last whole register.
-template <class T, class Body>
-void for_each_leftover(In<T> X, Centre<T> centre, Body body) {
+template <class T, class Stored, class Body>
+void for_each_leftover(View<const Stored> X, Centre<T> centre, Body body) {
   for (Index row = 0; row < X.rows(); ++row)
     for (Index j = X.cols() / lanes<T> * lanes<T>; j < X.cols(); ++j)
       body(row, j, X(row, j) - centre.at(row, j));
@@ -131,15 +157,15 @@ void for_each_leftover(In<T> X, Centre<T> centre, Body body) {
 
 }  // namespace
 
-template <Isa isa, class T>
-void ThinKernels<isa, T>::forward(In<T> X, Centre<T> centre, In<T> W, View<T> O,
-                                  Upcoming upcoming) {
+template <Isa isa, class T, class Stored>
+void ThinKernels<isa, T, Stored>::forward(In<Stored> X, Centre<T> centre, In<T> W, View<T> O,
+                                          Upcoming upcoming) {
   const Index p = W.cols();
   Matrix<T> sums(lanes<T>, X.rows() * p);
-  for_each_block(X, centre, p, upcoming,
+  for_each_block(X.rows(), X.cols(), centre, p, upcoming,
                  [&](auto R, auto C, auto centred, Index row, Index col, Index first, Index end,
                      Prefetcher prefetcher) {
-                   return forward_block<R.value, C.value, centred.value>(
+                   forward_block<R.value, C.value, centred.value>(
                        X.row(row), X.row_stride(), from_row(centre, row), W.col(col),
                        W.col_stride(), first, end, sums.col(row * p + col), p, prefetcher);
                  });
@@ -151,15 +177,15 @@ void ThinKernels<isa, T>::forward(In<T> X, Centre<T> centre, In<T> W, View<T> O,
   });
 }
 
-template <Isa isa, class T>
-void ThinKernels<isa, T>::backward(In<T> X, Centre<T> centre, In<T> O, View<T> H,
-                                   Upcoming upcoming) {
+template <Isa isa, class T, class Stored>
+void ThinKernels<isa, T, Stored>::backward(In<Stored> X, Centre<T> centre, In<T> O, View<T> H,
+                                           Upcoming upcoming) {
   const Index p = H.cols();
   const Matrix<T> outputs(O.t());
-  for_each_block(X, centre, p, upcoming,
+  for_each_block(X.rows(), X.cols(), centre, p, upcoming,
                  [&](auto R, auto C, auto centred, Index row, Index col, Index first, Index end,
                      Prefetcher prefetcher) {
-                   return backward_block<R.value, C.value, centred.value>(
+                   backward_block<R.value, C.value, centred.value>(
                        X.row(row), X.row_stride(), from_row(centre, row), H.col(col),
                        H.col_stride(), first, end, &outputs(col, row), p, prefetcher);
                  });
@@ -170,5 +196,7 @@ void ThinKernels<isa, T>::backward(In<T> X, Centre<T> centre, In<T> O, View<T> H
 
 template struct ThinKernels<this_isa, float>;
 template struct ThinKernels<this_isa, double>;
+template struct ThinKernels<this_isa, float, Narrower<float>>;
+template struct ThinKernels<this_isa, double, Narrower<double>>;
 
 }  // namespace hebbpca

@@ -1,6 +1,7 @@
 // Products of a few long rows with a few long columns, where GEMM would spend its time packing.
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "linalg/matrix.hpp"
@@ -13,6 +14,7 @@ namespace hebbpca {
 struct Upcoming {
   const std::byte* first = nullptr;
   Index bytes = 0;
+  Index n_runs = 1, run_stride = 0;  // it may be several runs of that many bytes, this far apart
 
   Upcoming half(int which) const { return {first + which * (bytes / 2), bytes / 2}; }
 };
@@ -27,11 +29,15 @@ struct Centre {
   T at(Index row, Index col) const { return values.empty() ? 0 : values[is_of_rows ? row : col]; }
 };
 
+// The arithmetic of T also takes X as numbers of this type, and widens them in registers.
+template <class T>
+using Narrower = std::conditional_t<std::is_same_v<T, double>, float, std::uint8_t>;
+
 // X has contiguous rows; W and H have contiguous columns.
-template <Isa isa, class T>
+template <Isa isa, class T, class Stored = T>
 struct ThinKernels {
-  static void forward(In<T> X, Centre<T> centre, In<T> W, View<T> O, Upcoming upcoming);
-  static void backward(In<T> X, Centre<T> centre, In<T> O, View<T> H, Upcoming upcoming);
+  static void forward(In<Stored> X, Centre<T> centre, In<T> W, View<T> O, Upcoming upcoming);
+  static void backward(In<Stored> X, Centre<T> centre, In<T> O, View<T> H, Upcoming upcoming);
 };
 
 // Tiles whose rows come in multiples of this fill the registers of every instruction set.
@@ -39,21 +45,23 @@ constexpr Index thin_tile_rows = 12;
 
 // Whether the kernels beat GEMM for p columns of length n.
 inline bool thin_kernels_suit(Index n, Index p) {
-  return active_isa_fuses() && n >= tuning::narrowest_for_thin_kernels &&
-         p <= tuning::widest_for_thin_kernels;
+  const Index widest = active_isa() == Isa::avx512 ? tuning::widest_for_avx512_thin_kernels
+                                                   : tuning::widest_for_thin_kernels;
+  return active_isa_fuses() && n >= tuning::narrowest_for_thin_kernels && p <= widest;
 }
 
 // O = (X − centre)W
-template <class T>
-void thin_forward(In<T> X, Centre<T> centre, In<T> W, View<T> O, Upcoming upcoming = {}) {
-  with_active_isa([&](auto isa) { ThinKernels<isa.value, T>::forward(X, centre, W, O, upcoming); });
+template <class T, class Stored = T>
+void thin_forward(In<Stored> X, Centre<T> centre, In<T> W, View<T> O, Upcoming upcoming = {}) {
+  with_active_isa(
+      [&](auto isa) { ThinKernels<isa.value, T, Stored>::forward(X, centre, W, O, upcoming); });
 }
 
 // H += (X − centre)ᵀO
-template <class T>
-void thin_backward(In<T> X, Centre<T> centre, In<T> O, View<T> H, Upcoming upcoming = {}) {
+template <class T, class Stored = T>
+void thin_backward(In<Stored> X, Centre<T> centre, In<T> O, View<T> H, Upcoming upcoming = {}) {
   with_active_isa(
-      [&](auto isa) { ThinKernels<isa.value, T>::backward(X, centre, O, H, upcoming); });
+      [&](auto isa) { ThinKernels<isa.value, T, Stored>::backward(X, centre, O, H, upcoming); });
 }
 
 // Room for `cols` columns of `rows`, aligned, and spaced so that they share no cache sets.

@@ -2,19 +2,12 @@
 
 #include <cmath>
 
-#include "platform/simd.hpp"
+#include "platform/widening.hpp"
 
 namespace hebbpca {
 namespace {
 
 using Doubles = Pack<double>;
-
-template <class Raw>
-inline Doubles widened(const Raw* x) {
-  Doubles wide{};
-  for (Index lane = 0; lane < lanes<double>; ++lane) wide[lane] = x[lane];
-  return wide;
-}
 
 // Two registers' worth of columns from `first`, whose sums stay in registers down the tile.
 template <bool weighted, bool gaps, class Raw>
@@ -31,7 +24,7 @@ inline void accumulate_band(In<Raw> X, Index first, RowWeights weights, const do
     const double w = weighted ? weights[i] : 1;
 #pragma GCC unroll 2
     for (Index v = 0; v < 2; ++v) {
-      Doubles deviation = widened(x + v * L) - origin[v];
+      Doubles deviation = load_as<double>(x + v * L) - origin[v];
       if constexpr (gaps) {
         const auto is_there = deviation == deviation;
         observed[v] += is_there ? broadcast(w) : Doubles{};
@@ -58,7 +51,7 @@ inline void accumulate_band(In<Raw> X, Index first, RowWeights weights, const do
   }
   for (Index v = 0; v < 2; ++v) {
     double* magnitude = &sums.magnitude[first + v * L];
-    const Doubles size = widened(sizes + v * L), before = load(magnitude);
+    const Doubles size = load_as<double>(sizes + v * L), before = load(magnitude);
     store(magnitude, before > size ? before : size);
   }
 }
@@ -99,7 +92,8 @@ void standardize_row(const Raw* x, const Frame& frame, Range cols, double factor
       constexpr Index L = lanes<double>;
       const double* fill = decoding.fill.data() + cols.first;
       for (; j + L <= cols.count; j += L) {
-        const Doubles stored = widened(x + j), value = stored == stored ? stored : load(fill + j);
+        const Doubles stored = load_as<double>(x + j),
+                      value = stored == stored ? stored : load(fill + j);
         const auto framed = __builtin_convertvector(
             (value - load(centre + j)) * factor * load(gain + j), Pack<T, L>);
         std::memcpy(out + j, &framed, sizeof framed);
@@ -128,6 +122,43 @@ void ColumnKernels<isa, Raw>::accumulate_observed(In<Raw> X, RowWeights weights,
                                                   const double* shift, Moments& sums,
                                                   Upcoming upcoming) {
   accumulate_tile<true, true, Raw>(X, weights, shift, sums, upcoming);
+}
+
+template <Isa isa, class Raw>
+void ColumnKernels<isa, Raw>::accumulate_columns(In<Raw> Xt, Index first_col, const double* shift,
+                                                 Moments& sums) {
+  constexpr Index L = lanes<double>;
+  for (Index j = first_col; j < first_col + Xt.rows(); ++j) {
+    const Raw* x = Xt.row(j - first_col);
+    const Raw* next = j + 1 < first_col + Xt.rows() ? x + Xt.row_stride() : x;
+    Doubles sum[2]{}, squares[2]{}, lowest[2]{}, highest[2]{};
+    Index i = 0;
+    for (; i + 2 * L <= Xt.cols(); i += 2 * L) {
+#pragma GCC unroll 2
+      for (Index v = 0; v < 2; ++v) {
+        __builtin_prefetch(next + i + v * L, 0, 2);
+        const Doubles value = load_as<double>(x + i + v * L), deviation = value - shift[j];
+        sum[v] += deviation;
+        squares[v] += deviation * deviation;
+        lowest[v] = value < lowest[v] ? value : lowest[v];
+        highest[v] = value > highest[v] ? value : highest[v];
+      }
+    }
+    sums.mean[j] += sum_of_lanes<double, L>(sum[0] + sum[1]);
+    sums.scatter[j] += sum_of_lanes<double, L>(squares[0] + squares[1]);
+    double sizes[4 * L];
+    for (Index v = 0; v < 2; ++v) {
+      store(sizes + v * L, highest[v]);
+      store(sizes + (v + 2) * L, -lowest[v]);
+    }
+    sums.magnitude[j] = std::max(sums.magnitude[j], *std::max_element(sizes, sizes + 4 * L));
+    for (; i < Xt.cols(); ++i) {
+      const double deviation = x[i] - shift[j];
+      sums.mean[j] += deviation;
+      sums.scatter[j] += deviation * deviation;
+      sums.magnitude[j] = std::max<double>(sums.magnitude[j], std::abs(x[i]));
+    }
+  }
 }
 
 template <Isa isa, class Raw>

@@ -16,6 +16,9 @@ struct ColumnKernels {
   static void accumulate_observed(In<Raw> X, RowWeights weights, const double* shift, Moments& sums,
                                   Upcoming upcoming);
 
+  // `accumulate` for the columns from `first_col` on, given as the rows of Xt, without weights.
+  static void accumulate_columns(In<Raw> Xt, Index first_col, const double* shift, Moments& sums);
+
   // z = (decoded x − centre) ⊙ gain · factor, for a stretch of one row
   static void standardize(const Raw* x, const Frame& frame, Range cols, double factor, float* z);
   static void standardize(const Raw* x, const Frame& frame, Range cols, double factor, double* z);

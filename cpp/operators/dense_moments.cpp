@@ -15,10 +15,14 @@ class ChunkSummer {
         weights_(weights),
         frame_(unmoved),
         n_(X.layout.cols),
-        strip_(strip_rows(X.layout, n_)) {}
+        strip_(strip_rows(X.layout, n_)),
+        by_columns_(X.layout.offers_columns && X.layout.rows >= tuning::shortest_column_run &&
+                    !weights.are_given() && !unmoved.decoding.changes_values() &&
+                    !unmoved.decoding.leaves_gaps()) {}
 
   Moments moments_of(Range rows) {
-    const Index chunk_rows = round_up(rows_per_short_sum, strip_);
+    const Index chunk_rows =
+        by_columns_ ? tuning::rows_per_column_run : round_up(rows_per_short_sum, strip_);
     Moments total = Moments::none(n_);
     for (Index first = rows.first; first < rows.end(); first += chunk_rows)
       total.merge(moments_of_chunk({first, std::min(chunk_rows, rows.end() - first)}));
@@ -59,10 +63,19 @@ class ChunkSummer {
     return shift;
   }
 
-  Moments moments_of_chunk(Range chunk) {
+  void sum_by_columns(Range chunk, const Vector& shift, Moments& sums) {
+    constexpr Index strip = 16;
+    for (Index first = 0; first < n_; first += strip) {
+      checkpoint();
+      const View<const Raw> Xt = X_.columns(chunk, {first, std::min(strip, n_ - first)}, scratch_);
+      with_active_isa([&](auto isa) {
+        ColumnKernels<isa.value, Raw>::accumulate_columns(Xt, first, shift.data(), sums);
+      });
+    }
+  }
+
+  void sum_by_rows(Range chunk, const Vector& shift, Moments& sums) {
     const bool has_gaps = frame_.decoding.leaves_gaps();
-    const Vector shift = shift_for(chunk);
-    Moments sums = Moments::none(n_);
     for (Index first = chunk.first; first < chunk.end(); first += strip_) {
       checkpoint();
       const Range rows{first, std::min(strip_, chunk.end() - first)};
@@ -73,9 +86,15 @@ class ChunkSummer {
                    X_.memory_of({rows.end(), strip_}));
       });
     }
+  }
+
+  Moments moments_of_chunk(Range chunk) {
+    const Vector shift = shift_for(chunk);
+    Moments sums = Moments::none(n_);
+    by_columns_ ? sum_by_columns(chunk, shift, sums) : sum_by_rows(chunk, shift, sums);
     sums.rows = chunk.count;
     sums.weight = weights_.sum(chunk);
-    if (!has_gaps) sums.observed.assign(n_, sums.weight);
+    if (!frame_.decoding.leaves_gaps()) sums.observed.assign(n_, sums.weight);
     sums.unshift(shift);
     return sums;
   }
@@ -84,6 +103,7 @@ class ChunkSummer {
   RowWeights weights_;
   const Frame& frame_;
   Index n_, strip_;
+  bool by_columns_;  // column-major data are read where they lie, and not turned
   Matrix<Raw> scratch_;
 };
 

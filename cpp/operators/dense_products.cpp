@@ -3,6 +3,7 @@
 // columns of W, their twins in thin_kernels.cpp run instead, and fetch the next tile meanwhile.
 #include <optional>
 #include <utility>
+#include <variant>
 
 #include "linalg/blas.hpp"
 #include "operators/dense.hpp"
@@ -29,10 +30,16 @@ class DenseOperator::Products {
     const bool can_stay_raw = is_exact && !data.frame_.decoding.changes_values() &&
                               !data.raw_rows_overflow_ && FoldedFrame<T>::suits(data.frame_);
     by_columns_ = can_stay_raw && data.reads_by_columns(p_);
-    if (by_columns_ || (can_stay_raw && thin_ && X_.layout.fits_float32 == is_float))
+    if (by_columns_ || (can_stay_raw && thin_))
       raw_.emplace(data.frame_, W, W_);
     else
       copy(W, W_);
+    if constexpr (is_float) {
+      const In<std::uint8_t> bytes = X_.bytes();
+      widens_ = raw_ && bytes.rows() > 0 && (by_columns_ || bytes.col_stride() == 1);
+    } else {
+      widens_ = raw_ && X_.layout.fits_float32;
+    }
     tile_rows_ =
         std::min(by_columns_ ? tuning::rows_per_column_run : rows_in_cache(), data.n_rows_);
   }
@@ -60,7 +67,7 @@ class DenseOperator::Products {
     const View<double> sums = workers.reduce_arrays(n_parts, (n_ + 1) * p_, [&](int part) {
       Matrix<double>& own = memories[part];
       if (own.cols() != p_) own = Matrix<double>::uninitialized(n_ + 1, p_);
-      sum_over(share_of(data_.n_rows_, part, n_parts), own);
+      sum_over(share_of(data_.n_rows_, part, n_parts, thin_ ? thin_tile_rows : 1), own);
       return own.view();
     });
 
@@ -76,16 +83,44 @@ class DenseOperator::Products {
  private:
   static constexpr bool is_float = std::is_same_v<T, float>;
 
+  using Tile = std::variant<View<const T>, View<const Narrower<T>>>;
+
   struct Scratch {
     Matrix<T> decoded, outputs, products;
-    View<const T> rows;  // of the latest tile
+    Matrix<Narrower<T>> decoded_narrow;
+    Tile rows;  // the latest
   };
+
+  static void forward_kernel(const Tile& tile, Centre<T> centre, In<T> W, View<T> O,
+                             Upcoming next) {
+    std::visit([&]<class S>(View<const S> X) { thin_forward<T, S>(X, centre, W, O, next); }, tile);
+  }
+
+  static void backward_kernel(const Tile& tile, Centre<T> centre, In<T> O, View<T> H,
+                              Upcoming next) {
+    std::visit([&]<class S>(View<const S> X) { thin_backward<T, S>(X, centre, O, H, next); }, tile);
+  }
+
+  // The stored values at (rows, cols), transposed if they are read by columns.
+  Tile raw_tile(Range rows, Range cols, Scratch& scratch) const {
+    const auto decode = [&](auto& memory) {
+      return by_columns_ ? X_.columns(rows, cols, memory) : X_.tile(rows, cols, memory);
+    };
+    if (!widens_) return decode(scratch.decoded);
+    if constexpr (is_float) {
+      const auto bytes =
+          X_.bytes().row_range(rows.first, rows.count).col_range(cols.first, cols.count);
+      return by_columns_ ? bytes.t() : bytes;
+    } else {
+      return decode(scratch.decoded_narrow);
+    }
+  }
 
   double flops() const { return (4.0 * p_ + 16) * data_.n_rows_ * n_; }
 
   Index rows_in_cache() const {
     const Index most = std::max<Index>(1, (16 << 20) / (n_ * Index{sizeof(T)}));
-    const Index least = thin_ ? thin_tile_rows * ceil_div(p_, 16) : 128;
+    const Index least = thin_ ? thin_tile_rows * (p_ > 16 ? 2 : 1) : 128;
     const Index rows = std::min(most, std::max(least, strip_rows(X_.layout, n_)));
     // This tile, the next, W and H all live in the L2 cache.
     const auto share = [&](Index count) {
@@ -106,15 +141,16 @@ class DenseOperator::Products {
   }
 
   // Column-major data are the rows of Xᵀ, for which the two thin kernels trade places.
-  // Calls body(some features, their rows of Xᵀ, their centres).
+  // Calls body(some features, their rows of Xᵀ, their centres, the next strip's memory).
   template <class Body>
   void for_each_strip_of_columns(Range tile, Scratch& scratch, Body body) const {
-    constexpr Index strip = 2 * thin_tile_rows;
+    constexpr Index strip = thin_tile_rows;
     const std::span<const T> all = raw_ ? raw_->centre() : std::span<const T>();
     for (Index first = 0; first < n_; first += strip) {
       const Range cols{first, std::min(strip, n_ - first)};
-      body(cols, X_.columns(tile, cols, scratch.decoded),
-           Centre<T>::of_rows(all.empty() ? all : all.subspan(cols.first, cols.count)));
+      body(cols, raw_tile(tile, cols, scratch),
+           Centre<T>::of_rows(all.empty() ? all : all.subspan(cols.first, cols.count)),
+           X_.memory_of_columns(tile, {cols.end(), strip}));
     }
   }
 
@@ -123,16 +159,17 @@ class DenseOperator::Products {
                                   : room_for_rows(scratch.outputs, tile.count, p_);
     if (by_columns_) {
       scratch.outputs.fill(0);
-      for_each_strip_of_columns(tile, scratch, [&](Range cols, In<T> Xt, Centre<T> centre) {
-        thin_backward<T>(Xt, centre, W_.row_range(cols.first, cols.count), O);
-      });
+      for_each_strip_of_columns(
+          tile, scratch, [&](Range cols, const Tile& Xt, Centre<T> centre, Upcoming next) {
+            backward_kernel(Xt, centre, W_.row_range(cols.first, cols.count), O, next);
+          });
     } else if (raw_) {
-      scratch.rows = X_.tile(tile, {0, n_}, scratch.decoded);
-      thin_forward<T>(scratch.rows, {raw_->centre()}, W_, O, upcoming);
+      scratch.rows = raw_tile(tile, {0, n_}, scratch);
+      forward_kernel(scratch.rows, {raw_->centre()}, W_, O, upcoming);
     } else {
       const View<T> Z = room_for_rows(scratch.decoded, tile.count, n_);
       read_tile(X_, data_.weights_, data_.frame_, tile.first, 0, Z);
-      scratch.rows = Z;
+      scratch.rows = View<const T>(Z);
       thin_ ? thin_forward<T>(Z, {}, W_, O, upcoming) : forward_pass(Z, W_, O);
     }
     if (raw_) raw_->subtract_bias(O);
@@ -141,17 +178,17 @@ class DenseOperator::Products {
 
   void backward(Range tile, In<T> O, View<T> H, Upcoming upcoming, Scratch& scratch) const {
     if (by_columns_)
-      for_each_strip_of_columns(tile, scratch, [&](Range cols, In<T> Xt, Centre<T> centre) {
-        const View<T> products = room_for_rows(scratch.products, cols.count, p_);
-        thin_forward<T>(Xt, centre, O, products);
-        for (Index j = 0; j < cols.count; ++j)
-          for (Index k = 0; k < p_; ++k) H(cols.first + j, k) += products(j, k);
-      });
+      for_each_strip_of_columns(
+          tile, scratch, [&](Range cols, const Tile& Xt, Centre<T> centre, Upcoming next) {
+            const View<T> products = room_for_rows(scratch.products, cols.count, p_);
+            forward_kernel(Xt, centre, O, products, next);
+            for (Index j = 0; j < cols.count; ++j)
+              for (Index k = 0; k < p_; ++k) H(cols.first + j, k) += products(j, k);
+          });
     else if (thin_)
-      thin_backward<T>(scratch.rows, raw_ ? Centre<T>{raw_->centre()} : Centre<T>{}, O, H,
-                       upcoming);
+      backward_kernel(scratch.rows, raw_ ? Centre<T>{raw_->centre()} : Centre<T>{}, O, H, upcoming);
     else
-      add_hebbian_product(scratch.rows, O, H);
+      add_hebbian_product(std::get<View<const T>>(scratch.rows), O, H);
   }
 
   // Writes these rows' share of the product to `sums`, and that of 1ᵀ(wO) to its last row.
@@ -189,6 +226,7 @@ class DenseOperator::Products {
   const DenseRows& X_;
   Index n_, p_, tile_rows_ = 0;
   bool thin_, by_columns_ = false;
+  bool widens_ = false;  // the kernels take the rows as Narrower<T>
   Matrix<T> memory_;
   View<T> W_;
   std::optional<FoldedFrame<T>> raw_;

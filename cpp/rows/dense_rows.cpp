@@ -91,6 +91,17 @@ In<double> ArrayRows::columns(Range rows, Range cols, Matrix<double>& scratch) c
   return rows_of(X_.tile(rows, cols).t(), scratch);
 }
 
+In<std::uint8_t> ArrayRows::bytes() const {
+  if (X_.kind != 'u' || X_.element_size != 1) return {};
+  return {reinterpret_cast<const std::uint8_t*>(X_.data), X_.rows, X_.cols, X_.row_stride,
+          X_.col_stride};
+}
+
+Upcoming ArrayRows::memory_of_columns(Range rows, Range cols) const {
+  if (cols.end() > X_.cols) return {};
+  return {X_.tile(rows, cols).data, rows.count * X_.row_stride, cols.count, X_.col_stride};
+}
+
 std::shared_ptr<const DenseRows> chosen_columns(std::shared_ptr<const DenseRows> rows,
                                                 const Decoding& decoding) {
   if (decoding.columns.empty()) return rows;

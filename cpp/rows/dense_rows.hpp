@@ -33,8 +33,12 @@ class DenseRows {
   virtual In<float> columns(Range, Range, Matrix<float>&) const { throw no_columns(); }
   virtual In<double> columns(Range, Range, Matrix<double>&) const { throw no_columns(); }
 
-  // The memory that these rows will be read from, if it is worth fetching ahead.
+  // All the values where they lie, if they are unsigned bytes. Otherwise it has no rows.
+  virtual In<std::uint8_t> bytes() const { return {}; }
+
+  // The memory that `tile` or `columns` will read, if it is worth fetching ahead.
   virtual Upcoming memory_of(Range /*rows*/) const { return {}; }
+  virtual Upcoming memory_of_columns(Range /*rows*/, Range /*cols*/) const { return {}; }
 
   const DenseLayout layout;
 
@@ -51,7 +55,9 @@ class ArrayRows : public DenseRows {
   In<double> tile(Range rows, Range cols, Matrix<double>& scratch) const override;
   In<float> columns(Range rows, Range cols, Matrix<float>& scratch) const override;
   In<double> columns(Range rows, Range cols, Matrix<double>& scratch) const override;
+  In<std::uint8_t> bytes() const override;
   Upcoming memory_of(Range rows) const override { return X_.memory_of(rows); }
+  Upcoming memory_of_columns(Range rows, Range cols) const override;
 
  private:
   StoredArray X_;

@@ -19,6 +19,9 @@ STORES = {
     "fortran64": np.asfortranarray,
     "float16": lambda X: X.astype("f2"),
     "int16": lambda X: X.astype("i2"),
+    "uint8": lambda X: (X % 256).astype("u1"),
+    "fortran uint8": lambda X: np.asfortranarray(X % 256, "u1"),
+    "strided uint8": lambda X: (X % 256).astype("u1").repeat(2, axis=1)[:, ::2],
     "csr": scipy.sparse.csr_array,
 }
 
@@ -34,10 +37,12 @@ def test_products(shape, store):
     n_rows, n, p = shape
     rng = np.random.default_rng(0)
     X = np.round(8 * gaussian(n_rows, n)) * (rng.random((n_rows, n)) < np.linspace(1, 0.1, n))
+    stored = STORES[store](X)
+    X = X % 256 if stored.dtype == np.uint8 else X
     W, centre, gain = gaussian(n, p, 1), rng.random(n), rng.random(n) + 0.5
     # Threads, weights, and centring in registers or after the product, each both ways
     for n_threads, weights, spread in [(1, None, 0), (3, rng.random(n_rows), 1e9), (3, None, 0)]:
-        source = open_rows(STORES[store](X), weights, n_threads=n_threads)
+        source = open_rows(stored, weights, n_threads=n_threads)
         w = np.ones(n_rows) if weights is None else weights
         frame, Z = Frame(centre, gain, spread), (X - centre) * gain * np.sqrt(w)[:, None]
         moments, mean = source.moments(), np.average(X, axis=0, weights=w)
@@ -62,6 +67,24 @@ def test_the_scatter_of_very_sparse_rows(n_threads):
     source = open_rows(X, weights, n_threads=n_threads)
     S = source.operator(Frame(centre, np.ones(400), 0)).scatter(Precision.float64)
     assert_allclose(S, Z.T @ Z, atol=1e-10)
+
+
+@pytest.mark.parametrize("spread", [0, 1e9], ids=["centred entries", "centred products"])
+@pytest.mark.parametrize("n_threads", [2, 16])
+def test_sparse_products_where_each_thread_meets_few_columns(n_threads, spread):
+    n_rows, n, rng = 20_000, 3000, np.random.default_rng(0)
+    columns = (np.arange(n_rows)[:, None] // 8 + rng.integers(100, size=(n_rows, 12))).clip(20)
+    columns[:, 0] = n - 1  # a full column
+    columns[-2000:, 1:] = rng.integers(n, size=(2000, 11))  # the last threads meet nearly all
+    X = scipy.sparse.csr_array((rng.random(columns.size), columns.ravel(), 12 * np.arange(20_001)))
+    centre, gain = X.mean(axis=0), rng.random(n) + 0.5
+    operator = open_rows(X, n_threads=n_threads).operator(Frame(centre, gain, spread))
+    for p in (3, 8, 21):
+        W = gaussian(n, p, p)
+        outputs = X @ (W * gain[:, None]) - (centre * gain) @ W
+        H = (X.T @ outputs - np.outer(centre, outputs.sum(axis=0))) * gain[:, None]
+        assert_close(operator.hebbian(W, Precision.float64), H, np.abs(H).max(), "float64")
+        assert_close(operator.combine(outputs), H, np.abs(H).max(), "float64")
 
 
 @pytest.mark.usefixtures("isa")

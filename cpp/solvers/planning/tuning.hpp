@@ -24,7 +24,7 @@ constexpr double rounding_flops = 24;
 constexpr double rounding_noise = 4e-4;  // its bound on a flat spectrum is this times √(n/N)
 constexpr double casting_flops = 4;
 constexpr double transposing_flops = 16;
-constexpr double column_major_reads = 1.6;  // two, of which the second is partly from cache
+constexpr double column_major_reads = 2;  // one for O = ZW, and one for ZᵀO
 
 // Sparse rows, in float64 flops. Fitted.
 constexpr double sparse_entry_flops = 64;   // meeting an entry in a pass
@@ -82,11 +82,12 @@ constexpr Index side_per_pair_for_lanczos = 10;      // and for at most this sha
 constexpr Index smallest_basis_for_drift = 100'000;  // elements, n·k
 constexpr double ample_basis_bytes = 256e6;
 constexpr Index smallest_side_for_own_eigensolver = 192;
-constexpr Index narrowest_for_thin_kernels = 48;  // features
-constexpr Index widest_for_thin_kernels = 36;     // columns of W, in a Hebbian product
-constexpr Index fewest_rows_for_integers = 256;   // two patches: the last is padded
-constexpr Index shortest_column_run = 512;        // rows, to read columns where they lie
-constexpr Index rows_per_column_run = 3072;       // whole pages, and short sums in each lane
-constexpr Index narrowest_for_gemm = 16;          // columns, in Lanczos's own algebra
+constexpr Index narrowest_for_thin_kernels = 48;      // features
+constexpr Index widest_for_thin_kernels = 36;         // columns of W, in a Hebbian product
+constexpr Index widest_for_avx512_thin_kernels = 56;  // the same, with twice the registers
+constexpr Index fewest_rows_for_integers = 256;       // two patches: the last is padded
+constexpr Index shortest_column_run = 512;            // rows, to read columns where they lie
+constexpr Index rows_per_column_run = 3072;           // whole pages, and short sums in each lane
+constexpr Index narrowest_for_gemm = 16;              // columns, in Lanczos's own algebra
 
 }  // namespace hebbpca::tuning
