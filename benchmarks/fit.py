@@ -46,6 +46,8 @@ def measure(name: str, X: Any, k: int, ax: Any) -> None:
     rivals = [who for who in results if residuals[who] <= TARGET and "hebbpca" not in who]
     best = min(rivals, key=lambda who: results[who].seconds)
     print(f"\nThe fastest peer to reach {TARGET:g} is {best}: {results[best].seconds / ours:.1f}×.")
+    ours, theirs = (results[f"{who}: default"].seconds for who in ("hebbpca", "scikit-learn"))
+    print(f"At the defaults, scikit-learn takes {theirs / ours:.2f} times as long.")
 
     models = {"hebbpca": HebbianPCA(k).fit(X), "scikit-learn": PCA(k).fit(X)}
     mine, theirs = race({who: partial(m.transform, X) for who, m in models.items()}, 5).values()
@@ -61,7 +63,7 @@ def measure(name: str, X: Any, k: int, ax: Any) -> None:
             ax.loglog(*zip(*points, strict=True), marker, color=colour, label=family)
     ax.axhline(TARGET, color="0.6", linestyle=":")
     ax.set(
-        title=f"{name}\n{X.shape[0]:,} × {X.shape[1]:,}, k = {k}", xlabel="seconds", xlim=(0.1, 50)
+        title=f"{name}\n{X.shape[0]:,} × {X.shape[1]:,}, k = {k}", xlabel="seconds", xlim=(0.04, 20)
     )
 
 
@@ -70,6 +72,7 @@ STYLES = {
     "scikit-learn": ("C0", "s"),
     "scikit-learn, ARPACK": ("C9", "D"),
     "scikit-learn, covariance": ("C4", "x"),
+    "scikit-learn-intelex": ("C6", "d"),
     "faiss": ("C5", "P"),
     "PRIMME": ("C7", "*"),
     "SciPy eigsh": ("C2", "^"),
@@ -79,7 +82,7 @@ STYLES = {
 
 def main() -> None:
     figure, axes = plt.subplots(
-        1, len(workloads.MAIN), figsize=(15, 4), sharey=True, layout="constrained"
+        1, len(workloads.MAIN), figsize=(17, 4), sharey=True, layout="constrained"
     )
     for ax, (name, (load, k)) in zip(axes, workloads.MAIN.items(), strict=True):
         measure(name, load(), k, ax)
@@ -87,7 +90,7 @@ def main() -> None:
     lines = {
         line.get_label(): line for ax in axes for line in ax.lines if line.get_label() in STYLES
     }
-    figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=8, frameon=False)
+    figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=9, frameon=False)
     OUTPUT.mkdir(exist_ok=True)
     figure.savefig(OUTPUT / "error_against_time.png")
 

@@ -27,7 +27,7 @@ def main() -> None:
                 "read": partial(np.matmul, X, X[0]),
                 "gemm": partial(np.matmul, square, square),
             }
-            ours, read, gemm = (1e3 * result.seconds for result in race(runs, 15).values())
+            ours, read, gemm = (1e3 * result.seconds for result in race(runs, 5).values())
             floor = max(read, 4 * X.size * p * gemm / (2 * len(square) ** 3))
             print_row([isa.name, p, ours, floor, f"{ours / floor:.2f}"])
     _core.limit_isa(_core.best_isa())

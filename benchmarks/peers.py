@@ -28,6 +28,13 @@ def scikit_learn(X: Any, k: int, **options: Any) -> Answer:
     return model.components_, model.explained_variance_
 
 
+def intelex(X: Any, k: int) -> Answer:
+    from sklearnex.decomposition import PCA
+
+    model = PCA(k, copy=False).fit(X)  # it writes nothing to X, but would copy it
+    return model.components_, model.explained_variance_
+
+
 def covariance(X: Any) -> LinearOperator:
     """As an operator, with no validation and no copy."""
     mean = np.asarray(X.mean(axis=0, dtype=np.float64), X.dtype).ravel()
@@ -84,6 +91,9 @@ def at_the_target(X: Any, k: int) -> dict[str, Callable[[], Answer]]:
         peers["scikit-learn, covariance"] = partial(
             scikit_learn, X, k, svd_solver="covariance_eigh"
         )
+    # It is built only for x86-64. It hands sparse or wide data on to scikit-learn.
+    if find_spec("sklearnex") and not scipy.sparse.issparse(X) and X.shape[1] <= 2500:
+        peers["scikit-learn-intelex"] = partial(intelex, X, k)
     if not scipy.sparse.issparse(X) and X.shape[0] <= 2500:
         peers["scikit-learn, full"] = partial(scikit_learn, X, k, svd_solver="full")
     return peers

@@ -75,6 +75,11 @@ def embeddings(n_rows: int = 100_000, n_cols: int = 768) -> NDArray[np.float32]:
     return X / np.linalg.norm(X, axis=1, keepdims=True)
 
 
+def narrow() -> NDArray[np.float64]:
+    """The table that most people fit: float64, with many more rows than columns. 50,000 × 768."""
+    return embeddings(50_000).astype(np.float64)
+
+
 def zipf_counts(n_rows: int, n_cols: int, density: float) -> scipy.sparse.csr_matrix:
     """Sparse rows whose j-th column is filled in proportion to 1/(j + 10), like words."""
     rng = np.random.default_rng(0)
@@ -88,6 +93,7 @@ def zipf_counts(n_rows: int, n_cols: int, density: float) -> scipy.sparse.csr_ma
 MAIN = {
     "wide": (wide, 32),
     "tall": (tall, 50),
+    "narrow": (narrow, 20),
     "embeddings": (embeddings, 64),
     "sparse": (sparse, 50),
     "paragraphs": (paragraphs, 50),
