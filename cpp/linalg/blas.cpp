@@ -19,8 +19,6 @@
 extern "C" {
 int BLAS(LAPACKE_dlarfg)(int n, double* alpha, double* x, int incx, double* tau);
 int BLAS(LAPACKE_dpotrf)(int layout, char uplo, int n, double* a, int lda);
-int BLAS(LAPACKE_dstedc_work)(int layout, char compz, int n, double* d, double* e, double* z,
-                              int ldz, double* work, int lwork, int* iwork, int liwork);
 int BLAS(LAPACKE_dsyevd)(int layout, char jobz, char uplo, int n, double* a, int lda, double* w);
 int BLAS(LAPACKE_dtrtri)(int layout, char uplo, char diag, int n, double* a, int lda);
 }
@@ -161,21 +159,6 @@ Eigenpairs symmetric_eigenpairs(Matrix<double> A) {
       BLAS(LAPACKE_dsyevd)(LAPACK_COL_MAJOR, 'V', 'L', n, A.data(), std::max(n, 1), values.data()),
       "dsyevd");
   return largest_first(std::move(values), std::move(A));
-}
-
-Eigenpairs tridiagonal_eigenpairs(Vector diagonal, Vector off_diagonal) {
-  keep_single_threaded();
-  const int n = narrow(std::ssize(diagonal));
-  require(std::ssize(off_diagonal) == n - 1, "tridiagonal_eigenpairs: sizes differ");
-  const int work_size = narrow(1 + (4 + Index{n}) * n);
-  Matrix<double> Z(n, n), work = Matrix<double>::uninitialized(work_size, 1);
-  std::vector<int> integers(3 + 5 * n);
-  const BlasLease lease(0);
-  check_lapack(
-      BLAS(LAPACKE_dstedc_work)(LAPACK_COL_MAJOR, 'I', n, diagonal.data(), off_diagonal.data(),
-                                Z.data(), n, work.data(), work_size, integers.data(), 3 + 5 * n),
-      "dstedc");
-  return largest_first(std::move(diagonal), std::move(Z));
 }
 
 double make_reflection(double* x, Index size) {

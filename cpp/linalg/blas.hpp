@@ -68,8 +68,6 @@ struct Eigenpairs {
 // All eigenpairs of a symmetric matrix, given by its lower triangle.
 Eigenpairs symmetric_eigenpairs(Matrix<double> A);
 
-Eigenpairs tridiagonal_eigenpairs(Vector diagonal, Vector off_diagonal);
-
 // Finds I − τvvᵀ, with v₀ = 1, that takes x to (β, 0, …, 0). Returns τ, and leaves β, v₁, … in x.
 double make_reflection(double* x, Index size);
 

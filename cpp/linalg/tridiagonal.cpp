@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "linalg/secular_kernels.hpp"
+#include "linalg/small_eigen_kernels.hpp"
 #include "linalg/tall.hpp"
 
 namespace hebbpca {
@@ -155,7 +156,8 @@ Eigenpairs of_leaf(const Vector& diagonal, const Vector& off_diagonal, Range row
   if (rows.first > 0) T(0, 0) -= std::abs(off_diagonal[rows.first - 1]);
   if (rows.end() < std::ssize(diagonal))
     T(rows.count - 1, rows.count - 1) -= std::abs(off_diagonal[rows.end() - 1]);
-  return symmetric_eigenpairs(std::move(T));
+  const auto all = [](const Vector& values) { return std::ssize(values); };
+  return with_active_isa([&](auto isa) { return SmallEigenKernels<isa.value>::leading(T, all); });
 }
 
 }  // namespace

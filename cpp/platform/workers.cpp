@@ -9,7 +9,6 @@
 #include <cmath>
 #include <condition_variable>
 #include <deque>
-#include <future>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -58,16 +57,6 @@ Index process_id() {
 #endif
 }
 
-// Holds the process's exit, which unloads the BLAS, until no abandoned task has a token.
-struct Stragglers {
-  std::shared_ptr<Index> token = std::make_shared<Index>(process_id());
-#ifndef _WIN32  // Windows ends all other threads before it unloads anything
-  ~Stragglers() {
-    while (token.use_count() > 1 && *token == process_id()) std::this_thread::sleep_for(1ms);
-  }
-#endif
-};
-
 void run_in_turn_and_time(int n_parts, int n_threads, const std::function<void(int)>& task) {
   std::vector<double> busy_until(n_threads);
   for (int part = 0; part < n_parts; ++part) {
@@ -104,17 +93,6 @@ Range band_of(Index n, int part, int n_parts) {
     return n - static_cast<Index>(n * std::sqrt(1 - static_cast<double>(i) / n_parts));
   };
   return {edge(part), edge(part + 1) - edge(part)};
-}
-
-void run_abandonable(std::function<void()> task) {
-  static Stragglers stragglers;
-  std::packaged_task<void()> packaged(std::move(task));
-  std::future<void> done = packaged.get_future();
-  start_thread([work = std::move(packaged), token = stragglers.token]() mutable {
-    work();
-  }).detach();
-  while (done.wait_for(50ms) != std::future_status::ready) checkpoint();
-  done.get();
 }
 
 // Thread i starts on part i, whose memory its cache may still hold from the last loop. The parts

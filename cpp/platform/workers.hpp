@@ -22,10 +22,6 @@ Range share_of(Index size, int part, int n_parts, Index grain = 1);
 // Part `part` of the n columns of a lower triangle, cut so that the parts have equal areas.
 Range band_of(Index n, int part, int n_parts);
 
-// Runs a task that has no checkpoints in a thread of its own. On Ctrl-C this throws and the task
-// runs on, so it must own all that it touches.
-void run_abandonable(std::function<void()> task);
-
 // A team of threads. Each public call makes one and passes it down; copies share the threads.
 // The threads start when they are first needed, and end with the last copy.
 //
