@@ -59,7 +59,9 @@ def reference(X, weights=None, center=True, scale=False):
     deviation = np.where(scale & (deviation > 0), deviation, 1)
     standardized = (centred if center else X) / deviation
     weighted = standardized * np.sqrt(w / (w.sum() - 1))[:, None]
-    _, singular, Vt = np.linalg.svd(weighted, full_matrices=False)
+    # LAPACK's faster driver fails to converge on some of the property tests' matrices.
+    driver = "gesvd" if min(X.shape) < 200 else "gesdd"
+    _, singular, Vt = scipy.linalg.svd(weighted, full_matrices=False, lapack_driver=driver)
     Vt *= np.sign(Vt[np.arange(len(Vt)), np.abs(Vt).argmax(axis=1)])[:, None]
     mean = origin + offset if center else np.zeros(X.shape[1])
     return Reference(singular**2, Vt, mean, deviation, standardized, weighted)

@@ -82,7 +82,8 @@ def test_values_that_all_round_one_way_are_corrected(for_kernels, monkeypatch):
     monkeypatch.setattr(solving, "forced_plan", (32, False))
     rows = (np.round(X * 2) * np.linspace(1, 1.3, 24)).astype(np.float32)
     model = HebbianPCA(3, solver="exact", tol=2e-5).fit(for_kernels(rows))
-    assert model.n_passes_ == 4  # the moments, the scatter, and a product before and after
+    assert model.n_passes_ == 3  # the moments, the scatter, and the product that corrects it
+    assert (reference(rows).residuals(model, 2e-5) <= model.residuals_ + 2**-23).all()
     assert reference(rows).residuals(model, 2e-5).max() < 2e-5
 
 

@@ -110,7 +110,7 @@ def test_the_result_unpacks_repeats_and_pickles():
 
 @pytest.mark.parametrize("holder", ["csr", "operator"])
 def test_running_out_of_iterations_warns(holder):
-    A = scipy.sparse.random(9000, 7000, 0.001, random_state=0, format="csr")
+    A = scipy.sparse.random(9000, 7000, 0.001, "csr", random_state=np.random.default_rng(0))
     with pytest.warns(ConvergenceWarning, match="did not reach tol=1e-08.*Raise max_iter"):
         assert svd(HOLDERS[holder](A), 3, max_iter=2).residuals.max() > 1e-8
 
