@@ -58,7 +58,8 @@ class BlockAlgebra {
   // no columns. A column that depends on the others is replaced by a random one.
   virtual void orthonormalize(const Block& W, const Block& V, Random& random) = 0;
 
-  // Shortcuts, for an algebra whose every answer costs a wait. It may decline either.
+  // Optional fast paths for a device, where each result needs a synchronization. Either may
+  // decline.
 
   // Writes Q, which is as wide as W, and may be W. If it declines, nothing is written.
   virtual std::optional<Factors> factor(const Block& /*W*/, const Block& /*V*/,

@@ -238,7 +238,7 @@ Capabilities CallsOperator::capabilities_in_memory() const {
                                  .column = column,
                                  .scatter = square(n_features_)},
                         .float32 = Arithmetic()};
-  // The Gram matrix visits every variant for each few people, which a file would make dear.
+  // Forming the Gram matrix would reread the whole file for each block of people.
   if (calls_.bytes_from_files() == 0) declared.gram = Gram{n_rows_, square(n_rows_)};
   return declared;
 }

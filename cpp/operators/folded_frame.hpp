@@ -1,7 +1,10 @@
-// Rows can go to the kernels raw, with the frame folded into the small matrices. With c the centre
-// rounded to T, or 0, and δ = centre − c,
+// Implicit standardization: the frame's centring and scaling are "folded" into W and the results,
+// so the kernels read the rows X as they are stored. With D = diag(gain) and row weights w,
 //
-//   O = (X − 1c)(gain ⊙ W) − 1·δ(gain ⊙ W),   H = gain ⊙ ((X − 1c)ᵀ(wO) − δᵀ·1ᵀ(wO)).
+//   O = (X − 1c)DW − 1·δDW,   H = D((X − 1c)ᵀ(wO) − δᵀ·1ᵀ(wO)),   where δ = centre − c.
+//
+// A small centre is subtracted after the products, and c = 0. A large one would cancel there, so
+// the kernels subtract c, the centre rounded to their type T, from each entry.
 #pragma once
 
 #include <span>
@@ -17,7 +20,7 @@ class FoldedFrame {
   // Writes gain ⊙ W to `folded`.
   FoldedFrame(const Frame& frame, In<double> W, View<T> folded)
       : frame_(frame), offset_(frame.centre), bias_(W.cols()) {
-    // Float32's allowance for rounding has room for a centre that is a little further out.
+    // Float32's error bound also covers a centre of up to √8 times the rows' usual length.
     if (!frame.has_centre_within(std::is_same_v<T, float> ? 8 : 1)) {
       centre_ = Matrix<T>(W.rows(), 1);
       for (Index j = 0; j < W.rows(); ++j) {
@@ -51,7 +54,7 @@ class FoldedFrame {
       for (Index i = 0; i < O.rows(); ++i) O(i, k) -= bias_[k];
   }
 
-  // O ← wO, and sums += 1ᵀO
+  // O ← wO, and then sums += 1ᵀO
   static void weigh(View<T> O, RowWeights weights, Vector& sums) {
     for (Index i = 0; i < O.rows(); ++i)
       for (Index k = 0; k < O.cols(); ++k) {
@@ -60,11 +63,14 @@ class FoldedFrame {
       }
   }
 
-  // Gives some features of H, from the sums (X − 1c)ᵀ(wO) with 1ᵀ(wO) as their last row.
+  // Writes these rows of H, from the sums (X − 1c)ᵀ(wO) with 1ᵀ(wO) as their last row.
   void unfold(In<double> sums, View<double> H, Range features) const {
     for (Index k = 0; k < H.cols(); ++k)
-      for (Index j = features.first; j < features.end(); ++j)
-        H(j, k) = (sums(j, k) - offset_[j] * sums(H.rows(), k)) * frame_.gain[j];
+      for (Index j = features.first; j < features.end(); ++j) {
+        // A column of gain 0 takes no part. It can be of any size, so its sum may have overflowed.
+        const double gain = frame_.gain[j];
+        H(j, k) = gain == 0 ? 0 : (sums(j, k) - offset_[j] * sums(H.rows(), k)) * gain;
+      }
   }
 
  private:

@@ -7,8 +7,8 @@ namespace hebbpca {
 // How stored rows X with weights w are seen:  Z = diag(√w) (decoded X − 1·centre) diag(gain).
 struct Frame {
   Vector centre, gain;  // an entry for each chosen column
-  // The mean of ‖(x − centre) ⊙ gain‖², or 0 if unknown. Where the centre is no further out
-  // than the rows are spread, it can be subtracted after a product at no loss of accuracy.
+  // The mean of ‖(x − centre) ⊙ gain‖². If ‖centre ⊙ gain‖² is at most this, centring after a
+  // product causes no cancellation. A caller that does not know it gives 0, to centre first.
   double spread = 0;
   Decoding decoding{};
 

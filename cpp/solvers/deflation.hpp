@@ -1,4 +1,5 @@
-// Eigenvalues far below the largest, by deflation in stages.
+// Eigenvalues far below the largest, by deflation in stages. S = ZᵀZ, a "column" is one of Z, and
+// V holds the locked eigenvectors.
 //
 // Rounding gives every eigenvalue an error of about ε·tr S. So a column in huge units, a huge mean
 // or a steeply graded spectrum can hide the small ones. A stage locks the pairs that are resolved,
@@ -8,8 +9,8 @@
 //   T = tr PSP, the sum of the remaining eigenvalues,  where P = I − VVᵀ.
 //
 // Each entry of S is accurate relative to its own two columns, so products with PSP err by ε·B.
-// That removes a huge column. A product Zᵀ(ZW) errs by only ε·√(BT), which also removes huge means,
-// and resolves singular values down to about ε times the largest.
+// A huge column then no longer limits the accuracy. A product Zᵀ(ZW) errs by only ε·√(BT), which
+// also serves huge means, and resolves singular values down to about ε times the largest.
 #pragma once
 
 #include "solvers/report.hpp"

@@ -106,8 +106,9 @@ class LanczosRun {
            16 * approximations_.drift * largest;
   }
 
-  // For each wanted Ritz value, a share of it, but no less than float64 can resolve. A known trace
-  // can show that nothing is left near 0; without one, that takes a wider margin.
+  // The half-width of an interval about each wanted Ritz value θ: share·|θ|, but at least the
+  // rounding level. A known trace can show that nothing is left near 0; without one, that takes a
+  // wider margin.
   Vector margins(const Eigenpairs& ritz, double share) const {
     const double least = (request_.is_trace_known ? 2 : 100) * problem_.zero;
     Vector widths(std::min(k_, basis_.size()));

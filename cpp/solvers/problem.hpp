@@ -56,7 +56,7 @@ struct Request {
 struct Solution {
   Matrix<double> vectors;
   Estimates estimates;
-  // False if small residuals are not enough: the vectors repeat, or pass over a larger eigenvalue.
+  // False if these may not be the leading pairs: two coincide, or a larger eigenvalue was missed.
   bool leading = true;
   // Whether the solver has ruled out a larger eigenvalue that it never saw.
   bool searched = false;

@@ -7,14 +7,15 @@
 namespace hebbpca {
 namespace {
 
-constexpr double least_gain = 10;  // a round that reduces the residual by less has stalled
+constexpr double least_reduction = 10;  // a round that reduces the residual by less has stalled
 
-// Pairs whose `errors` include the usual rounding error of the arithmetic that found them.
-struct RoughPairs {
+// Pairs whose residual norms, `errors`, include the usual rounding error of the arithmetic that
+// found them.
+struct LowPrecisionPairs {
   Solution found;
   Vector worst_errors;  // the same, with the worst rounding error
 
-  explicit RoughPairs(Solution solution)
+  explicit LowPrecisionPairs(Solution solution)
       : found(std::move(solution)), worst_errors(found.estimates.errors) {}
 
   Index count() const { return found.vectors.cols(); }
@@ -25,21 +26,24 @@ struct RoughPairs {
   }
 };
 
-// Step 1. The pairs that it measures are always the last ones, since small values suffer most.
-class Measurement {
+// Step 1. The pairs that it recomputes are the last ones, whose relative errors are largest.
+class ResidualCheck {
  public:
-  Measurement(Problem& problem, RoughPairs& pairs, Precision precision)
-      : problem_(problem), pairs_(pairs), precision_(precision), H_(problem.n, 0) {
-    Estimates& estimates = pairs.found.estimates;
-    const Index first_failed = problem.first_past_tol(estimates);
-    const Index first_unsure = problem.first_past_tol({estimates.values, pairs.worst_errors});
+  ResidualCheck(Problem& problem, LowPrecisionPairs& pairs, Precision precision)
+      : problem_(problem), pairs_(pairs), precision_(precision), H_(problem.n, 0) {}
+
+  // Replaces the doubtful estimates of the pairs.
+  void run() {
+    Estimates& estimates = pairs_.found.estimates;
+    const Index first_failed = problem_.first_past_tol(estimates);
+    const Index first_unsure = problem_.first_past_tol({estimates.values, pairs_.worst_errors});
     // Pairs that meet tol even in the worst case need no product, and report that case.
-    std::copy_n(pairs.worst_errors.begin(), first_unsure, estimates.errors.begin());
-    pairs.worst_errors = estimates.errors;
+    std::copy_n(pairs_.worst_errors.begin(), first_unsure, estimates.errors.begin());
+    pairs_.worst_errors = estimates.errors;
 
     // Of those that meet tol only in the usual case, the last few are a sample. If their errors
-    // prove to be as claimed, the usual case is taken to hold for the others.
-    const Index first_sampled = std::max(first_unsure, pairs.count() - tuning::sampled_pairs);
+    // prove to be as estimated, the usual case is taken to hold for the others.
+    const Index first_sampled = std::max(first_unsure, pairs_.count() - tuning::sampled_pairs);
     if (!measure_from(std::min(first_failed, first_sampled))) measure_from(first_unsure);
   }
 
@@ -49,7 +53,7 @@ class Measurement {
  private:
   Index first_measured() const { return pairs_.count() - H_.cols(); }
 
-  // Replaces the estimates from `first` on. False if one had claimed too small an error.
+  // Replaces the estimates from `first` on. False if a residual exceeded its estimate.
   bool measure_from(Index first) {
     if (first >= first_measured()) return true;
     const View<double> V = pairs_.found.vectors.col_range(first, first_measured() - first);
@@ -58,36 +62,36 @@ class Measurement {
     H_ = H_.cols() == 0 ? std::move(H) : side_by_side(H, H_);
 
     auto& [values, errors] = pairs_.found.estimates;
-    bool claims_held = true;
+    bool estimates_held = true;
     for (Index i = first; i < first + V.cols(); ++i) {
       const double value = measured.values[i - first], error = measured.errors[i - first];
-      claims_held = claims_held && std::hypot(error, value - values[i]) <= errors[i];
+      estimates_held = estimates_held && std::hypot(error, value - values[i]) <= errors[i];
       values[i] = value;
       errors[i] = pairs_.worst_errors[i] = error;
       if (precision_ == Precision::float32)
         pairs_.add_error(i, problem_.capabilities.rounding_error(precision_, values[0], value));
     }
-    return claims_held;
+    return estimates_held;
   }
 
   Problem& problem_;
-  RoughPairs& pairs_;
+  LowPrecisionPairs& pairs_;
   Precision precision_;
   Matrix<double> H_;
 };
 
 // Step 2. The matrix is S + E. After a correction along V, its error is PEP, for P = I − VVᵀ. A new
-// eigenvector w lies almost within V, so its error PEPw is that of the short vector Pw.
+// eigenvector w lies almost within V, so its error PEPw is that of Pw, whose norm is small.
 class CorrectedMatrix {
  public:
   CorrectedMatrix(Problem& problem, FormedMatrix& matrix) : problem_(problem), matrix_(matrix) {}
 
   // The wanted pairs, followed by the guards: later ones that the error could place among them.
-  RoughPairs solve(double tol) {
+  LowPrecisionPairs solve(double tol) {
     for (;; guards_ *= 8) {
-      RoughPairs pairs(solve_matrix(problem_, matrix_, tol, guards_));
+      LowPrecisionPairs pairs(solve_matrix(problem_, matrix_, tol, guards_));
       add_errors(pairs);
-      const Index count = count_contenders(pairs.found.estimates);
+      const Index count = count_overlapping(pairs.found.estimates);
       const bool has_all = count < pairs.count() || count == problem_.n;
       if (!has_all && guards_ <= problem_.request.count) continue;
       pairs.found = leading_part(std::move(pairs.found), count);
@@ -106,34 +110,37 @@ class CorrectedMatrix {
     add_combinations(workers, V, inner_products(workers, V, R), R, -0.5);
     matrix_.add_product(side_by_side(R, V), side_by_side(V, R));
     corrected_along_.emplace_back(V);
-    roughest_product_ = std::min(roughest_product_, precision);
+    lowest_precision_ = std::min(lowest_precision_, precision);
   }
 
  private:
-  void add_errors(RoughPairs& pairs) {
+  void add_errors(LowPrecisionPairs& pairs) {
     const Vector& values = pairs.found.estimates.values;
     Matrix<double> W = pairs.found.vectors.clone();
-    Vector energies = values;
+    Vector quadratic_forms = values;
     for (auto V = corrected_along_.rbegin(); V != corrected_along_.rend(); ++V)
       project_out(problem_.workers, *V, W);
     if (!corrected_along_.empty()) {
       const Matrix<double> SW = matrix_.hebbian(W, Precision::float64);
-      for (Index i = 0; i < W.cols(); ++i) energies[i] = dot(W.col(i), SW.col(i), W.rows());
+      for (Index i = 0; i < W.cols(); ++i) quadratic_forms[i] = dot(W.col(i), SW.col(i), W.rows());
     }
     const double largest = std::abs(values[0]);
     for (Index i = 0; i < W.cols(); ++i) {
-      pairs.add_error(i, matrix_.error_along(W.col_range(i, 1), std::abs(energies[i]), largest));
+      pairs.add_error(
+          i, matrix_.error_along(W.col_range(i, 1), std::abs(quadratic_forms[i]), largest));
       pairs.add_error(i,
-                      problem_.capabilities.rounding_error(roughest_product_, largest, values[i]));
+                      problem_.capabilities.rounding_error(lowest_precision_, largest, values[i]));
     }
   }
 
-  Index count_contenders(const Estimates& estimates) const {
+  // The wanted pairs, and any later one that may exceed the last of them by more than the 2·tol
+  // that the two values' own errors allow.
+  Index count_overlapping(const Estimates& estimates) const {
     const auto& [values, errors] = estimates;
     const Index k = std::min(problem_.wanted(values), std::ssize(values));
-    const double lowest_last = values[k - 1] * (1 + 2 * problem_.request.tol) - errors[k - 1];
+    const double kth_lower_bound = values[k - 1] * (1 + 2 * problem_.request.tol) - errors[k - 1];
     Index count = std::ssize(values);
-    while (count > k && values[count - 1] + errors[count - 1] <= lowest_last) --count;
+    while (count > k && values[count - 1] + errors[count - 1] <= kth_lower_bound) --count;
     return count;
   }
 
@@ -141,51 +148,52 @@ class CorrectedMatrix {
   FormedMatrix& matrix_;
   Index guards_ = 1;
   std::vector<Matrix<double>> corrected_along_;
-  Precision roughest_product_ = Precision::float64;
+  Precision lowest_precision_ = Precision::float64;
 };
 
-double worst_residual(const Problem& problem, const RoughPairs& pairs) {
+double worst_residual(const Problem& problem, const LowPrecisionPairs& pairs) {
   return std::ranges::max(problem.residuals(pairs.found.estimates));
 }
 
 }  // namespace
 
 void refine(Problem& problem, Solution& found, Precision precision) {
-  // No measurement could bring a residual down this far.
+  // Recomputing cannot lower a residual by a factor of 1,000.
   if (std::ranges::max(problem.residuals(found.estimates)) > 1000 * problem.request.tol) return;
-  RoughPairs pairs(std::move(found));
+  LowPrecisionPairs pairs(std::move(found));
   const Vector& values = pairs.found.estimates.values;
   for (Index i = 0; i < pairs.count(); ++i) {
     const RoundingError error =
         problem.capabilities.rounding_error(precision, values[0], values[i]);
     pairs.worst_errors[i] += error.worst - error.usual;
   }
-  const Measurement measurement(problem, pairs, Precision::float64);
+  ResidualCheck(problem, pairs, Precision::float64).run();
   found = std::move(pairs.found);
 }
 
 Solution refine(Problem& problem, FormedMatrix& matrix, Precision precision) {
   CorrectedMatrix corrected(problem, matrix);
-  RoughPairs pairs = corrected.solve(matrix_tol(problem, precision));
+  LowPrecisionPairs pairs = corrected.solve(matrix_tol(problem, precision));
   if (!is_worth_refining(problem, worst_residual(problem, pairs))) return std::move(pairs.found);
 
   for (double before = std::numeric_limits<double>::infinity(); pairs.found.leading;) {
     const Precision finer = measuring_precision(problem, pairs.found.estimates);
-    const Measurement measurement(problem, pairs, finer);
+    ResidualCheck check(problem, pairs, finer);
+    check.run();
     const double residual = worst_residual(problem, pairs);
     if (residual <= problem.request.tol) {
       if (finer == Precision::float64) break;
       continue;  // float32's own worst case is still to be checked
     }
-    if (!(residual * least_gain < before)) return std::move(pairs.found);
+    if (!(residual * least_reduction < before)) return std::move(pairs.found);
     before = residual;
-    corrected.correct(measurement.V(), measurement.H(), finer);
+    corrected.correct(check.V(), check.H(), finer);
     pairs = corrected.solve(std::min(matrix_tol(problem, precision), problem.request.tol / 10));
   }
 
   Solution found = sorted(std::move(pairs.found));
   const Index wanted = problem.wanted(found.estimates.values);
-  if (wanted > found.vectors.cols()) found.leading = false;  // the true values miss the share
+  if (wanted > found.vectors.cols()) found.leading = false;  // they fall short of the share
   return leading_part(std::move(found), wanted);
 }
 

@@ -1,11 +1,13 @@
-// Iterative refinement in mixed precision. Eigenpairs are first found in a fast, rough arithmetic.
-// Then, until they meet the tolerance:
+// Iterative refinement in mixed precision. Eigenpairs are first found in a low precision. Then,
+// until they meet the tolerance:
 //
-//   1. A finer product H = SV measures the pairs V whose error bound is too large.
-//   2. If they fail, the rough matrix is corrected so that it agrees with H, and is solved again.
+//   1. A product H = SV in a higher precision recomputes the Rayleigh quotients and residuals of
+//   the
+//      doubtful pairs V. Where only the worst case of rounding would fail, a sample stands for all.
+//   2. If they fail, the matrix is corrected so that it agrees with H, and is solved again.
 //
-// Each round multiplies the error by about the rough arithmetic's relative error, so any tolerance
-// can be reached. If the pairs that come back are unsolved, the caller moves to float64.
+// Each round multiplies the error by about the low precision's relative error, down to what float64
+// products can show. If the pairs that come back are unsolved, the caller moves to float64.
 #pragma once
 
 #include "solvers/problem.hpp"

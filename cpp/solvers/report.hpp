@@ -15,7 +15,7 @@ struct Report {
   History history;
   // A column whose rounding error hides smaller values, and which deflation could not remove.
   std::optional<Index> limiting_column{};
-  // If so, subtracting from the trace has cancelled, and the caller must measure `unexplained`.
+  // True if tr S − Σλ has cancelled. The caller must then recompute `unexplained` from the rows.
   bool is_unexplained_rough = false;
 };
 

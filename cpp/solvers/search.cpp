@@ -27,7 +27,7 @@ Matrix<double> search_outside(Problem& problem, Solution& found) {
   Matrix<double> V = found.vectors.clone();
   orthonormalize(problem.workers, V, problem.random);
   Projected outside(problem.data, V, values[0], problem.workers);
-  // The search's trace is only an upper bound, so that it never ends for having used it up.
+  // This trace is only an upper bound, so the test for an exhausted trace cannot end the search.
   Problem search(outside,
                  {.tol = request.tol,
                   .trace = request.trace,

@@ -10,7 +10,7 @@
 namespace hebbpca {
 namespace {
 
-constexpr Index n_random = 4;  // columns of W, which look outside the weights' span
+constexpr Index n_random = 4;  // random test vectors, which sample the complement of F's range
 constexpr int most_products = 8;
 constexpr double rounding = 0x1p-50;  // of a small matrix's eigenvalues, as a share of the largest
 
@@ -47,7 +47,7 @@ Precision precision_for(const Vector& values, const Arrival& arrival, const Stre
 Truncation truncate(Sketch& sketch, In<double> C, Precision precision,
                     const StreamContext& context) {
   if (precision == Precision::float32 && C.cols() > 0) {
-    // Going by YᵀY squares the spread of the values, which is small here, and saves forming YC.
+    // Using YᵀY avoids forming YC. It squares the condition number, which is small here.
     auto [U, kept] = leading_rotation(product_of(C.t(), product_of(sketch.gram(), C)),
                                       context.width, 0, context.workers);
     sketch.recombine(product_of(C, U));

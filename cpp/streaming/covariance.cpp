@@ -9,7 +9,8 @@ namespace hebbpca {
 namespace {
 
 constexpr double scatter_tol = 1e-10;
-constexpr Index n_random = 4;  // vectors, which can find a component that is coming up from below
+// Random vectors, which can detect an eigenvector that has newly become a leading one
+constexpr Index n_random = 4;
 
 // Calls body(j) for each column of an n×n matrix.
 template <class Body>

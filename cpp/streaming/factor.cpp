@@ -1,3 +1,5 @@
+// A few new rows join F by a truncated SVD of [F Zᵀ]. More rows join by the Nyström approximation
+// of block_update.cpp. A column of X is a row of F and of W, and is called a feature here.
 #include "streaming/factor.hpp"
 
 #include <cmath>
@@ -20,26 +22,26 @@ class HostSketch : public Sketch {
 
   Matrix<double> multiply(Index n_columns, Precision precision) override {
     const View<const double> directions = is_first_product_ ? F_ : Y_;
-    const Index n = F_.rows(), known = directions.cols();
+    const Index n = F_.rows(), n_known = directions.cols();
     auto W = Matrix<double>::uninitialized(n, n_columns + large_.count());
-    Vector lengths(known);
-    for_each_column(known, [&](Index j) {
+    Vector lengths(n_known);
+    for_each_column(n_known, [&](Index j) {
       lengths[j] = std::sqrt(dot(directions.col(j), directions.col(j), n));
       const double* from = directions.col(j);
       const double factor = lengths[j] > 0 ? 1 / lengths[j] : 0;
       std::transform(from, from + n, W.col(j), [=](double x) { return factor * x; });
     });
-    if (known < n_columns) {
-      const View<double> fresh = W.col_range(known, n_columns - known);
-      randomize(fresh, random_);
-      orthonormalize(workers_, fresh, random_, W.col_range(0, known));
+    if (n_known < n_columns) {
+      const View<double> random_columns = W.col_range(n_known, n_columns - n_known);
+      randomize(random_columns, random_);
+      orthonormalize(workers_, random_columns, random_, W.col_range(0, n_known));
     }
-    give_large_their_own_columns(W.col_range(0, n_columns), W.col_range(n_columns, n_large()));
+    set_coordinate_test_vectors(W.col_range(0, n_columns), W.col_range(n_columns, n_large()));
 
     // Y = Zᵀ(ZW) + F(FᵀW)
     Y_ = batch_.hebbian(W, precision);
     if (is_first_product_ && n_large() == 0)  // FᵀW is diagonal
-      for_each_column(known, [&](Index j) {
+      for_each_column(n_known, [&](Index j) {
         const double length = lengths[j], *f = F_.col(j);
         double* y = Y_.col(j);
         for (Index i = 0; i < n; ++i) y[i] += length * f[i];
@@ -65,9 +67,9 @@ class HostSketch : public Sketch {
     });
   }
 
-  // Only one column of W has an entry for each large column of Z. That entry is so small that
-  // WᵀY has an ordinary variance there.
-  void give_large_their_own_columns(View<double> others, View<double> own) const {
+  // Each large feature j gets the test vector αe_j, and is set to 0 in the other test vectors.
+  // α keeps WᵀY well scaled.
+  void set_coordinate_test_vectors(View<double> others, View<double> own) const {
     for (Index i = 0; i < n_large(); ++i) {
       const Index column = large_.columns[i];
       for (Index j = 0; j < others.cols(); ++j) others(column, j) = 0;
@@ -85,8 +87,8 @@ class HostSketch : public Sketch {
   bool is_first_product_ = true;
 };
 
-// The factor with at most `width` orthogonal columns that is nearest to BBᵀ.
-Summary::Result compressed(Matrix<double> B, double discarded, const StreamContext& context) {
+// The F with orthogonal columns for which FFᵀ is the best approximation of BBᵀ of rank `width`.
+Summary::Result truncated(Matrix<double> B, double discarded, const StreamContext& context) {
   Workers& workers = context.workers;
   if (B.cols() == 0) return std::make_unique<Factor>(std::move(B), discarded);
   const LargeColumns large(context.diagonal, context.width);
@@ -99,16 +101,17 @@ Summary::Result compressed(Matrix<double> B, double discarded, const StreamConte
   return std::make_unique<Factor>(combinations(workers, B, U), discarded + kept.discarded);
 }
 
-// Whether to compress [F Zᵀ] itself, which gives the best factor that there is. For a few rows
-// that also costs less than the sketch's products. A first batch would take the most products.
-bool has_few_rows(const LocalOperator& batch, In<double> F, const StreamContext& context) {
+// Whether to truncate [F Zᵀ] itself, which gives the best factor that there is. For a few rows
+// that also costs less than the sketch's products. The limit is doubled for a first batch,
+// since a random start needs more products.
+bool prefers_direct_update(const LocalOperator& batch, In<double> F, const StreamContext& context) {
   const Index most = std::min((F.cols() == 0 ? 4 : 2) * context.width, F.rows() - F.cols());
   return batch.n_rows() <= most && LargeColumns(context.diagonal, context.width).count() == 0;
 }
 
-// A large column that other columns repeat, to within rounding error that could hide a variance
-// of `value`.
-std::optional<Index> repeated_column(In<double> F, const LargeColumns& large, double value) {
+// A large feature that is collinear with larger ones, to within rounding error that could hide a
+// variance of `value`.
+std::optional<Index> collinear_feature(In<double> F, const LargeColumns& large, double value) {
   Matrix<double> rows(large.count(), F.cols());
   std::vector<Index> order(large.count());
   for (Index i = 0; i < large.count(); ++i) {
@@ -117,15 +120,15 @@ std::optional<Index> repeated_column(In<double> F, const LargeColumns& large, do
   }
   triangularize_rows(rows, order);
   for (Index i = 0; i < large.count(); ++i) {
-    const double its_own = i < F.cols() ? rows(i, i) * rows(i, i) : 0;
+    const double squared_pivot = i < F.cols() ? rows(i, i) * rows(i, i) : 0;
     const double error = zero_level(large.sizes[i]);
-    if (error > harmful_rounding * std::max({its_own, value, large.ordinary_size}))
+    if (error > harmful_rounding * std::max({squared_pivot, value, large.ordinary_size}))
       return large.columns[i];
   }
   return {};
 }
 
-// The diagonal of S − FFᵀ. A large column loses nothing, and its difference would be rounding.
+// The diagonal of S − FFᵀ. A large feature's entry would be only rounding error, and is set to 0.
 Vector lost_diagonal(In<double> F, Vector diagonal, const LargeColumns& large) {
   for (Index i = 0; i < F.cols(); ++i)
     for (Index j = 0; j < F.rows(); ++j) diagonal[j] -= F(j, i) * F(j, i);
@@ -133,10 +136,10 @@ Vector lost_diagonal(In<double> F, Vector diagonal, const LargeColumns& large) {
   return diagonal;
 }
 
-// A direction that was discarded at every update can have gathered the sum of the discards. It
-// seldom has, since most discards are noise that points a new way each time. On power laws and on
-// spikes in noise, a sum past this multiple of λk came with variances too low by a sixth or more.
-constexpr double most_discards_for_last = 2;
+// Truncation errors add up only if they share a direction, and most are noise that does not. On
+// power laws and on spikes in noise, a sum of them above this multiple of λk came with variances
+// that were too low by a sixth or more.
+constexpr double most_discarded_over_kth_value = 2;
 
 }  // namespace
 
@@ -152,17 +155,17 @@ Summary::Result Factor::rescaled(const Vector& factors, double growth,
   const bool stays_orthogonal =
       factors[0] > 0 && std::ranges::count(factors, factors[0]) == F.rows();
   if (stays_orthogonal) return std::make_unique<Factor>(std::move(B), discarded * growth);
-  return compressed(std::move(B), discarded * growth, context);
+  return truncated(std::move(B), discarded * growth, context);
 }
 
 Summary::Result Factor::updated(Operator& batch, const Arrival& arrival,
                                 const StreamContext& context) const {
   if (const auto* local = dynamic_cast<LocalOperator*>(&batch);
-      local != nullptr && has_few_rows(*local, F, context)) {
+      local != nullptr && prefers_direct_update(*local, F, context)) {
     auto B = Matrix<double>::uninitialized(F.rows(), F.cols() + local->n_rows());
     copy(F, B.col_range(0, F.cols()));
     local->read(0, 0, B.col_range(F.cols(), local->n_rows()).t());
-    return compressed(std::move(B), discarded, context);
+    return truncated(std::move(B), discarded, context);
   }
   if (F.cols() > context.width) throw std::invalid_argument("the factor is wider than its plan");
   HostSketch sketch(batch, F, context);
@@ -174,8 +177,8 @@ Summary::Result Factor::joined(const Summary& other, const Vector& row,
                                const StreamContext& context) const {
   const auto& theirs = dynamic_cast<const Factor&>(other);
   const auto as_column = View<const double>::row_major(row.data(), F.rows(), 1);
-  return compressed(side_by_side(side_by_side(F, theirs.F), as_column),
-                    discarded + theirs.discarded, context);
+  return truncated(side_by_side(side_by_side(F, theirs.F), as_column), discarded + theirs.discarded,
+                   context);
 }
 
 Matrix<double> Factor::follow(In<double> /*earlier*/, Index count,
@@ -194,8 +197,8 @@ Findings Factor::findings(const Request& request, const StreamContext& context) 
 
   Findings found{.values = all_values, .vectors = Matrix<double>(F.rows(), request.count)};
   found.values.resize(request.count);
-  const Index known = std::min(F.cols(), request.count);
-  copy(F.col_range(0, known), found.vectors.col_range(0, known));
+  const Index n_known = std::min(F.cols(), request.count);
+  copy(F.col_range(0, n_known), found.vectors.col_range(0, n_known));
   found.trim(request, zero);
   normalize_columns(found.vectors);
   Random random(request.seed);
@@ -210,11 +213,13 @@ Findings Factor::findings(const Request& request, const StreamContext& context) 
   found.set_unexplained(sum_of(lost) + spare, request, zero);
 
   const double first = found.values.front(), last = found.values.back();
-  found.may_miss_components = discarded > std::min(first, most_discards_for_last * last) + zero;
-  for (Index j = 0; j < F.rows(); ++j)  // a column that is mostly lost, and should have counted
-    if (lost[j] > std::max(last, diagonal[j] / 2) && diagonal[j] > 0x1p-52 * zero)
+  found.may_miss_components =
+      discarded > std::min(first, most_discarded_over_kth_value * last) + zero;
+  const double least_real_variance = 0x1p-52 * zero;  // about ε²·tr S
+  for (Index j = 0; j < F.rows(); ++j)  // a feature that is mostly lost, and should have counted
+    if (lost[j] > std::max(last, diagonal[j] / 2) && diagonal[j] > least_real_variance)
       found.may_miss_components = true;
-  found.limiting_column = repeated_column(F, large, last);
+  found.limiting_column = collinear_feature(F, large, last);
   if (!found.limiting_column) found.check_small_columns(ordinary, request, zero);
   return found;
 }

@@ -5,7 +5,7 @@
 namespace hebbpca {
 
 // The block solver's summary is a factor F with FFᵀ ≈ S. F has orthogonal columns, longest first:
-// the components, and some spares.
+// the components, and some more for oversampling.
 class Factor final : public Summary {
  public:
   Factor(Matrix<double> factor, double discarded_so_far)

@@ -23,8 +23,9 @@ struct Findings {
   // Takes `rest` as the unexplained part of the trace, unless it is only rounding error.
   void set_unexplained(double rest, const Request& request, double zero);
 
-  // Blames the largest column, if a wanted variance is near the rounding level while some column
-  // that the clear components do not explain lies below it. Data of low rank have no such column.
+  // Sets `limiting_column` to the largest column, if a wanted eigenvalue is near the rounding level
+  // and the resolved components leave a column below that level unexplained. Data of low rank have
+  // no such column.
   void check_small_columns(const Vector& diagonal, const Request& request, double zero);
 };
 

@@ -37,8 +37,9 @@ void learn_row(double* z, View<double> W, Vector& energies, double retention, Ve
   }
 }
 
-// The earlier rows' scatter along a new weight vector, from its cosines with the old ones: that
-// of the one within 45° of it; else their blend, if it is within 45° of their span; else none.
+// The earlier rows' scatter along a new weight vector, from its cosines with the old ones: if an
+// old vector is within 45°, it takes that one's. If only their span is, it takes their mean,
+// weighted by cos². Otherwise it takes 0.
 double inherited_scatter(const double* cosines, const Vector& scatters) {
   double blend = 0, in_span = 0;
   for (std::size_t j = 0; j < scatters.size(); ++j) {

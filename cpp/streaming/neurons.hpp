@@ -24,7 +24,7 @@ class Neurons final : public Summary {
 
   const Matrix<double> W;
   const Vector energies;  // recent ones, which set the step
-  const Vector scatters;  // all since it took up its direction, which estimate the eigenvalue
+  const Vector scatters;  // Σo² since it last changed direction, to estimate the eigenvalue
 };
 
 }  // namespace hebbpca

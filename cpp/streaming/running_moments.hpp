@@ -14,7 +14,7 @@ struct RunningMoments {
   double doubly_faded = 0;        // Σwd²
   std::vector<bool> is_constant;  // whether the column varies by rounding at most
 
-  // Those of one batch, which has no past for a column to have varied in.
+  // The moments of one batch. Only its rows decide which columns are constant.
   static RunningMoments of(Moments moments, double doubly_faded);
 
   Index n_features() const { return std::ssize(moments.mean); }

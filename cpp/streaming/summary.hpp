@@ -19,7 +19,7 @@ struct StreamContext {
   Index n_features() const { return std::ssize(diagonal); }
 };
 
-// What is known of a batch, in the frame in which its scatter is all that it adds to S.
+// Facts about a batch Z, which is centred so that the update is S += ZᵀZ.
 struct Arrival {
   double trace = 0;
   bool is_float32 = false;  // whether the rows are, and products with them may be

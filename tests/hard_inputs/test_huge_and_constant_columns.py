@@ -149,3 +149,22 @@ def test_long_sums_do_not_lose_accuracy(solver, n_rows, n, hold):
     residuals = np.linalg.norm(covariance @ V - V * values, axis=0) / np.maximum(values, floor)
     assert values[-1] == 0
     assert residuals.max() <= 1e-8
+
+
+@pytest.mark.parametrize("solver", ["exact", "lanczos"])
+@pytest.mark.parametrize("k", [2, 3])
+def test_the_rounding_of_a_huge_column_erases_no_smaller_variance(solver, k):
+    x, y = (gaussian(500, 2) * [1e9, 3]).astype(np.float32).T
+    X = np.column_stack([x, 3 * x, y])  # rounding 3x adds a variance of a few hundred
+    model, values = HebbianPCA(k, solver=solver).fit(X), graded_values(X.astype(float))
+    assert_allclose(model.explained_variance_, values[:k], rtol=1e-4)
+    assert_allclose(model.noise_variance_, values[k:].sum(), rtol=1e-4)
+
+
+@pytest.mark.parametrize("route", ROUTES, ids=str)
+def test_a_constant_column_at_the_end_of_float32s_range(route):
+    X = (decaying(800, 60) - 1).astype(np.float32)
+    X = X[np.argsort(X @ reference(X).components[0])]  # so that sums of scores do not cancel
+    values = reference(X).values[:2]
+    model = route.fit(np.column_stack([X, np.full(800, -3.4e38, np.float32)]), 2)
+    assert_allclose(model.explained_variance_, values, rtol=1e-2 if route.is_stream else 1e-4)

@@ -92,7 +92,7 @@ class Plan:
         return 1.0 if self.half_life is None else math.pow(0.5, n_rows / self.half_life)
 
     def is_enough_for_update(self, n_rows: int, n_entries: int, rows_before: int) -> bool:
-        """Fewer rows could not outweigh the summary, and fewer entries not pay for rewriting it."""
+        """The rows must reach a least count, and their work must amortize rewriting the summary."""
         if n_rows < LEAST_ROWS or (self.solver == "block" and n_rows < 2 * self.width):
             return False
         pays = 8 * (n_entries + n_rows) >= self.n_features * self.width
