@@ -29,7 +29,7 @@ def mapped_directly(model: Any, X: Any, *, inverse: bool) -> Array | None:
         (components, centre, scale), whiten = model._affine_parts(), model.whiten
     except AttributeError:  # it is not fitted
         return None
-    if type(components) is not np.ndarray or type(whiten) is not bool:
+    if not isinstance(components, np.ndarray) or type(whiten) is not bool:
         return None
     if X.ndim != 2 or components.ndim != 2 or X.dtype.kind not in "biuf" or not X.size:
         return None
