@@ -58,13 +58,13 @@ def test_fitted_people_are_known_from_some_of_their_calls(tmp_path, model):
 def test_the_rows_of_an_array(tmp_path, expected):
     model = GenotypePCA(6).fit(G, people=IS_FITTED)
     assert_allclose(written(model, G, tmp_path)[0], expected, rtol=1e-5)
-    with pytest.warns(UserWarning, match="only number the rows, so everyone is written as a new"):
+    with pytest.warns(UserWarning, match="only number the rows, so each is written as a new"):
         vectors, _ = written(model, G[~IS_FITTED], tmp_path)
     assert_allclose(vectors, expected[~IS_FITTED], rtol=1e-5)
 
 
 def test_ids_that_name_other_genotypes(tmp_path, model):
-    with pytest.warns(UserWarning, match="such as 'NA7', but their genotypes in X do not give"):
+    with pytest.warns(UserWarning, match="such as 'NA7', .* but their genotypes in X do not give"):
         written(model, pd.DataFrame(G[~IS_FITTED], IDS[IS_FITTED][:50]), tmp_path)
     with pytest.raises(ValueError, match="Several people in X are called 'NA7'"):
         written(model, pd.DataFrame(G[:3], ["NA7"] * 3), tmp_path)
@@ -131,3 +131,13 @@ def test_a_full_disk_leaves_the_earlier_files(tmp_path, model, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         GenotypePCA(2).fit(G[:20]).to_plink(tmp_path / "out")
     assert contents(tmp_path) == before
+
+
+def test_two_swapped_samples_are_named(tmp_path):
+    calls = populations(1200, 600, drift=0.01, missing=0.01)
+    ids = np.array([f"NA{7 * i}" for i in range(len(calls))])
+    model = GenotypePCA(4).fit(write(tmp_path / "a.bed", calls, fid=ids, iid=ids))
+    pair = [model.eigenvectors_[:, 0].argmin(), model.eigenvectors_[:, 0].argmax()]
+    calls[pair] = calls[pair[::-1]]
+    with pytest.warns(UserWarning, match=f"^2 people.*'{ids[pair[0]]}'.*do not give"):
+        written(model, write(tmp_path / "b.bed", calls, fid=ids, iid=ids), tmp_path)

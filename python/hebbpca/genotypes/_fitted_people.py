@@ -1,6 +1,7 @@
 """Which of a dataset's people a model was fitted to."""
 
 import numpy as np
+from scipy.special import chdtri
 
 from hebbpca._common.axis import Axis
 from hebbpca._common.types import Array
@@ -9,6 +10,9 @@ from hebbpca.genotypes._dataset import People
 from hebbpca.genotypes._matching import only_number_the_rows
 from hebbpca.genotypes._projection import Projection
 from hebbpca.genotypes._warn import warn
+
+_FALSE_ALARM = 1e-6  # the chance that any fitted person is taken for someone else
+_MARGIN = 2  # on the χ² bound, since linked variants make the errors larger than it assumes
 
 
 def fitted_rows(families: Array, ids: Array, people: People) -> Array:
@@ -40,14 +44,22 @@ def confirmed(rows: Array, own_scores: Array, projection: Projection, people: Pe
         ((scores[is_fitted] - own_scores[rows[is_fitted]]) ** 2).mean(axis=1)
         for scores in (projection.mean_scores, projection.scores)
     ]
-    if (np.minimum(*errors) * projection.coverage[is_fitted]).mean() < 1:
+    coverage = projection.coverage[is_fitted]
+    scaled_errors = np.minimum(*errors) * coverage
+    is_other = is_fitted.copy()
+    if scaled_errors.mean() < 1:  # most are the same people, but a few samples may be swapped
+        k = own_scores.shape[1]
+        by_chance = (1 - coverage) * chdtri(k, _FALSE_ALARM / len(coverage)) / k
+        is_other[is_fitted] = scaled_errors > _MARGIN * (1 + by_chance)
+    if not is_other.any():
         return rows
+    examples = ", ".join(map(repr, people.ids[is_other][:5].tolist()))
     fault = (
-        f"{is_fitted.sum()} people in X have the IDs of fitted people, such as "
-        f"{people.ids[is_fitted][0]!r}, but their genotypes in X do not give those people's scores."
+        f"{is_other.sum()} people in X have the IDs of fitted people, such as "
+        f"{examples}, but their genotypes in X do not give those people's scores."
     )
     if only_number_the_rows(people.ids):
-        warn(f"{fault} The IDs only number the rows, so everyone is written as a new person.")
-        return np.full_like(rows, -1)
+        warn(f"{fault} The IDs only number the rows, so each is written as a new person.")
+        return np.where(is_other, -1, rows)
     warn(f"{fault} They are given the fitted values. If they are other people, rename them.")
     return rows
