@@ -203,3 +203,8 @@ def test_models_of_every_format_version_open_and_go_on(path):
         # The models of version 1 share their rows.
         rows = expected["X" if "X" in expected else f"{path.stem}_rows"]
         assert_allclose(make.outputs(model, rows), expected[path.stem], atol=1e-8)
+
+
+@pytest.mark.parametrize(("name", "rank"), [("pca", None), ("pca_with_gaps", 2)])
+def test_a_model_of_format_2_gains_its_gap_rank(name, rank):
+    assert load(STORED / "version_2" / f"{name}.model").gap_rank_ == rank

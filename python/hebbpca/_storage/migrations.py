@@ -8,7 +8,7 @@ a user's subclass derives from.
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Plain: TypeAlias = dict[str, Any]
 
@@ -86,4 +86,13 @@ def _loss_from_version_1(attributes: Plain) -> Plain:
     return {name.lstrip("_"): value for name, value in attributes.items() if name not in cached}
 
 
-_MIGRATIONS: dict[int, Callable[[Plain, str], Plain]] = {1: _from_version_1}
+def _from_version_2(stored: Plain, class_name: str) -> Plain:
+    """Version 3 only adds keys. Before it, a model of gaps always had the components' rank."""
+    state = stored["state"]
+    if class_name == "HebbianPCA" and "n_components_" in state:
+        has_model = state.get("missing") == "model"
+        state = state | {"gap_rank_": state["n_components_"] if has_model else None}
+    return stored | {"format_version": 3, "state": state}
+
+
+_MIGRATIONS: dict[int, Callable[[Plain, str], Plain]] = {1: _from_version_1, 2: _from_version_2}
