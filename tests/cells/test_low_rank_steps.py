@@ -156,3 +156,21 @@ def test_threads_share_the_work_and_nothing_is_made_dense(steps):
     one, three = (CountPCA(1, n_threads=t, **options).fit(X) for t in (1, 3))
     np.testing.assert_allclose(one.explained_variance_, three.explained_variance_, rtol=1e-9)
     np.testing.assert_allclose(one.scale_, three.scale_, rtol=1e-9)
+
+
+def test_a_derived_covariate_is_not_read_from_obs():
+    counts = np.random.default_rng(0).poisson(2, (60, 12)).astype(float)
+    obs = pd.DataFrame({"total": counts.sum(axis=1)}, index=np.arange(60).astype(str))
+    cells = anndata.AnnData(counts, obs)
+    model = CountPCA(2, log1p=True, regress_out=np.log(cells.obs["total"]))
+    scores = model.fit_transform(cells)
+    with pytest.raises(ValueError, match=r"\['total'\] had other values.*regress_out="):
+        pickle.loads(pickle.dumps(model)).transform(cells)
+    np.testing.assert_allclose(
+        model.transform(cells, regress_out=model.regress_out), scores, atol=1e-8
+    )
+
+
+def test_the_position_that_pandas_gives_an_absent_gene_is_refused():
+    with pytest.raises(ValueError, match="position -1, outside 0 to 11"):
+        CountPCA(2, genes=[3, 4, 5, -1]).fit(np.eye(12))

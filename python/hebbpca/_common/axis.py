@@ -36,17 +36,29 @@ class Axis:
         return axis
 
     def select(
-        self, choice: Any, *, keep_order: bool = False, allow_shared_names: bool = False
+        self,
+        choice: Any,
+        *,
+        keep_order: bool = False,
+        allow_shared_names: bool = False,
+        allow_negative: bool = True,
     ) -> Array:
         """The positions of a choice: None for all, a slice, a mask, or some positions or names.
 
         They are sorted and distinct, unless `keep_order`; then a repeat is refused. A name that
-        several share is refused too, unless `allow_shared_names` lets it choose them all.
+        several share is refused too, unless `allow_shared_names` lets it choose them all. A
+        negative position counts from the end, if it is allowed: pandas gives −1 for an absent name.
         """
         if choice is None or isinstance(choice, slice):
             chosen = np.arange(self.size)[choice or slice(None)]
         else:
             chosen = self._listed(choice, allow_shared_names)
+            if not allow_negative and (chosen < 0).any():
+                raise ValueError(
+                    f"The choice of {self.what} holds the position {chosen.min()}, outside 0 to "
+                    f"{self.size - 1}."
+                )
+            chosen = chosen % max(self.size, 1)
         if len(chosen) == 0:
             raise ValueError(f"The choice of {self.what} is empty: it holds no {self.what}.")
         counts = np.bincount(chosen)
@@ -149,8 +161,7 @@ class Axis:
             if not isinstance(choice, np.ndarray | Set | list | tuple):
                 raise ValueError(message)
             warnings.warn(f"{message} They are taken as positions.", UserWarning, stacklevel=2)
-        positions: Array = numbers.astype(np.intp) % self.size
-        return positions
+        return numbers.astype(np.intp)
 
     def _may_be_names(self, numbers: Array) -> bool:
         if self.names is None or not self._has_own_names:

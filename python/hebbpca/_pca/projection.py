@@ -26,7 +26,7 @@ from hebbpca._pca.gaps.inference import GapReader
 from hebbpca._pca.out import for_set_output, write_results
 from hebbpca._pca.row_functions import Affine, Quadratic
 from hebbpca._rows import Rows, open_rows, unwrapped
-from hebbpca._rows.base import RowFunction
+from hebbpca._rows.base import RowFunction, identity_frame
 from hebbpca._rows.opening import to_host
 from hebbpca._storage import Stored
 from hebbpca._storage.model import Model
@@ -132,7 +132,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
         if check_flag("whiten", self.whiten):
             W *= np.sqrt(self.explained_variance_, dtype=np.float64)[:, None]
         centre = np.where(self._has_values(), self._frame().centre, np.nan)
-        return rows.map(Affine(Frame(np.zeros(k), np.ones(k), 0), W, centre))
+        return rows.map(Affine(identity_frame(k), W, centre))
 
     def reconstruction_error(self, X: Any) -> AnyArray:
         """Each row's squared distance from its reconstruction, in the input's units.

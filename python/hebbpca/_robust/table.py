@@ -14,6 +14,7 @@ from hebbpca._pca.framing import Framing
 from hebbpca._pca.options import Options
 from hebbpca._pca.row_functions import Quadratic
 from hebbpca._rows import Batch, Rows, open_rows
+from hebbpca._rows.base import identity_frame
 from hebbpca._rows.host import HostBatch
 from hebbpca._rows.opening import to_host
 
@@ -72,7 +73,7 @@ def _by_tiles(function: Callable[[Batch], AnyArray], row_size: int, batch: Batch
 
 
 def _marked_values(batch: Batch) -> Array:
-    as_stored = Frame(np.zeros(batch.n_features), np.ones(batch.n_features), 0)
+    as_stored = identity_frame(batch.n_features)
     picked = _picked(batch)
     parts = [batch.rows(i, i + 1) for i in _marked(batch).tolist()] if picked is None else [picked]
     rows = [_as_float64(part.framed(as_stored)) for part in parts]

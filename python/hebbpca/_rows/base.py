@@ -23,6 +23,11 @@ BATCH_ELEMENTS = 2**22
 AS_STORED = Decoding()
 
 
+def identity_frame(n_features: int) -> Frame:
+    """The frame in which Z is the rows as they are stored, but for their weights."""
+    return Frame(np.zeros(n_features), np.ones(n_features))
+
+
 def narrowed(frame: Frame, kept: Array) -> Frame:
     """The frame of only these of its columns."""
     old = frame.decoding

@@ -10,7 +10,7 @@ from hebbpca._common.dataframes import Dataframe
 from hebbpca._common.inputs import check_rows, result_dtype
 from hebbpca._common.memory import memory_limit
 from hebbpca._common.types import Array
-from hebbpca._rows.base import BATCH_ELEMENTS
+from hebbpca._rows.base import BATCH_ELEMENTS, identity_frame
 from hebbpca._rows.host import HostBatch
 from hebbpca._rows.readers import ConvertedRows
 
@@ -49,7 +49,7 @@ class ColumnBatch(HostBatch):
     @property
     def X(self) -> Array:
         """A copy, which is asked only of small parts."""
-        as_stored = _core.Frame(np.zeros(self.n_features), np.ones(self.n_features))
+        as_stored = identity_frame(self.n_features)
         return self.unweighted().operator(as_stored).read().astype(self.dtype, copy=False)
 
     @property

@@ -17,6 +17,7 @@ class Column(NamedTuple):
     name: str | None
     values: Array
     is_category: bool
+    differs_from_obs: bool = False  # whether obs has other values under this name
 
     @property
     def title(self) -> str:
@@ -48,6 +49,20 @@ def columns_of(option: str, given: Any, counts: Counts) -> list[Column]:
         return columns_named(option, values.tolist(), counts)
     column = given if hasattr(given, "dtype") else values
     return [_checked(option, getattr(given, "name", None), column, counts)]
+
+
+def covariates_of(given: Any, counts: Counts) -> list[Column]:
+    """For a fit. A column that is derived from one in `obs`, such as its log, keeps that name."""
+    columns = [] if given is None else columns_of("regress_out", given, counts)
+    if not columns or counts.annotations.read_obs is None:
+        return columns
+    obs = counts.annotations.read_obs()
+    return [
+        column._replace(differs_from_obs=not np.array_equal(obs[column.name], column.values))
+        if column.name in obs.columns
+        else column
+        for column in columns
+    ]
 
 
 def columns_named(option: str, names: list[str], counts: Counts) -> list[Column]:

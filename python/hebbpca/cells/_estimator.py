@@ -21,7 +21,7 @@ from hebbpca._rows import open_rows
 from hebbpca._storage import stored_as
 from hebbpca._storage.model import Model
 from hebbpca.cells import _new_genes
-from hebbpca.cells._cell_columns import columns_of, columns_of_new_cells
+from hebbpca.cells._cell_columns import columns_of_new_cells, covariates_of
 from hebbpca.cells._counts import Counts, Needs
 from hebbpca.cells._opening import open_counts
 from hebbpca.cells._pearson import Pearson
@@ -222,12 +222,9 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
         needs = steps.needs if choice is None else max(steps.needs, choice.needs)
         with self._reading(X, needs, n_threads) as counts:
             genes, chosen, table = counts.source.columns, np.zeros(counts.n_genes, bool), {}
-            chosen[genes.select(self.genes)] = True
+            chosen[genes.select(self.genes, allow_negative=False)] = True
             _check_size(n_wanted, counts.n_cells, int(chosen.sum()))
-            given = self.regress_out
-            design = steps.design(
-                [] if given is None else columns_of("regress_out", given, counts), n_threads
-            )
+            design = steps.design(covariates_of(self.regress_out, counts), n_threads)
             if choice is not None:
                 table = choice.table(counts, chosen)
                 chosen = table[CHOSEN].copy()
@@ -270,15 +267,20 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
             target is not None, target, self._takes_log, theta, pearson, regression
         )
         fitted = Axis("genes", self.n_features_in_, getattr(self, "feature_names_in_", None))
-        names = [] if regression is None else [each.name for each in regression.covariates]
+        known = [] if regression is None else regression.covariates
+        names = [each.name for each in known]
+        if covariates is None and (derived := [c.name for c in known if c.differs_from_obs]):
+            raise ValueError(
+                f"The fit's covariates {derived} had other values than the columns of those names "
+                "in obs. Pass those of these cells: transform(X, regress_out=...)."
+            )
         with self._reading(X, steps.needs, n_threads) as counts:
             columns = _new_genes.matching_columns(self.genes_, fitted, counts.source.columns)
             design = steps.design(columns_of_new_cells(names, covariates, counts), n_threads)
             rows, _, gene_totals = steps.apply(counts, columns, design)
         if steps.normalizes and gene_totals is not None:
-            # A model from an earlier release has no totals, so its genes count alike.
-            old_totals = np.ones(fitted.size) if self._gene_totals is None else self._gene_totals
-            _new_genes.warn_of_other_totals(fitted, old_totals, counts.source.columns, gene_totals)
+            new = counts.source.columns
+            _new_genes.warn_of_other_totals(fitted, self._gene_totals, new, gene_totals)
         return rows, columns >= 0
 
     @contextmanager

@@ -13,7 +13,7 @@ from hebbpca._common.inputs import FLOAT64
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame, Moments, Precision
 from hebbpca._pca.standardization import ROUNDING
-from hebbpca._rows.base import AS_STORED, Batch, Operator
+from hebbpca._rows.base import AS_STORED, Batch, Operator, identity_frame
 from hebbpca._rows.host import HostBatch
 from hebbpca._rows.sources import Chunk, open_source
 from hebbpca.cells._pieces import Piece
@@ -124,7 +124,7 @@ class LowRankRows(Batch):
 
     def host_copy(self, *, gaps: bool = False) -> AnyArray:
         n = self.n_features
-        return self.framed(Frame(np.zeros(n), np.ones(n))).astype(self.dtype)
+        return self.framed(identity_frame(n)).astype(self.dtype)
 
     def _frames(self, frame: Frame) -> tuple[Frame, Frame]:
         """Those of E and of L. Each takes its own part of the centre, so that neither is large."""

@@ -61,20 +61,21 @@ def least_squares_weights(components: Array, names: Array, is_present: Array) ->
     return np.linalg.solve(held, V)
 
 
-def warn_of_other_totals(fitted: Axis, old_totals: Array, new: Axis, new_totals: Array) -> None:
+def warn_of_other_totals(
+    fitted: Axis, old_totals: Array | None, new: Axis, new_totals: Array
+) -> None:
     """A cell is normalized by its total over all the genes, so both sides should have the same.
 
-    The totals are each gene's counts, in the fit and in the new cells.
+    The totals are each gene's counts, in the fit and in the new cells. A model that was stored in
+    format 2 has none, so its genes count alike.
     """
     if fitted.names is None or new.names is None:
         return
+    lack = "X lacks genes that held {:.0%} of the fitted counts"
+    if old_totals is None:
+        lack, old_totals = "X lacks {:.0%} of the fitted genes", np.ones(fitted.size)
     for lead, own, amounts, others in [
-        (
-            "X lacks genes that held {:.0%} of the fitted counts",
-            fitted.names,
-            old_totals,
-            new.names,
-        ),
+        (lack, fitted.names, old_totals, new.names),
         (
             "Genes that the fit lacked hold {:.0%} of X's counts",
             new.names,

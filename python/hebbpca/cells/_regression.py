@@ -7,9 +7,9 @@ import scipy.sparse
 
 from hebbpca._common.inputs import FLOAT64
 from hebbpca._common.types import AnyArray, Array
-from hebbpca._core import Frame
 from hebbpca._pca.standardization import ROUNDING
 from hebbpca._rows import Batch
+from hebbpca._rows.base import identity_frame
 from hebbpca.cells._cell_columns import Column
 from hebbpca.cells._low_rank_rows import LowRankRows
 
@@ -28,16 +28,18 @@ class Covariate(NamedTuple):
     levels: list[str] | None
     centre: float = 0
     spread: float = 1
+    differs_from_obs: bool = False
 
     @classmethod
     def of(cls, column: Column) -> Self:
         if column.is_category:
-            return cls(column.name, column.levels()[0])
+            return cls(column.name, column.levels()[0], differs_from_obs=column.differs_from_obs)
         values = column.values.astype(np.float64)
         size = float(np.abs(values).max()) or 1
         centre, spread = float(np.mean(values / size)), float(np.std(values / size))
         is_constant = spread <= ROUNDING.get(column.values.dtype, ROUNDING[FLOAT64])
-        return cls(column.name, None, size * centre, size if is_constant else size * spread)
+        spread = size if is_constant else size * spread
+        return cls(column.name, None, size * centre, spread, column.differs_from_obs)
 
     @property
     def width(self) -> int:
@@ -93,7 +95,7 @@ class Regression(NamedTuple):
         if not self.relations.size:
             return
         n = len(self.relations)
-        off = design.project(Frame(np.zeros(n), np.ones(n)), self.relations)
+        off = design.project(identity_frame(n), self.relations)
         cell = int(np.abs(off).max(axis=1).argmax())
         if np.abs(off[cell]).max() > _OFF_THE_RELATION:
             sizes = np.abs(self.relations @ off[cell])[:-1]

@@ -8,7 +8,7 @@ from hebbpca.cells._pearson import Pearson
 from hebbpca.cells._regression import Covariate, Regression
 
 _PEARSON = Record(Pearson, "theta", "shares", "bound")
-_COVARIATE = Record(Covariate, "name", "levels", "centre", "spread")
+_COVARIATE = Record(Covariate, "name", "levels", "centre", "spread", "differs_from_obs")
 _REGRESSION = Record(Regression, "covariates", "coefficients", "relations")
 
 

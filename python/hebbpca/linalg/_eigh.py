@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from hebbpca._common.inputs import FLOAT64
 from hebbpca._common.threads import thread_count
-from hebbpca._core import Cost, Frame
+from hebbpca._core import Cost
 from hebbpca._pca.attributes import rounded
 from hebbpca._pca.solving import Known, solve
 from hebbpca._rows import open_rows
+from hebbpca._rows.base import identity_frame
 from hebbpca.linalg._products import dtype_of_operator, operator_cost, times_operator, times_rows
 from hebbpca.linalg._request import checked_options, for_shape, warn_unless_converged
 from hebbpca.linalg._results import EighResult
@@ -59,7 +59,7 @@ def eigh(
     else:
         rows = open_rows(A, n_threads=n_threads, weighted=False)
         shape, dtype = (rows.moments().rows, rows.n_features), rows.dtype
-        as_stored = Frame(np.zeros(shape[1]), np.ones(shape[1]))
+        as_stored = identity_frame(shape[1])
         times = partial(times_rows, rows, as_stored, FLOAT64)
         both_ways = rows.operator(as_stored).capabilities().cost
         cost = Cost(both_ways.latency, both_ways.read, both_ways.column / 2, 0)
@@ -81,4 +81,4 @@ def eigh(
     rounding = 32 * S.roundoff * S.size
     residuals = relative_residuals(S.hebbian(V) - V * values, values, rounding, options.tol)
     warn_unless_converged(residuals, options.tol, are_leading=report.converged)
-    return EighResult(rounded(values * S.unit, dtype), V.astype(dtype)).with_residuals(residuals)
+    return EighResult(rounded(values * S.unit, dtype), V.astype(dtype))._with_residuals(residuals)

@@ -20,7 +20,7 @@ class _Eigenpairs(NamedTuple):
 class _WithResiduals:
     residuals: Array
 
-    def with_residuals(self, residuals: Array) -> Self:
+    def _with_residuals(self, residuals: Array) -> Self:
         self.residuals = residuals
         return self
 

@@ -87,7 +87,7 @@ def svd(
         signs = np.sign(U[np.abs(U).argmax(axis=0), np.arange(U.shape[1])])
         U, V = V * signs, U * signs
     U, Vh = U.astype(found.dtype, copy=False), V.T.astype(found.dtype, copy=False)
-    return SVDResult(U, rounded(found.S, found.dtype), Vh).with_residuals(found.residuals)
+    return SVDResult(U, rounded(found.S, found.dtype), Vh)._with_residuals(found.residuals)
 
 
 def _of_rows(A: Any, is_turned: bool, options: Options, n_threads: int) -> _Triplets:
