@@ -22,7 +22,7 @@ from hebbpca._storage.model import Model
 from hebbpca.analysis._contributions import contributions
 from hebbpca.analysis._distances import Distances
 from hebbpca.analysis._limits import QLaw, robust_q_limit, rounding_of_q, t2_limit
-from hebbpca.analysis._outliers import Outliers
+from hebbpca.analysis._outliers import Outliers, flag_rows
 from hebbpca.analysis._reading import copy_into_memory, measure_rows
 
 # A limit is replaced if chance would take so many or so few held-out rows past it this seldom.
@@ -142,7 +142,7 @@ class Monitor(OutlierMixin, Model):  # type: ignore[misc]
         check_is_fitted(self)
         rows = Distances.of(self.model_, unwrapped(X)[0])
         q, _ = self._q_law.scaled_q_and_limit(self.model_, rows, self._level_of_each)
-        return Outliers.of(rows.t2, q, self.t2_limit_, self.q_limit_, rows.index)
+        return flag_rows(rows.t2, q, self.t2_limit_, self.q_limit_, rows.index)
 
     def predict(self, X: Any) -> Array:
         """−1 for a row that is past either limit, and 1 for an ordinary one."""

@@ -1,7 +1,7 @@
 """Rows that lie far along the components (Hotelling's T²), or far off them (Q)."""
 
 import warnings
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,15 +30,15 @@ class Outliers(NamedTuple):
     q_limit: float
     flagged: AnyArray
 
-    @classmethod
-    def of(cls, t2: Array, q: Array, t2_limit: float, q_limit: float, index: Any) -> Self:
-        flagged = (t2 > t2_limit) | (q > q_limit)
-        if index is None:
-            return cls(t2, q, t2_limit, q_limit, flagged)
-        from pandas import Series
 
-        t2, q = Series(t2, index, name="t2"), Series(q, index, name="q")
-        return cls(t2, q, t2_limit, q_limit, Series(flagged, index, name="flagged"))
+def flag_rows(t2: Array, q: Array, t2_limit: float, q_limit: float, index: Any) -> Outliers:
+    flagged = (t2 > t2_limit) | (q > q_limit)
+    if index is None:
+        return Outliers(t2, q, t2_limit, q_limit, flagged)
+    from pandas import Series
+
+    t2, q = Series(t2, index, name="t2"), Series(q, index, name="q")
+    return Outliers(t2, q, t2_limit, q_limit, Series(flagged, index, name="flagged"))
 
 
 def outliers(
@@ -83,11 +83,11 @@ def outliers(
     if isinstance(model, RobustPCA):
         is_own = reference is None and (rows.weights == 1).all()
         q_limit = robust_q_limit(model, level, None if is_own else ordinary)
-        return Outliers.of(rows.t2, rows.q, limit, q_limit, rows.index)
+        return flag_rows(rows.t2, rows.q, limit, q_limit, rows.index)
     if are_fitted := _are_fitted_rows(model, rows):
         limit = t2_limit(model, level, of_fitted_rows=True)
     if of_genotypes(model):
-        return Outliers.of(rows.t2, rows.q, limit, np.nan, rows.index)
+        return flag_rows(rows.t2, rows.q, limit, np.nan, rows.index)
     q, q_limit = QLaw.of(model, ordinary).scaled_q_and_limit(model, rows, level)
     if reference is None and not are_fitted and q_limit > rounding_of_q(model):
         warnings.warn(
@@ -97,7 +97,7 @@ def outliers(
             UserWarning,
             stacklevel=2,
         )
-    return Outliers.of(rows.t2, q, limit, q_limit, rows.index)
+    return flag_rows(rows.t2, q, limit, q_limit, rows.index)
 
 
 def _are_fitted_rows(model: Any, rows: Distances) -> bool:
