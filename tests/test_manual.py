@@ -51,5 +51,5 @@ def test_every_extra_is_listed():
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
-    listed = re.findall(r"^\| \[.+?\]\(docs/(.+?)\) \|", readme, re.MULTILINE)
+    listed = re.findall(r"^\|[^|]*\| \[[^!]+?\]\(docs/(.+?)\) \|", readme, re.MULTILINE)
     assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
