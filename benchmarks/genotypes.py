@@ -113,21 +113,21 @@ def worst_residuals(prefix: Path, results: list[tuple[Any, Any]]) -> Any:
 
 
 def against_peers(name: str, prefix: Path, method: str, rounds: int) -> GenotypePCA:
-    """On the .bed, and on plink2's .pgen of it. Each contender writes its results."""
+    """plink2 reads its own .pgen of the .bed, and halkoSVD the .bed. Each writes its results."""
     plink2("--bfile", prefix, "--make-pgen", "--out", prefix)
     models = {suffix: GenotypePCA(K, verbose=False) for suffix in (".bed", ".pgen")}
 
     def ours(suffix: str, output: Path) -> None:
         models[suffix].fit(prefix.with_suffix(suffix)).to_plink(output)
 
-    def theirs(suffix: str, output: Path) -> None:
-        flag = "--bfile" if suffix == ".bed" else "--pfile"
-        plink2(flag, prefix, "--pca", str(K), method, "--out", output)
+    def theirs(output: Path) -> None:
+        plink2("--pfile", prefix, "--pca", str(K), method, "--out", output)
 
-    runs = {}
-    for suffix in models:
-        runs["GenotypePCA", suffix] = partial(ours, suffix)
-        runs[f"plink2 --pca {method}", suffix] = partial(theirs, suffix)
+    runs = {
+        ("GenotypePCA", ".pgen"): partial(ours, ".pgen"),
+        (f"plink2 --pca {method}", ".pgen"): theirs,
+        ("GenotypePCA", ".bed"): partial(ours, ".bed"),
+    }
     if shutil.which("halkoSVD"):
         runs["halkoSVD", ".bed"] = partial(halko, prefix)
     outputs = {key: prefix.with_name(f"result{number}") for number, key in enumerate(runs)}
@@ -162,7 +162,7 @@ def projection(model: GenotypePCA, prefix: Path) -> None:
         "to_plink(prefix, .bed), a tenth new": lambda: partly.to_plink(prefix, bed),
     }
     print_header(f"Projecting everyone, with {MISSING:.0%} of the calls missing", "call", "seconds")
-    for call, timing in race(contenders, rounds=5).items():
+    for call, timing in race(contenders).items():
         print_row([call, timing.seconds])
 
 
