@@ -49,16 +49,25 @@ class Factor {
   Vector L_;  // with the reciprocals on its diagonal
 };
 
+// The lower triangle of vvᵀ for each row v of V.
+void write_triangles(In<double> V, View<double> triangles) {
+  for (Index row = 0; row < V.rows(); ++row) {
+    const double* const v = V.row(row);
+    for (Index i = 0; i < V.cols(); ++i)
+      std::transform(v, v + i + 1, triangles.row(row) + triangle_size(i),
+                     [factor = v[i]](double x) { return factor * x; });
+  }
+}
+
 }  // namespace
 
 void add_missing_calls(const Calls& calls, In<double> V, View<double> lost, Workers& workers) {
   Bytes scratch;
   const In<std::uint8_t> bytes = calls.packed({0, calls.n_variants()}, scratch);
-  Matrix<double> padded(round_up(V.cols(), outer_product_block), V.rows());
-  copy(V.t(), padded.row_range(0, V.cols()));
-  // The longer a person's list, the fewer visits to their sums; but its rows of V must be in cache.
+  // The longer a person's list, the fewer visits to their sums; but its triangles must be in cache.
+  const Index width = round_up(lost.cols(), triangle_block);
   const Index tile =
-      std::min<Index>(V.rows(), std::clamp<Index>(l2_cache_bytes() / 16 / padded.rows(), 64, 4096));
+      std::min<Index>(V.rows(), std::clamp<Index>(l2_cache_bytes() / 16 / width, 16, 4096));
   const auto add = with_active_isa([](auto isa) { return &MissingCallKernels<isa.value>::add; });
 
   // Threads share out the people, so that each sum has one owner.
@@ -67,14 +76,15 @@ void add_missing_calls(const Calls& calls, In<double> V, View<double> lost, Work
   workers.run(n_parts, [&](int part) {
     const Range share = share_of(calls.n_people(), part, n_parts, people_per_line);
     auto lists = Matrix<std::uint16_t>::uninitialized(people_per_line, tile);
+    Matrix<double> products(width, tile);
     for (Index first = 0; first < V.rows(); first += tile) {
       const Index count = std::min(tile, V.rows() - first);
+      write_triangles(V.row_range(first, count), products.t());
       for (Index person = share.first; person < share.end(); person += people_per_line) {
         checkpoint();
         const Index n_people = std::min(people_per_line, share.end() - person);
         add(bytes.row_range(first, count).col_range(person / 4, ceil_div(n_people, 4)),
-            padded.col_range(first, count).t(), V.cols(), lists.t(),
-            lost.row_range(person, n_people));
+            products.t(), lists.t(), lost.row_range(person, n_people));
       }
     }
   });

@@ -25,14 +25,14 @@ Vector solve_for_each_person(In<double> gram, In<double> lost, View<double> scor
 // A variant's calls of this many people are a cache line, which the slack after a last row covers.
 constexpr Index people_per_line = 4 * slack_bytes;
 
-// The side of the square blocks of vvᵀ that are summed in registers
-constexpr Index outer_product_block = 4;
+// Zeros fill the triangles of vvᵀ up to a multiple of this, which the widest registers sum at once.
+constexpr Index triangle_block = 64;
 
 template <Isa isa>
 struct MissingCallKernels {
   // For one line of people, and under 2¹⁶ variants. It lists each person's missing variants in a
-  // column of `lists`, and sums over the list. Zeros fill V's k columns up to whole blocks.
-  static void add(In<std::uint8_t> calls, In<double> V, Index k, View<std::uint16_t> lists,
+  // column of `lists`, and sums their rows of `products`, which are the triangles of vvᵀ.
+  static void add(In<std::uint8_t> calls, In<double> products, View<std::uint16_t> lists,
                   View<double> lost);
 };
 

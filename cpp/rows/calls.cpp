@@ -24,7 +24,8 @@ Index Calls::tile_variants() const {
 
 std::vector<VariantSums> Calls::sums(std::span<const bool> is_founder, Workers& workers) const {
   constexpr Index per_word = 32;
-  std::vector<std::uint64_t> everyone(ceil_div(n_people(), per_word)), founders(everyone.size());
+  const Index n_words = round_up(row_bytes(), slack_bytes) / sizeof(std::uint64_t);
+  std::vector<std::uint64_t> everyone(n_words), founders(n_words);
   for (Index person = 0; person < n_people(); ++person) {
     const std::uint64_t bit = std::uint64_t{1} << 2 * (person % per_word);
     everyone[person / per_word] |= bit;

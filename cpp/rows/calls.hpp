@@ -83,6 +83,7 @@ struct CallCounts {
 template <Isa isa>
 struct CallKernels {
   // `people` is laid out like the calls, with the lower of a person's two bits set if they count.
+  // Zeros fill it up to a multiple of `slack_bytes`.
   static CallCounts count(const std::uint8_t* calls, std::span<const std::uint64_t> people);
 
   // Packs a variant's numbers of copies, which are 0, 1, 2, or −9 for a missing call.

@@ -56,16 +56,18 @@ def test_the_scatter_and_the_gram_matrix(isa):
     assert_allclose(operator.gram(Precision.float64), Z @ Z.T, atol=1e-10)
 
 
-def test_sums(isa):
-    G = populations(133, 20)
-    founders = np.arange(133) % 3 > 0
+@pytest.mark.parametrize("n_people", [133, 17_001])  # the second would overflow counters of a byte
+def test_sums(isa, n_people):
+    G = populations(n_people, 20)
+    G[:, :3] = 0, 1, 2
+    founders = np.arange(n_people) % 3 > 0
     sums = packed(G).sums(founders, 1)
     assert_array_equal(sums["count"], np.isfinite(G).sum(axis=0))
     assert_array_equal(sums["sum"], np.nansum(G, axis=0))
     assert_array_equal(sums["squares"], np.nansum(G**2, axis=0))
     assert_array_equal(sums["founder_count"], np.isfinite(G[founders]).sum(axis=0))
     assert_array_equal(sums["founder_sum"], np.nansum(G[founders], axis=0))
-    assert_array_equal(calls.Dosages(G.T, range(20), range(133)).sums(founders, 1), sums)
+    assert_array_equal(calls.Dosages(G.T, range(20), range(n_people)).sums(founders, 1), sums)
 
 
 def test_float32_rounds_as_declared():

@@ -15,7 +15,7 @@ from hebbpca.genotypes._reading import Reading
 
 # A chunk of variants stays in the last cache, while it is counted, multiplied and searched. With
 # many people it is larger, so that adding up the chunks' scores costs little beside making them.
-CHUNK_BYTES = 8e6
+CHUNK_BYTES = 16e6
 CHUNK_BYTES_PER_PERSON = 256
 
 
