@@ -22,7 +22,7 @@ from hebbpca import analysis, load, save
 from hebbpca import decomposition as ours
 from oracles import decaying, gaussian
 
-NAMES = ours.__all__
+NAMES = ["PCA", "IncrementalPCA", "TruncatedSVD"]  # KernelPCA has tests of its own
 TALL, WIDE = decaying(70, 8), decaying(12, 300)
 # The arguments with which scikit-learn's answer is exact
 EXACT = {

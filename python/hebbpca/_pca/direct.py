@@ -19,6 +19,7 @@ _WORK_A_VALUE = 16
 # More rows than this repay the general route, whose kernels read long rows and column-major arrays
 # where they lie. They need this many columns: `narrowest_for_thin_kernels` in tuning.hpp.
 _MANY_ROWS, _LONG_ROW = 1024, 48
+_PLAIN_TYPES = "?bBhHiIlLqQefd"  # NumPy's own booleans, integers and floats of up to 64 bits
 
 
 def mapped_directly(model: Any, X: Any, *, inverse: bool) -> Array | None:
@@ -31,7 +32,7 @@ def mapped_directly(model: Any, X: Any, *, inverse: bool) -> Array | None:
         return None
     if not isinstance(components, np.ndarray) or type(whiten) is not bool:
         return None
-    if X.ndim != 2 or components.ndim != 2 or X.dtype.kind not in "biuf" or not X.size:
+    if X.ndim != 2 or components.ndim != 2 or X.dtype.char not in _PLAIN_TYPES or not X.size:
         return None
     if not components.size or components.shape[1] != model.n_features_in_:
         return None

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from hebbpca._common.types import Array
-from hebbpca._core import Precision
+from hebbpca._core import Precision, orthonormalized
 from hebbpca._pca.report import Report
 
 # A product errs by this times √(λ₁/λ), in each column's units.
@@ -24,7 +24,9 @@ _EPSILON, _FLOAT32_ROUNDING = 2.0**-52, 2.0**-22
 _HARMFUL = 30
 
 
-def with_small_columns_refined(report: Report, S: Any, diagonal: Array, tol: float) -> Report:
+def with_small_columns_refined(
+    report: Report, S: Any, diagonal: Array, tol: float, n_threads: int
+) -> Report:
     """`diagonal` is that of the operator S."""
     values, vectors = report.values, report.vectors
     if not report.converged or report.solver not in ("lanczos", "exact"):
@@ -50,5 +52,7 @@ def with_small_columns_refined(report: Report, S: Any, diagonal: Array, tol: flo
     product, entries = S.hebbian(vectors, precision)[columns], vectors[columns]
     np.divide(product, values, out=entries, where=diagonal[columns, None] < too_small)
     vectors[columns] = entries
+    # This only mixes the vectors, so each column's entries keep their relative accuracy.
+    vectors = orthonormalized(vectors, 0, n_threads)
     report.history.passes[-1] += 1
-    return replace(report, passes=report.passes + 1)
+    return replace(report, vectors=vectors, passes=report.passes + 1)

@@ -62,4 +62,4 @@ def solve(operator: Any, options: Options, known: Known, n_threads: int) -> Repo
     report = Report(**found)
     if known.diagonal is None or options.singular_values or options.fixed_iterations:
         return report
-    return with_small_columns_refined(report, operator, known.diagonal, options.tol)
+    return with_small_columns_refined(report, operator, known.diagonal, options.tol, n_threads)
