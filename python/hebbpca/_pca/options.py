@@ -44,6 +44,7 @@ class Options:
     rate: float | None = None
     init: Array | None = None  # a starting vector in each row
     seed: int = 0
+    memory: float | None = None  # the bytes that the solver may take, if less than the process's
     singular_values: bool = False  # whether to resolve them all the way down to rounding
     progress: Callable[[int, float], None] | None = None  # of the iteration and the worst residual
 

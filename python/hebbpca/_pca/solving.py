@@ -51,7 +51,7 @@ def solve(operator: Any, options: Options, known: Known, n_threads: int) -> Repo
         # The plain step's default, 1/(2 tr S), is below 1/λ1.
         default_rate = _DEFAULT_RATE.get(options.step, 0.5 / (known.trace or 1))
         request.step, request.learning_rate = options.step, options.rate or default_rate
-    request.memory, request.seed = memory_limit(), options.seed
+    request.memory, request.seed = options.memory or memory_limit(), options.seed
     if options.progress is not None:
         request.progress = options.progress
     if forced_plan is not None:

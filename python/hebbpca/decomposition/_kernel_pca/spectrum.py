@@ -18,6 +18,8 @@ from hebbpca.decomposition._kernel_pca.kernels import Kernel, require_finite
 _EPSILON = 2.0**-52
 _N_PROBES = 3  # random vectors, whose products estimate a norm to within a factor of about 3
 _KEPT_SHARE = 0.4  # of the process's memory, that the lower triangle of K may take
+_SOLVERS_SHARE = 0.25  # the same for the solver, unless it needs more
+_SPARE_VECTORS = 128  # that it needs for its blocks, however few the components are
 # Lanczos serves for up to a tenth of the pairs of a matrix of 160 rows or more, as in tuning.hpp.
 _FEWEST_ROWS_FOR_LANCZOS, _ROWS_PER_PAIR = 160, 10
 _MOST_ROWS_OF_A_BRIEF_FIT = 1000  # for which starting the bar's thread is a waste
@@ -40,7 +42,10 @@ def leading_spectrum(kernel: Kernel, options: Options, n_threads: int) -> Spectr
     needed = 8.0 * n_rows * (3 * k if is_few else 4 * n_rows)
     remedy = f"Set n_components, to {'fewer' if is_few else 'under a tenth of the rows'}."
     require_memory(needed, f"Finding {k} components of {n_rows} rows", remedy)
-    room = _KEPT_SHARE * (memory_limit() - needed)
+    limit = memory_limit()
+    room = _KEPT_SHARE * (limit - needed)
+    # Under a tight cap, the interpreter and the rows take most of it, so Lanczos restarts sooner.
+    workspace = min(limit, max(_SOLVERS_SHARE * limit, 3 * needed + 8.0 * n_rows * _SPARE_VECTORS))
     operator = Centred(kernel.among(), room, kernel.threads(n_threads))
 
     may_be_long = n_rows > _MOST_ROWS_OF_A_BRIEF_FIT or kernel.calls_the_user
@@ -60,6 +65,7 @@ def leading_spectrum(kernel: Kernel, options: Options, n_threads: int) -> Spectr
             options,
             tol=0.9 * options.tol,
             solver=Solver.lanczos if is_few else Solver.exact,
+            memory=workspace,
             progress=progress.note_residual,
         )
         report = solve(operator, asked, known, n_threads)
