@@ -114,6 +114,7 @@ def test_the_forms_of_covariates(adata):
         pd.Index(["batch", "total"]),
         {"batch", "total"},
         obs,
+        dict(obs.items()),
         obs.astype({"total": "Int64", "batch": "string"}),
         obs.to_numpy(),
         obs.to_numpy().tolist(),

@@ -1,6 +1,6 @@
 """What is known of each cell, from `obs` or from the user's arrays: numbers and categories."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -36,8 +36,11 @@ def columns_of(option: str, given: Any, counts: Counts) -> list[Column]:
     """`given` is one or more names in `obs`, or a table, or an array with a row for each cell."""
     if isinstance(given, str | Set):
         return columns_named(option, [given] if isinstance(given, str) else sorted(given), counts)
-    if hasattr(given, "iloc"):
-        _check_order(option, given.index, counts)
+    if isinstance(given, Mapping):
+        for values in given.values():
+            _check_order(option, values, counts)
+        return [_checked(option, name, values, counts) for name, values in given.items()]
+    _check_order(option, given, counts)
     if hasattr(given, "columns"):
         names = getattr(given, "column_names", given.columns)
         return [_checked(option, name, given[name], counts) for name in names]
@@ -106,12 +109,12 @@ def columns_of_new_cells(names: list[str | None], given: Any, counts: Counts) ->
     return columns
 
 
-def _check_order(option: str, index: Any, counts: Counts) -> None:
-    """An index of text must be the cells' names. One of numbers only counts the rows."""
+def _check_order(option: str, given: Any, counts: Counts) -> None:
+    """A pandas index of text must be the cells' names. One of numbers only counts the rows."""
     read_obs = counts.annotations.read_obs
-    if read_obs is None or index.inferred_type != "string" or len(index) != counts.n_cells:
+    if read_obs is None or not hasattr(given, "iloc") or len(given) != counts.n_cells:
         return
-    if not np.array_equal(index, read_obs().index):
+    if given.index.inferred_type == "string" and not np.array_equal(given.index, read_obs().index):
         raise ValueError(
             f"{option} is labelled with other cells than X's, or in another order. Put it in X's "
             "order with .loc[adata.obs_names]."

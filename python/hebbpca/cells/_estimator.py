@@ -310,7 +310,7 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
     def _pca_on(self, n_threads: int) -> HebbianPCA:
         """A copy for one call, since a model must not keep that call's threads."""
         pca = HebbianPCA()
-        vars(pca).update(vars(self._pca), n_threads=n_threads)
+        pca.__dict__ = self._pca.__dict__ | {"n_threads": n_threads}
         return pca
 
     @property

@@ -91,13 +91,9 @@ class GeneChoice:
                 dispersions[b, own], scores[b, own] = _dispersions(means[b, own], variances[b, own])
                 is_top[b, own] = _top_with_ties(scores[b, own], self.n_top)
 
-        n_batches, mean_scores, names = (
-            is_top.sum(axis=0),
-            _mean(scores),
-            counts.source.columns.names,
-        )
-        chosen = is_top[0]
+        chosen, n_batches, mean_scores = is_top[0], is_top.sum(axis=0), _mean(scores)
         if batches.labels is not None:
+            names = counts.source.columns.names
             by_name = [] if names is None else [names[candidates].astype(str)]
             chosen = _first(self.n_top, -n_batches, -mean_scores, *by_name)
         table = {
@@ -115,17 +111,16 @@ class GeneChoice:
         """By the variance of standardized counts. The batches' ranks of the genes are merged."""
         sums = sum_genes(counts, batches, CountLines.sum_values, 0.0)
         if self.flavor == "pearson_residuals":
-            name, scores = (
-                "residual_variances",
-                _pearson_variances(counts, batches, sums, self.theta),
-            )
+            name = "residual_variances"
+            scores = _pearson_variances(counts, batches, sums, self.theta)
         else:
             name, scores = "variances_norm", _trend_variances(counts, batches, sums, candidates)
         scores = scores[:, candidates]
         # Genes with the same counts tie. This sort is unstable, but orders them as scanpy does.
         ranks = np.argsort(np.argsort(-scores, axis=1), axis=1)
-        top_ranks = np.ma.masked_array(ranks.astype(np.float32), ranks >= self.n_top)
-        n_batches, medians = top_ranks.count(axis=0), np.ma.median(top_ranks, 0).filled(np.nan)
+        n_batches, medians = (ranks < self.n_top).sum(axis=0), np.full(len(ranks.T), np.nan, "f4")
+        top_ranks = np.where(ranks < self.n_top, ranks, np.nan)
+        medians[n_batches > 0] = np.nanmedian(top_ranks[:, n_batches > 0], axis=0)
         keys = (medians, -n_batches) if self.flavor == "seurat_v3" else (-n_batches, medians)
         means, variances = (moments[candidates] for moments in sums.pooled_moments())
         table = {
