@@ -186,9 +186,10 @@ Eigenpairs tridiagonal_eigenpairs(Workers& workers, Vector diagonal, Vector off_
   for (; n_blocks > 1; n_blocks /= 2) {
     std::vector<Eigenpairs> joined(n_blocks / 2);
     const auto merge = [&](Workers team, int i) {
-      const double beta = off_diagonal[share_of(n, 2 * i, n_blocks).end() - 1];
+      const int upper = 2 * i;
+      const double beta = off_diagonal[share_of(n, upper, n_blocks).end() - 1];
       joined[i] = merged(
-          team, std::move(blocks[2 * i]), std::move(blocks[2 * i + 1]), beta,
+          team, std::move(blocks[upper]), std::move(blocks[upper + 1]), beta,
           [&](const Vector& values) { return n_blocks > 2 ? n : count(scaled_back(values)); });
     };
     if (n_blocks > 2 && n_blocks >= workers.size())

@@ -47,8 +47,8 @@ class ResidualCheck {
     if (!measure_from(std::min(first_failed, first_sampled))) measure_from(first_unsure);
   }
 
-  In<double> V() const { return pairs_.found.vectors.col_range(first_measured(), H_.cols()); }
-  In<double> H() const { return H_; }
+  In<double> vectors() const { return pairs_.found.vectors.col_range(first_measured(), H_.cols()); }
+  In<double> products() const { return H_; }
 
  private:
   Index first_measured() const { return pairs_.count() - H_.cols(); }
@@ -187,7 +187,7 @@ Solution refine(Problem& problem, FormedMatrix& matrix, Precision precision) {
     }
     if (!(residual * least_reduction < before)) return std::move(pairs.found);
     before = residual;
-    corrected.correct(check.V(), check.H(), finer);
+    corrected.correct(check.vectors(), check.products(), finer);
     pairs = corrected.solve(std::min(matrix_tol(problem, precision), problem.request.tol / 10));
   }
 
