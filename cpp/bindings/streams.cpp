@@ -24,8 +24,8 @@ Vector one_for_each_column(Values values, Context context) {
   return vector_of(values);
 }
 
-const Summary& checked(const Summary& summary, Context context) {
-  require_sizes(summary.n_features() == context.n_features());
+const Summary* checked(const Summary* summary, Context context) {
+  require_sizes(summary->n_features() == context.n_features());
   return summary;
 }
 
@@ -82,20 +82,20 @@ void bind_summary(py::module_& module) {
            [](Self self, Values factors, double growth, Context context) {
              const Vector each = one_for_each_column(factors, context);
              return without_gil(
-                 [&] { return checked(self, context).rescaled(each, growth, context); });
+                 [&] { return checked(&self, context)->rescaled(each, growth, context); });
            })
       .def("updated",
            [](Self self, const py::object& batch, const Arrival& arrival, Context context) {
              require_sizes(batch.attr("n_features").cast<Index>() == context.n_features());
              return with_operator(batch, context.workers, [&](Operator& rows) {
-               return checked(self, context).updated(rows, arrival, context);
+               return checked(&self, context)->updated(rows, arrival, context);
              });
            })
       .def("joined",
            [](Self self, Self other, Values row, Context context) {
              const Vector z = one_for_each_column(row, context);
              return without_gil([&] {
-               return checked(self, context).joined(checked(other, context), z, context);
+               return checked(&self, context)->joined(*checked(&other, context), z, context);
              });
            })
       .def("follow",
@@ -103,14 +103,14 @@ void bind_summary(py::module_& module) {
              require_sizes(1 <= count && count <= context.count);
              const View<const double> V = view_of(earlier, context.n_features());
              return to_numpy(
-                 without_gil([&] { return checked(self, context).follow(V, count, context); }));
+                 without_gil([&] { return checked(&self, context)->follow(V, count, context); }));
            })
       .def("findings",
            [](Self self, const Request& request, Context context) {
              require_sizes(request.count == context.count &&
                            request.diagonal.size() == context.diagonal.size());
              Findings found =
-                 without_gil([&] { return checked(self, context).findings(request, context); });
+                 without_gil([&] { return checked(&self, context)->findings(request, context); });
              return py::make_tuple(to_numpy(found.values), to_numpy(std::move(found.vectors)),
                                    found.unexplained, found.shortfall, found.may_miss_components,
                                    found.limiting_column);
