@@ -1,5 +1,6 @@
 """The GPU tests must start with pytest, PyTorch and the package alone, so the rest is optional."""
 
+import gc
 from importlib.util import find_spec
 
 import pytest
@@ -43,6 +44,17 @@ def pytest_addoption(parser, pluginmanager):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "xdist_group: tests that share a process")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The libraries and the tests are millions of lasting objects, which the collector may skip."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(autouse=True)

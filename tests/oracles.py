@@ -1,5 +1,6 @@
 """Plain NumPy versions of what the package computes, and the data that many tests use."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +12,28 @@ def gaussian(n_rows, n_cols, seed=0):
     return np.random.default_rng(seed).standard_normal((n_rows, n_cols))
 
 
+@lru_cache(maxsize=16)
+def _orthonormal_columns(n_rows, n_cols, seed):
+    return np.linalg.qr(gaussian(n_rows, n_cols, seed))[0]
+
+
 def decaying(n_rows, n_cols, ratio=0.8, seed=0):
     """Rotated rows about a mean, whose deviations fall by `ratio` a component."""
-    rotation = np.linalg.qr(gaussian(n_cols, min(n_rows, n_cols), seed + 1))[0].T
+    rotation = _orthonormal_columns(n_cols, min(n_rows, n_cols), seed + 1).T
     return gaussian(n_rows, len(rotation), seed) * ratio ** np.arange(len(rotation)) @ rotation + 1
 
 
 def with_singular_values(n_rows, n_cols, values, seed=0):
     """A matrix with these singular values, and random singular vectors."""
-    U, V = (np.linalg.qr(gaussian(n, len(values), seed + n))[0] for n in (n_rows, n_cols))
+    U, V = (_orthonormal_columns(n, len(values), seed + n) for n in (n_rows, n_cols))
     return U * values @ V.T
+
+
+def random_sparse(n_rows, n_cols, density):
+    # Given a plain seed, SciPy shuffles all the places, filled or not.
+    return scipy.sparse.random(
+        n_rows, n_cols, density, "csr", random_state=np.random.default_rng(0)
+    )
 
 
 B = gaussian(2000, 3) * [3, 2, 1]

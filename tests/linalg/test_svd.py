@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from hebbpca import Weighted
 from hebbpca.decomposition import TruncatedSVD
 from hebbpca.linalg import svd
-from oracles import assert_orthonormal, decaying, gaussian, with_singular_values
+from oracles import assert_orthonormal, decaying, gaussian, random_sparse, with_singular_values
 from routes import CONTAINERS
 
 
@@ -110,7 +110,7 @@ def test_the_result_unpacks_repeats_and_pickles():
 
 @pytest.mark.parametrize("holder", ["csr", "operator"])
 def test_running_out_of_iterations_warns(holder):
-    A = scipy.sparse.random(9000, 7000, 0.001, "csr", random_state=np.random.default_rng(0))
+    A = random_sparse(9000, 7000, 0.001)
     with pytest.warns(ConvergenceWarning, match="did not reach tol=1e-08.*Raise max_iter"):
         assert svd(HOLDERS[holder](A), 3, max_iter=2).residuals.max() > 1e-8
 

@@ -19,7 +19,7 @@ from sklearn.model_selection import GridSearchCV
 
 from hebbpca import HebbianPCA, StreamingPCA
 from hebbpca.decomposition import KernelPCA
-from oracles import B, decaying, gaussian
+from oracles import B, decaying, gaussian, random_sparse
 from routes import in_batches
 
 
@@ -89,7 +89,7 @@ ENDLESS = {"tol": 0, "max_iter": 10**9, "n_threads": 2}
         (HebbianPCA(2, solver="lanczos", **ENDLESS), lambda: scipy.sparse.csr_array(B)),
         (HebbianPCA(2, solver="lanczos", **ENDLESS), lambda: in_batches(B, 500)),
         (HebbianPCA(2, n_threads=2), lambda: np.broadcast_to(B[0], (10**11, 3))),
-        (HebbianPCA(solver="exact"), lambda: scipy.sparse.random(4001, 4000, 1e-3, random_state=0)),
+        (HebbianPCA(solver="exact"), lambda: random_sparse(4001, 4000, 1e-3)),
         (StreamingPCA(2), lambda: np.broadcast_to(B[0], (10**11, 3))),
         (StreamingPCA(2, solver="sanger"), lambda: iter(lambda: [B[0]], None)),
         (KernelPCA(2, kernel="rbf"), lambda: gaussian(300_000, 2)),
@@ -170,6 +170,7 @@ def test_python_exits_while_daemon_threads_are_in_the_core(rows):
     assert output == "True\n"
 
 
+@pytest.mark.unsanitized
 def test_optional_libraries_are_not_imported_and_missing_extras_are_named():
     output = run_python("""
         import sys
