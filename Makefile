@@ -7,9 +7,9 @@ CLANG ?= clang++
 # Emulated arithmetic is slow, so the files with large inputs are left out.
 ARM_TESTS ?= tests/operators/test_products.py tests/network/test_propagation.py tests/rules \
 	tests/solvers/test_solvers.py -m "not unsanitized"
-# cibuildwheel's list, and what deals with files
+# cibuildwheel's list, and stored models. The genotypes' need bed-reader, which Wine 8 cannot load.
 WINDOWS_TESTS ?= tests/operators tests/solvers tests/rules tests/network tests/platform \
-	tests/storage tests/genotypes
+	tests/storage
 # Those that need none of the large optional packages. The stand-in for a device needs NumPy 2,
 # and the exceptions to scikit-learn's own tests are listed for its newest version.
 OLDEST_TESTS ?= tests/pca tests/decomposition tests/storage tests/solvers tests/streaming tests/gaps \
