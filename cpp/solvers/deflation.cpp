@@ -219,8 +219,11 @@ class Deflation {
     const Index first = std::max(pairs.first, count_at_least(least));
     const Index end = std::min(pairs.end(), rank_);
     if (first >= end || !note_hidden_column(first, least)) return;
+    // The level is a typical error. Sums over sorted rows, which cancel late, have erred by twice
+    // it.
+    const double most_error = 8 * level_;
     for (Index i = first; i < end; ++i)
-      residual_floors_[i] = level_ / std::max(report_.values[i], level_);
+      residual_floors_[i] = most_error / std::max(report_.values[i], most_error);
   }
 
   // Notes the limiting column, if some column varies by less than `least` outside the first pairs.

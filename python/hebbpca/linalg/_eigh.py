@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from hebbpca._common.inputs import FLOAT64
 from hebbpca._common.threads import thread_count
-from hebbpca._core import Cost
+from hebbpca._core import Cost, orthonormalized
 from hebbpca._pca.attributes import rounded
 from hebbpca._pca.solving import Known, solve
 from hebbpca._rows import open_rows
@@ -77,7 +77,7 @@ def eigh(
     known = Known(S.size, is_trace_known=False, is_definite=False, roundoff=S.roundoff)
     report = solve(S, replace(options, tol=options.tol / 2), known, n_threads)
 
-    values, V = report.values, report.vectors
+    values, V = report.values, orthonormalized(report.vectors, options.seed, n_threads)
     rounding = 32 * S.roundoff * S.size
     residuals = relative_residuals(S.hebbian(V) - V * values, values, rounding, options.tol)
     warn_unless_converged(residuals, options.tol, are_leading=report.converged)
