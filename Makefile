@@ -15,7 +15,8 @@ WINDOWS_TESTS ?= tests/operators tests/solvers tests/rules tests/network tests/p
 OLDEST_TESTS ?= tests/pca tests/decomposition tests/storage tests/solvers tests/streaming tests/gaps \
 	tests/linear tests/network tests/rules tests/analysis tests/plot tests/rows/test_dataframes.py \
 	tests/linalg tests/kernel_pca \
-	--ignore tests/gaps/test_sources_with_gaps.py -k "not device and not scikit_learns_own"
+	--ignore tests/gaps/test_sources_with_gaps.py --ignore tests/analysis/test_cells_and_genotypes.py \
+	-k "not device and not scikit_learns_own"
 EXTRAS ?= plot,dask,genotypes,gpu
 
 export MPLBACKEND = Agg

@@ -57,6 +57,10 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_sessionfinish():
+    gc.unfreeze()  # or Triton reports its frozen objects as leaks
+
+
 @pytest.fixture(autouse=True)
 def planner_is_free_again():
     yield
