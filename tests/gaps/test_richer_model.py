@@ -105,6 +105,10 @@ def test_scores_errors_and_likelihoods_use_the_richer_model(richer):
     covariance = richer.get_covariance()
     assert_allclose(richer.score_samples(X), log_likelihoods(X, richer.mean_, covariance))
     assert_allclose(richer.get_precision() @ covariance, np.eye(12), atol=1e-8)
+
+
+def test_a_device_is_scored_by_the_richer_model(richer):
+    scores = (richer.impute(X) - richer.mean_) @ richer.components_.T
     assert_allclose(to_numpy(richer.transform(on_device(X))), scores, atol=1e-8)
 
 

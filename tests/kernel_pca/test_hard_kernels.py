@@ -48,7 +48,8 @@ def test_a_constant_kernel_has_no_components(X, kernel):
 
 @pytest.mark.parametrize(("dtype", "gamma"), [(np.float64, 1e-18), (np.float32, 1e-9)])
 def test_a_precomputed_kernel_that_is_constant_to_rounding(X, dtype, gamma):
-    K = rbf_kernel(X, gamma=gamma).astype(dtype)
+    squared_distances = np.square(X[:, None] - X).sum(axis=2)
+    K = (1 - gamma * squared_distances).astype(dtype)  # some builds of exp round all of these to 1
     assert np.ptp(K) > 0
     with pytest.warns(UserWarning) as caught:  # noqa: PT030
         KernelPCA(3, kernel="precomputed").fit(K)
