@@ -19,6 +19,7 @@ Shards = tuple[Callable[[], State], Callable[[State, State], State]]
 
 # Small enough to go unnoticed beside the data, and large enough to hide Python's overhead.
 BATCH_ELEMENTS = 2**22
+TILE_ELEMENTS = BATCH_ELEMENTS // 8  # for work that makes a few float64 arrays of each tile
 
 AS_STORED = Decoding()
 

@@ -14,11 +14,9 @@ from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame
 from hebbpca._pca.projection import Projection
 from hebbpca._rows import Batch, Rows, Weighted
-from hebbpca._rows.base import BATCH_ELEMENTS
+from hebbpca._rows.base import TILE_ELEMENTS
 from hebbpca._rows.host import HostBatch
 from hebbpca._rows.opening import is_held_whole, to_host
-
-_TILE_ELEMENTS = BATCH_ELEMENTS // 8  # a few float64 arrays of this size are made for each tile
 
 
 def measure_rows(model: Any, X: Any, measure: Callable[[Any], Array]) -> tuple[Array, Any]:
@@ -62,7 +60,7 @@ def standardized_tiles(model: Projection, part: HostBatch) -> Iterator[tuple[Hos
     lowest, highest = frame.decoding.lowest, frame.decoding.highest
     decoding = Decoding(has_gaps=model._takes_gaps, lowest=lowest, highest=highest)
     frame = Frame(frame.centre, frame.gain, 0, decoding)
-    for tile in part.split(max(_TILE_ELEMENTS // part.n_features, 1)):
+    for tile in part.split(max(TILE_ELEMENTS // part.n_features, 1)):
         Z = tile.framed(frame)
         Z[:, ~model._has_values()] = np.nan
         yield tile, Z

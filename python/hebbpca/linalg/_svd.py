@@ -16,7 +16,7 @@ from hebbpca._pca.attributes import rounded
 from hebbpca._pca.fitting import fit
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.options import Options
-from hebbpca._pca.solving import Known, solve
+from hebbpca._pca.solving import Known, solve, unit_for
 from hebbpca._rows import open_rows
 from hebbpca.linalg._products import dtype_of_operator, operator_cost, times_operator, times_rows
 from hebbpca.linalg._request import checked_options, for_shape, warn_unless_converged
@@ -116,7 +116,7 @@ def _of_operator(A: Any, is_turned: bool, options: Options, n_threads: int) -> _
     AW, AtY = forward(W), backward(Y)
     size = frobenius_norm(AW)
     # Dividing by this between the two products keeps AᵀAW within range.
-    unit = math.ldexp(1, math.frexp(size)[1])
+    unit = unit_for(size)
     mismatch = float(np.abs(Y.T @ (AW / unit) - (AtY / unit).T @ W).mean())
     if mismatch > max(options.tol, math.sqrt(np.finfo(AW.dtype).eps)):
         raise ValueError(

@@ -10,6 +10,7 @@ from scipy.linalg import norm
 from hebbpca._common.inputs import FLOAT32
 from hebbpca._common.types import Array
 from hebbpca._core import Capabilities, Cost, Precision
+from hebbpca._pca.solving import unit_for
 from hebbpca.linalg._products import Product
 
 N_PROBES = 4  # random vectors, whose products estimate a norm to within a factor of about 3
@@ -47,7 +48,7 @@ class Symmetric:
         W = probes(n, seed)
         H = times(W)
         size = frobenius_norm(H)
-        unit = math.ldexp(1, math.frexp(size)[1])
+        unit = unit_for(size)
         inner = np.einsum("ij,ik->jk", W, H.astype(np.float64) / unit)
         asymmetry = float(np.abs(inner - inner.T).mean()) * unit / size if size else 0
         return cls(times, n, cost, is_factored, unit, size / unit, H.dtype == FLOAT32, asymmetry)

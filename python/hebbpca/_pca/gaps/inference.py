@@ -14,14 +14,12 @@ from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame
 from hebbpca._pca.gaps.gap_model import GapModel
 from hebbpca._pca.gaps.gaussian import Gaussian, noise_floor
-from hebbpca._rows.base import BATCH_ELEMENTS, Batch, RowFunction
+from hebbpca._rows.base import TILE_ELEMENTS, Batch, RowFunction
 from hebbpca._rows.host import HostBatch
 from hebbpca._rows.opening import to_host
 
 # A component with no more variance than the noise still needs a code to read its score from.
 _FAINTEST_SIGNAL = 1e-30
-
-_TILE_ELEMENTS = BATCH_ELEMENTS // 8  # a few float64 arrays of this size are made for each tile
 
 
 class _Inferred(NamedTuple):
@@ -177,7 +175,7 @@ class GapReader:
         inferred = _Inferred(*_core.infer_gaps(Z, model.U, model.noise_shares, W, tile.n_threads))
         # An unusable value shows in these, and framing the rows says where it is.
         if not (np.isfinite(inferred.codes).all() and np.isfinite(inferred.squared_errors).all()):
-            for part in tile.split(max(_TILE_ELEMENTS // tile.n_features, 1)):
+            for part in tile.split(max(TILE_ELEMENTS // tile.n_features, 1)):
                 part.framed(self.frame)
         return inferred
 
@@ -211,7 +209,7 @@ def _by_tiles(
         math.prod(shape) * batch.dtype.itemsize, "The result", "Write it to disk with out=."
     )
     results, row = np.empty(shape, batch.dtype), 0
-    for tile in batch.split(max(_TILE_ELEMENTS // row_size, 1)):
+    for tile in batch.split(max(TILE_ELEMENTS // row_size, 1)):
         if tile.n_rows:
             results[row : row + tile.n_rows] = function(tile)
         row += tile.n_rows

@@ -12,7 +12,7 @@ from hebbpca._common.types import Array
 from hebbpca._core import Solver, zero_level
 from hebbpca._core.similarity import Centred
 from hebbpca._pca.options import Options
-from hebbpca._pca.solving import Known, solve
+from hebbpca._pca.solving import Known, solve, unit_for
 from hebbpca.decomposition._kernel_pca.kernels import Kernel, require_finite
 
 _EPSILON = 2.0**-52
@@ -52,7 +52,7 @@ def leading_spectrum(kernel: Kernel, options: Options, n_threads: int) -> Spectr
     with Progress("KernelPCA", verbose=None if may_be_long else False) as progress:
         progress.watch(operator.passes_made)
         means, size, uncentred_size = _measure(operator, options.seed)
-        operator.unit = unit = math.ldexp(1, math.frexp(size)[1])
+        operator.unit = unit = unit_for(size)
         rounding = _EPSILON * kernel.roundings * uncentred_size
         known = Known(
             trace=size / unit if size > rounding else 0,
