@@ -1,6 +1,5 @@
 """The one call of the solvers."""
 
-import math
 from typing import Any
 
 from hebbpca import _core
@@ -35,11 +34,6 @@ class Known:
     is_trace_known: bool = True
     is_definite: bool = True
     roundoff: float | None = None
-
-
-def unit_for(norm: float) -> float:
-    """A power of two. An operator that is divided by it has a norm near 1, as the solvers need."""
-    return math.ldexp(1, math.frexp(norm)[1])
 
 
 def solve(operator: Any, options: Options, known: Known, n_threads: int) -> Report:

@@ -16,12 +16,13 @@ from hebbpca._pca.attributes import rounded
 from hebbpca._pca.fitting import fit
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.options import Options
-from hebbpca._pca.solving import Known, solve, unit_for
+from hebbpca._pca.probes import frobenius_norm, probes, unit_for
+from hebbpca._pca.solving import Known, solve
 from hebbpca._rows import open_rows
 from hebbpca.linalg._products import dtype_of_operator, operator_cost, times_operator, times_rows
 from hebbpca.linalg._request import checked_options, for_shape, warn_unless_converged
 from hebbpca.linalg._results import SVDResult
-from hebbpca.linalg._symmetric import Symmetric, frobenius_norm, probes, relative_residuals
+from hebbpca.linalg._symmetric import Symmetric, relative_residuals
 
 
 class _Triplets(NamedTuple):

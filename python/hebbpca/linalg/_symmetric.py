@@ -1,32 +1,19 @@
 """A symmetric matrix that is known only by its products, as an operator for the solvers."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import norm
 
 from hebbpca._common.inputs import FLOAT32
 from hebbpca._common.types import Array
 from hebbpca._core import Capabilities, Cost, Precision
-from hebbpca._pca.solving import unit_for
+from hebbpca._pca.probes import frobenius_norm, probes, unit_for
 from hebbpca.linalg._products import Product
-
-N_PROBES = 4  # random vectors, whose products estimate a norm to within a factor of about 3
 
 # For float32 this is an eighth of its epsilon. The solvers allow 16 times as much, of the Frobenius
 # norm, which on all but the steepest spectra is far above the error of a product.
 _FLOAT32_ROUNDOFF, _FLOAT64_ROUNDOFF = 2.0**-26, 2.0**-52
-
-
-def probes(n: int, seed: int) -> Array:
-    return np.random.default_rng(seed).standard_normal((n, N_PROBES))
-
-
-def frobenius_norm(products: Array) -> float:
-    """An estimate of ‖A‖, from the products of A with `probes`."""
-    return float(norm(products.ravel().astype(np.float64))) / math.sqrt(N_PROBES)
 
 
 @dataclass(frozen=True)

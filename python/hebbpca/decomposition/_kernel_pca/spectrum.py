@@ -12,11 +12,11 @@ from hebbpca._common.types import Array
 from hebbpca._core import Solver, zero_level
 from hebbpca._core.similarity import Centred
 from hebbpca._pca.options import Options
-from hebbpca._pca.solving import Known, solve, unit_for
+from hebbpca._pca.probes import frobenius_norm, probes, unit_for
+from hebbpca._pca.solving import Known, solve
 from hebbpca.decomposition._kernel_pca.kernels import Kernel, require_finite
 
 _EPSILON = 2.0**-52
-_N_PROBES = 3  # random vectors, whose products estimate a norm to within a factor of about 3
 _KEPT_SHARE = 0.4  # of the process's memory, that the lower triangle of K may take
 _SOLVERS_SHARE = 0.25  # the same for the solver, unless it needs more
 _SPARE_VECTORS = 128  # that it needs for its blocks, however few the components are
@@ -91,10 +91,10 @@ def leading_spectrum(kernel: Kernel, options: Options, n_threads: int) -> Spectr
 def _measure(operator: Centred, seed: int) -> tuple[Array, float, float]:
     """One pass gives the columns' means, and estimates the Frobenius norms of JKJ and of K."""
     n_rows = operator.n_features
-    W = np.random.default_rng(seed).standard_normal((n_rows, 1 + _N_PROBES))
+    W = probes(n_rows, seed)
     W -= W.mean(axis=0)
-    W[:, 0] = 1 / n_rows
+    W[:, 0] = 1 / n_rows  # the first product is then the means
     H = require_finite(operator.uncentred_times(W))
-    means, products = H[:, 0].copy(), H[:, 1:] / math.sqrt(_N_PROBES)
-    size = float(norm((products - products.mean(axis=0)).ravel()))
-    return means, size, math.hypot(norm(products.ravel()), math.sqrt(n_rows) * norm(means))
+    means, products = H[:, 0].copy(), H[:, 1:]
+    uncentred_size = math.hypot(frobenius_norm(products), math.sqrt(n_rows) * norm(means))
+    return means, frobenius_norm(products - products.mean(axis=0)), uncentred_size
