@@ -20,8 +20,9 @@ _EPSILON = 2.0**-52
 _KEPT_SHARE = 0.4  # of the process's memory, that the lower triangle of K may take
 _SOLVERS_SHARE = 0.25  # the same for the solver, unless it needs more
 _SPARE_VECTORS = 128  # that it needs for its blocks, however few the components are
-# Lanczos serves for up to a tenth of the pairs of a matrix of 160 rows or more, as in tuning.hpp.
-_FEWEST_ROWS_FOR_LANCZOS, _ROWS_PER_PAIR = 160, 10
+_ROWS_PER_PAIR = 10  # `KernelPCA` promises to need no room for K, up to a tenth of its pairs
+# With an RBF kernel and 2 pairs, the exact solver was the faster on 100 rows, and Lanczos on 150.
+_FEWEST_ROWS_FOR_LANCZOS = 128
 _MOST_ROWS_OF_A_BRIEF_FIT = 1000  # for which starting the bar's thread is a waste
 
 
