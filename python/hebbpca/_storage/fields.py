@@ -19,6 +19,13 @@ class Stored(NamedTuple):
     export: Callable[[Any], Any] = _unchanged  # to plain values
     restore: Callable[[Any], Any] = _unchanged
 
+    def exported(self, value: Any) -> Any:
+        """None is stored as it is, so `export` and `restore` are never given it."""
+        return None if value is None else self.export(value)
+
+    def restored(self, stored: Any) -> Any:
+        return None if stored is None else self.restore(stored)
+
 
 class Record(Generic[_Record]):
     """The keys of a dataclass or a named tuple: `Record(cls, "key", other_key="field")`.

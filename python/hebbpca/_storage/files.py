@@ -13,7 +13,7 @@ from hebbpca._common.stored_names import STORED_NAMES, class_named
 from hebbpca._common.types import Array
 from hebbpca._storage.encoding import decode, encode
 from hebbpca._storage.migrations import VERSION_1_CLASSES, check_format_version
-from hebbpca._storage.model import Model
+from hebbpca._storage.model import Model, restored
 
 _MANIFEST = "hebbpca.json"
 
@@ -59,8 +59,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         try:
             name = manifest.pop("class")
             cls = class_named(VERSION_1_CLASSES[name] if version == 1 else name)
-            model: Model = object.__new__(cls)
-            model.__setstate__({key: decode(part, archive) for key, part in manifest.items()})
+            model = restored(cls, {key: decode(part, archive) for key, part in manifest.items()})
             model.get_params()
             check_is_fitted(model, "n_features_in_")
         except Exception as error:

@@ -45,3 +45,10 @@ class Model(Storable, BaseEstimator):  # type: ignore[misc]
         except BaseException:
             self.__dict__ = before
             raise
+
+
+def restored(cls: type, stored: dict[str, Any]) -> Any:
+    """The model of this class whose `__getstate__` gave `stored`."""
+    model: Model = object.__new__(cls)
+    model.__setstate__(stored)
+    return model

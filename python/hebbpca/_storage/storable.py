@@ -21,7 +21,7 @@ class Storable:
     def __getstate__(self) -> dict[str, Any]:
         state = dict(vars(self))
         fields = {
-            key: field.export(state.pop(field.attribute))
+            key: field.exported(state.pop(field.attribute))
             for key, field in self._declared_fields().items()
             if field.attribute in state
         }
@@ -34,7 +34,7 @@ class Storable:
         self.__dict__.update(stored["state"])
         declared = self._declared_fields()
         for key, value in stored["fields"].items():
-            self.__dict__[declared[key].attribute] = declared[key].restore(value)
+            self.__dict__[declared[key].attribute] = declared[key].restored(value)
 
     @classmethod
     def _own_class(cls) -> type:

@@ -18,7 +18,7 @@ from hebbpca._pca.projection import Projection
 from hebbpca._robust.estimator import RobustPCA
 from hebbpca._rows import open_rows, unwrapped
 from hebbpca._storage import Record, Stored, stored_as
-from hebbpca._storage.model import Model
+from hebbpca._storage.model import Model, restored
 from hebbpca.analysis._contributions import contributions
 from hebbpca.analysis._distances import Distances
 from hebbpca.analysis._limits import QLaw, robust_q_limit, rounding_of_q, t2_limit
@@ -40,9 +40,7 @@ def _export_model(model: Any) -> Any:
 def _restore_model(stored: Any) -> Any:
     if not isinstance(stored, dict):
         return stored
-    model: Any = object.__new__(class_named(stored["class"]))
-    model.__setstate__(stored["stored"])
-    return model
+    return restored(class_named(stored["class"]), stored["stored"])
 
 
 @stored_as("analysis.Monitor")

@@ -44,12 +44,7 @@ class GapModel:
 
 
 _RECORD = Record(GapModel, "centre", "gain", "signal", "noise", components="V")
-STORED_GAP_MODEL = Stored(
-    "gap_model",
-    "_gap_model",
-    lambda model: None if model is None else _RECORD.export(model),
-    lambda stored: None if stored is None else _RECORD.restore(stored),
-)
+STORED_GAP_MODEL = Stored("gap_model", "_gap_model", _RECORD.export, _RECORD.restore)
 
 
 def leaving_gaps(decoding: Decoding) -> Decoding:
