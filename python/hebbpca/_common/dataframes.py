@@ -15,6 +15,7 @@ from hebbpca._common.dataframe_columns import (
     PolarsColumn,
     is_wider_than_numpy,
 )
+from hebbpca._common.extras import is_a
 from hebbpca._common.types import Array
 
 # Up to this many entries (8 MB), one copy costs less than to gather the columns in every pass.
@@ -191,13 +192,7 @@ class Dataframe:
 
 
 def _library(X: Any, types: dict[str, list[str]]) -> str | None:
-    """A library that is not imported cannot have made X, so none is imported to ask."""
-    for library, names in types.items():
-        if (module := sys.modules.get(library)) is not None:
-            for name in names:
-                if isinstance(X, getattr(module, name)):
-                    return library
-    return None
+    return next((library for library, kinds in types.items() if is_a(X, library, *kinds)), None)
 
 
 def _column(name: Any, data: Any) -> Column:

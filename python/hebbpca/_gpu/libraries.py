@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hebbpca._common.extras import needs_extra
+from hebbpca._common.extras import is_a, needs_extra
 from hebbpca._common.inputs import FLOAT64
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._gpu.device import Device
@@ -123,9 +123,8 @@ class JaxDevice(Device):
 
 
 def library_of(X: Any) -> str | None:
-    """A library that is not imported cannot have made X, so none is imported to ask."""
     for name, array_type in (("torch", "Tensor"), ("cupy", "ndarray"), ("jax", "Array")):
-        if isinstance(X, getattr(sys.modules.get(name), array_type, ())):
+        if is_a(X, name, array_type):
             return name
     return None
 

@@ -45,10 +45,14 @@ def fitted_attributes(
     }
 
 
+def usual_signs(V: Array) -> Array:
+    """Those that make each column's largest entry positive, as in scikit-learn and the solvers."""
+    signs: Array = np.sign(V[np.abs(V).argmax(axis=0), np.arange(V.shape[1])])
+    return signs
+
+
 def with_signs_fixed(V: Array) -> Array:
-    """Each column with its largest entry positive, as in scikit-learn and the solvers."""
-    signed: Array = V * np.sign(V[np.abs(V).argmax(axis=0), np.arange(V.shape[1])])
-    return signed
+    return np.asarray(V * usual_signs(V))
 
 
 def rounded(values: Array, dtype: np.dtype[Any]) -> Array:

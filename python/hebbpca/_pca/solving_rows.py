@@ -14,7 +14,7 @@ from hebbpca._pca.solving import Known, solve
 from hebbpca._pca.standardization import ROUNDING, Standardization
 from hebbpca._rows import Batch, Rows
 from hebbpca._rows.base import BATCH_ELEMENTS, narrowed
-from hebbpca._rows.opening import to_host
+from hebbpca._rows.opening import as_float64
 
 # A singular value is reported down to this share of the columns' size, which is two roundings.
 SINGULAR_VALUE_RESOLUTION = 2 * 2.0**-52
@@ -90,7 +90,7 @@ def _scatter_outside(frame: Frame, V: Array, batch: Batch) -> float:
         Z, vectors = tile.framed(frame), tile.nearby(V, FLOAT64)
         for _ in range(2):  # the second projection removes the rounding error of the first
             Z = Z - Z @ vectors @ vectors.T
-        squares = np.asarray(to_host((Z * Z) @ tile.nearby(np.ones(len(V)), FLOAT64)))
+        squares = as_float64((Z * Z) @ tile.nearby(np.ones(len(V)), FLOAT64))
         weights = np.ones(len(squares)) if tile.weights is None else tile.weights
         total += float(weights[weights > 0] @ squares[weights > 0])
     return total

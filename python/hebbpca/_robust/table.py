@@ -16,7 +16,7 @@ from hebbpca._pca.row_functions import Quadratic
 from hebbpca._rows import Batch, Rows, open_rows
 from hebbpca._rows.base import identity_frame
 from hebbpca._rows.host import HostBatch
-from hebbpca._rows.opening import to_host
+from hebbpca._rows.opening import as_float64
 
 # Results and temporaries are made a tile at a time, of about this many numbers: 1 MB of float64.
 _TILE_ELEMENTS = 2**17
@@ -63,31 +63,31 @@ class Table:
 
 
 def _gathered(rows: Rows, function: Callable[[Batch], Array]) -> Array:
-    return np.concatenate([_as_float64(part) for part in rows.map_batches(function)])
+    return np.concatenate([as_float64(part) for part in rows.map_batches(function)])
 
 
 def _by_tiles(function: Callable[[Batch], AnyArray], row_size: int, batch: Batch) -> Array:
     tiles = batch.split(max(batch.part_size * _TILE_ELEMENTS // row_size, 16))
     with np.errstate(over="ignore"):  # a distance that overflows is still the largest
-        return np.concatenate([_as_float64(function(tile)) for tile in tiles])
+        return np.concatenate([as_float64(function(tile)) for tile in tiles])
 
 
 def _marked_values(batch: Batch) -> Array:
     as_stored = identity_frame(batch.n_features)
     picked = _picked(batch)
     parts = [batch.rows(i, i + 1) for i in _marked(batch).tolist()] if picked is None else [picked]
-    rows = [_as_float64(part.framed(as_stored)) for part in parts]
+    rows = [as_float64(part.framed(as_stored)) for part in parts]
     return np.concatenate([np.empty((0, batch.n_features)), *rows])
 
 
 def _marked_projections(frame: Frame, W: Array, tile: Batch) -> Array:
     if (picked := _picked(tile)) is not None:
-        return _as_float64(picked.project(frame, W))
-    return _as_float64(tile.project(frame, W))[_marked(tile)]
+        return as_float64(picked.project(frame, W))
+    return as_float64(tile.project(frame, W))[_marked(tile)]
 
 
 def _largest_offsets(frame: Frame, W: Array, locations: Array, scales: Array, tile: Batch) -> Array:
-    offsets = _as_float64(tile.project(frame, W)) - locations
+    offsets = as_float64(tile.project(frame, W)) - locations
     offsets /= scales
     return np.asarray(np.abs(offsets, out=offsets).max(axis=1))
 
@@ -103,7 +103,3 @@ def _picked(batch: Batch) -> Batch | None:
     if type(batch) is not HostBatch or 2 * len(marked) > batch.n_rows:
         return None
     return HostBatch(batch.X[marked], None, batch.n_threads)
-
-
-def _as_float64(array: AnyArray) -> Array:
-    return np.asarray(to_host(array), np.float64)

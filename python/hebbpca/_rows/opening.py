@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from hebbpca._common.inputs import DROP_OR_IMPUTE, check_rows, check_weights
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._rows.base import Batch, Rows
@@ -58,6 +60,11 @@ def open_weights(sample_weight: Any, n_rows: int | None) -> Array | None:
 def to_host(array: AnyArray) -> AnyArray:
     """Bring an array from its device. Anything else is returned as it is."""
     return container_of(array).to_host(array)
+
+
+def as_float64(result: AnyArray) -> Array:
+    """A row function's result as a NumPy array, wherever it lies. One on Dask is computed."""
+    return np.asarray(to_host(result.compute() if hasattr(result, "dask") else result), np.float64)
 
 
 def is_held_whole(X: Any) -> bool:

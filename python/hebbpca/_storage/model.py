@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 from sklearn import config_context
 from sklearn.base import BaseEstimator
@@ -35,6 +35,12 @@ class Model(Storable, BaseEstimator):  # type: ignore[misc]
         with config_context(enable_metadata_routing=True):
             for name, requests in stored["routing"].items():
                 getattr(self, f"set_{name}_request")(**requests)
+
+    def _with(self, **attributes: Any) -> Self:
+        """A copy that shares all its other attributes. `copy.copy` would store and restore them."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = vars(self) | attributes
+        return twin
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:

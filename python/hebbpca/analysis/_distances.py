@@ -10,16 +10,10 @@ import numpy as np
 from hebbpca import _core
 from hebbpca._common.types import Array
 from hebbpca._rows.base import BATCH_ELEMENTS
-from hebbpca._rows.opening import open_weights
+from hebbpca._rows.opening import as_float64, open_weights
 from hebbpca._rows.tables import as_weights
 from hebbpca.analysis._fitted import of_genotypes, score_variances, unwhitened
-from hebbpca.analysis._reading import (
-    as_float64,
-    host_parts,
-    measure_rows,
-    score_batches,
-    standardized_tiles,
-)
+from hebbpca.analysis._reading import host_parts, measure_rows, score_batches, standardized_tiles
 
 
 @dataclass

@@ -42,11 +42,7 @@ def component_variances(model: Any) -> Array:
 
 def unwhitened(model: Any) -> Any:
     """The model, or a twin of it whose scores are the plain projections t = zV."""
-    if not getattr(model, "whiten", False):
-        return model
-    twin = object.__new__(type(model))  # copy.copy would store and restore the whole model
-    vars(twin).update(vars(model), whiten=False)
-    return twin
+    return model._with(whiten=False) if getattr(model, "whiten", False) else model
 
 
 def score_variances(model: Any) -> Array:

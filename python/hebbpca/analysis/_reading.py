@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from hebbpca._common.extras import is_a
 from hebbpca._common.memory import require_memory
@@ -15,8 +14,9 @@ from hebbpca._core import Decoding, Frame
 from hebbpca._pca.projection import Projection
 from hebbpca._rows import Batch, Rows, Weighted
 from hebbpca._rows.base import TILE_ELEMENTS
+from hebbpca._rows.gathering import stacked_blocks
 from hebbpca._rows.host import HostBatch
-from hebbpca._rows.opening import is_held_whole, to_host
+from hebbpca._rows.opening import as_float64, is_held_whole
 
 
 def measure_rows(model: Any, X: Any, measure: Callable[[Any], Array]) -> tuple[Array, Any]:
@@ -73,18 +73,7 @@ def copy_into_memory(rows: Rows, purpose: str, *, gaps: bool) -> tuple[AnyArray,
         parts.append(part)
         n_bytes += part.X.nbytes if isinstance(part.X, np.ndarray) else 2 * part.X.data.nbytes
         require_memory(2.0 * n_bytes, purpose, "Pass a sample of its rows.")
-    weights = None
-    if any(part.weights is not None for part in parts):
-        weights = np.concatenate(
-            [np.ones(part.X.shape[0]) if part.weights is None else part.weights for part in parts]
-        )
-    if any(sparse.issparse(part.X) for part in parts):
-        return sparse.vstack([sparse.csr_array(part.X) for part in parts], "csr"), weights
-    return np.concatenate([part.X for part in parts]), weights
-
-
-def as_float64(array: AnyArray) -> Array:
-    return np.asarray(to_host(array.compute() if hasattr(array, "dask") else array), np.float64)
+    return stacked_blocks(parts)
 
 
 def _host_copy(gaps: bool, batch: Batch) -> Weighted:

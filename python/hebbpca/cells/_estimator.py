@@ -309,9 +309,7 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
 
     def _pca_on(self, n_threads: int) -> HebbianPCA:
         """A copy for one call, since a model must not keep that call's threads."""
-        pca = HebbianPCA()
-        pca.__dict__ = self._pca.__dict__ | {"n_threads": n_threads}
-        return pca
+        return self._pca._with(n_threads=n_threads)
 
     @property
     def _n_features_out(self) -> int:

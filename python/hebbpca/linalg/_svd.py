@@ -12,7 +12,7 @@ from scipy.sparse.linalg import LinearOperator
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
 from hebbpca._core import orthonormalized
-from hebbpca._pca.attributes import rounded
+from hebbpca._pca.attributes import rounded, usual_signs
 from hebbpca._pca.fitting import fit
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.options import Options
@@ -85,7 +85,7 @@ def svd(
 
     U, V = found.U, found.V
     if is_turned:
-        signs = np.sign(U[np.abs(U).argmax(axis=0), np.arange(U.shape[1])])
+        signs = usual_signs(U)
         U, V = V * signs, U * signs
     U, Vh = U.astype(found.dtype, copy=False), V.T.astype(found.dtype, copy=False)
     return SVDResult(U, rounded(found.S, found.dtype), Vh)._with_residuals(found.residuals)

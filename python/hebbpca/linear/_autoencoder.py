@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted
 
 from hebbpca._common.dataframes import column_labels
@@ -13,6 +12,7 @@ from hebbpca._common.parameters import check_integer
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
 from hebbpca._core import Frame
+from hebbpca._pca.attributes import with_signs_fixed
 from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._pca.row_functions import Affine
 from hebbpca._rows.base import BATCH_ELEMENTS
@@ -174,4 +174,4 @@ def _axes(compressed: CompressedLoss, D: Array) -> Array:
     basis = compressed.decoder_basis(D)
     within = graded_svd(compressed.A @ basis.T, compressed.noise)[2]
     axes = completed(within, len(D)) @ basis
-    return np.asarray(svd_flip(None, axes, u_based_decision=False)[1])
+    return with_signs_fixed(axes.T).T

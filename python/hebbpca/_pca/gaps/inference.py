@@ -12,11 +12,11 @@ from hebbpca import _core
 from hebbpca._common.memory import require_memory
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame
-from hebbpca._pca.gaps.gap_model import GapModel
+from hebbpca._pca.gaps.gap_model import GapModel, leaving_gaps
 from hebbpca._pca.gaps.gaussian import Gaussian, noise_floor
 from hebbpca._rows.base import TILE_ELEMENTS, Batch, RowFunction
 from hebbpca._rows.host import HostBatch
-from hebbpca._rows.opening import to_host
+from hebbpca._rows.opening import as_float64, to_host
 
 # A component with no more variance than the noise still needs a code to read its score from.
 _FAINTEST_SIGNAL = 1e-30
@@ -59,11 +59,8 @@ class GapReader:
         if noise == 0:
             noise = noise_floor(V**2 @ variances)
         signal = np.maximum(variances - noise, _FAINTEST_SIGNAL * noise)
-        decoding = Decoding(
-            has_gaps=True, lowest=frame.decoding.lowest, highest=frame.decoding.highest
-        )
         return cls(
-            Frame(frame.centre, frame.gain, 0, decoding),
+            Frame(frame.centre, frame.gain, 0, leaving_gaps(frame.decoding)),
             fill,
             Gaussian(V, signal, noise),
             richer,
@@ -145,7 +142,7 @@ class GapReader:
         return _by_tiles(of_tile, batch, (n,), n)
 
     def _framed(self, tile: Batch, frame: Frame) -> Array:
-        return np.asarray(to_host(tile.framed(frame)))[:, self.columns]
+        return as_float64(tile.framed(frame))[:, self.columns]
 
     @cached_property
     def _own_model(self) -> GapModel:

@@ -10,6 +10,7 @@ import numpy as np
 from hebbpca._common.inputs import FLOAT64
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Frame
+from hebbpca._pca.attributes import usual_signs
 from hebbpca._rows.host import HostBatch
 from hebbpca.decomposition._kernel_pca.points import unit_rows
 from hebbpca.decomposition._kernel_pca.spectrum import Spectrum
@@ -47,7 +48,7 @@ def linear_spectrum(
 
     rank = int(np.count_nonzero(values))
     scores = Axes(moments.mean, solved.vectors[:, :rank]).scores(X, n_threads)
-    signs = np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(rank)])
+    signs = usual_signs(scores)
     U = scores * (signs / np.sqrt(values[:rank]))
     if rank < count:
         others = np.random.default_rng(0).standard_normal((rows.n_rows, count - rank))
