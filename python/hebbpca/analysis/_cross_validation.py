@@ -13,7 +13,7 @@ from hebbpca._common.threads import one_blas_thread, thread_count
 from hebbpca._common.types import Array
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.gaps.factor_analysis import FactorAnalysis
-from hebbpca._pca.gaps.likelihood import local_operator
+from hebbpca._pca.gaps.problem import local_operator
 from hebbpca._pca.gaps.search import Search
 from hebbpca._pca.gaps.start import Start
 from hebbpca._pca.options import Options

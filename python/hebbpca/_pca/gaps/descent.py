@@ -13,7 +13,8 @@ import numpy as np
 from hebbpca._common.types import Array
 from hebbpca._core import Precision
 from hebbpca._pca.gaps.gaussian import Gaussian
-from hebbpca._pca.gaps.likelihood import Point, Problem, pack
+from hebbpca._pca.gaps.likelihood import Point, pack
+from hebbpca._pca.gaps.problem import Problem
 from hebbpca._pca.gaps.start import Start
 from hebbpca._pca.gaps.steps import em_step, stride
 

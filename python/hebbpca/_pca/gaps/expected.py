@@ -10,7 +10,8 @@ from hebbpca import _core
 from hebbpca._common.types import Array
 from hebbpca._core import Capabilities, Cost, Frame, Precision
 from hebbpca._pca.gaps.gaussian import Gaussian
-from hebbpca._pca.gaps.likelihood import Point, local_operator
+from hebbpca._pca.gaps.likelihood import Point
+from hebbpca._pca.gaps.problem import local_operator
 from hebbpca._pca.options import Options
 from hebbpca._pca.report import Report
 from hebbpca._pca.solving import Known, solve

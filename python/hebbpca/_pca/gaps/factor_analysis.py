@@ -14,7 +14,8 @@ import numpy as np
 
 from hebbpca._common.types import Array
 from hebbpca._core import Decoding, Moments
-from hebbpca._pca.gaps.likelihood import Point, Problem
+from hebbpca._pca.gaps.likelihood import Point
+from hebbpca._pca.gaps.problem import Problem
 from hebbpca._pca.gaps.search import Search
 from hebbpca._pca.gaps.start import Start
 from hebbpca._pca.standardization import Standardization

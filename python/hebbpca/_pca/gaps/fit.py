@@ -10,9 +10,10 @@ from hebbpca._common.threads import one_blas_thread
 from hebbpca._common.types import Array
 from hebbpca._pca.gaps.expected import ExpectedScatter
 from hebbpca._pca.gaps.factor_analysis import FactorAnalysis
-from hebbpca._pca.gaps.likelihood import Point, Problem
+from hebbpca._pca.gaps.likelihood import Point
 from hebbpca._pca.gaps.misfit import Verdict, judge
 from hebbpca._pca.gaps.outcome import Outcome
+from hebbpca._pca.gaps.problem import Problem
 from hebbpca._pca.gaps.sample import Sample
 from hebbpca._pca.gaps.search import Search
 from hebbpca._pca.gaps.start import Start

@@ -10,8 +10,9 @@ from hebbpca._common.types import Array
 from hebbpca._pca.attributes import with_signs_fixed
 from hebbpca._pca.gaps.expected import ExpectedScatter, remeasured
 from hebbpca._pca.gaps.gap_model import GapModel
-from hebbpca._pca.gaps.likelihood import Point, Problem
+from hebbpca._pca.gaps.likelihood import Point
 from hebbpca._pca.gaps.misfit import Misfit
+from hebbpca._pca.gaps.problem import Problem
 from hebbpca._pca.gaps.search import Search
 from hebbpca._pca.report import Report
 from hebbpca._pca.standardization import Standardization

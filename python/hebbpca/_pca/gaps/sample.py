@@ -8,7 +8,7 @@ import numpy as np
 
 from hebbpca._common.types import Array
 from hebbpca._core import Frame
-from hebbpca._pca.gaps.likelihood import Problem, local_operator
+from hebbpca._pca.gaps.problem import Problem, local_operator
 from hebbpca._rows import Batch
 
 # A sample has a sixteenth of the entries, within these bounds, so a trial costs under an iteration.

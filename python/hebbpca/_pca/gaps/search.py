@@ -9,7 +9,8 @@ from hebbpca._common.types import Array
 from hebbpca._core import Precision, Solver
 from hebbpca._pca.gaps.descent import MEMORY, descend
 from hebbpca._pca.gaps.expected import ExpectedScatter
-from hebbpca._pca.gaps.likelihood import Point, Problem
+from hebbpca._pca.gaps.likelihood import Point
+from hebbpca._pca.gaps.problem import Problem
 from hebbpca._pca.gaps.start import RUNNERS_UP, Start
 from hebbpca._pca.options import Options
 from hebbpca._pca.solving_rows import solve_rows

@@ -7,7 +7,8 @@ import numpy as np
 
 from hebbpca._common.types import Array
 from hebbpca._pca.gaps.gaussian import Gaussian
-from hebbpca._pca.gaps.likelihood import Point, Problem
+from hebbpca._pca.gaps.likelihood import Point
+from hebbpca._pca.gaps.problem import Problem
 
 # How many components past the last to estimate. On images, digits and noise with a fifth missing,
 # ten saved a third to a half of the iterations, and six saved less.

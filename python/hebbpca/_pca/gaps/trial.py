@@ -13,7 +13,8 @@ from hebbpca import _core
 from hebbpca._common.types import Array
 from hebbpca._core import Decoding, Frame
 from hebbpca._pca.gaps.expected import expected_product
-from hebbpca._pca.gaps.likelihood import Point, local_operator
+from hebbpca._pca.gaps.likelihood import Point
+from hebbpca._pca.gaps.problem import local_operator
 from hebbpca._pca.gaps.sample import Sample
 from hebbpca._rows.host import HostBatch
 
