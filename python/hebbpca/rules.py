@@ -15,7 +15,6 @@ Examples
 array([4.228, 0.243])
 """
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
@@ -30,6 +29,7 @@ from hebbpca._common.history import RuleHistory
 from hebbpca._common.inputs import DROP_OR_IMPUTE, reject_unusable_value
 from hebbpca._common.parameters import check_choice, check_integer, check_real
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._rows.opening import host_array
 
 __all__ = ["Hebb", "Oja", "Perceptron", "Sanger"]
@@ -203,12 +203,11 @@ class Sanger(_Rule):
             else "Steps of one length cannot part variances of very different sizes: standardize "
             "X, or take more steps at a lower learning_rate"
         )
-        warnings.warn(
+        warn(
             f"Columns {i} and {j} of the weights end far from orthogonal, with a cosine of "
             f"{cosines[i, j]:.2f}, so they are not yet two components. {reason}, or use "
             "HebbianPCA(solver='sanger').",
             ConvergenceWarning,
-            stacklevel=3,
         )
 
 

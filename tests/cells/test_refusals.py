@@ -1,6 +1,7 @@
 """Bad counts and bad parameters get an error that names the cause."""
 
 import sys
+import warnings
 
 import anndata
 import dask.array as da
@@ -165,6 +166,14 @@ def test_new_cells_need_the_fits_covariates(adata):
         model.set_params(regress_out=np.arange(200)).fit(adata).transform(adata)
     with pytest.raises(ValueError, match="without covariates"):
         model.set_params(regress_out=None).fit(adata).transform(adata, regress_out="total")
+
+
+def test_each_fit_warns_at_the_users_own_line():
+    X = np.log1p(np.random.default_rng(0).poisson(3, (20, 8)))
+    with warnings.catch_warnings(record=True, action="default") as caught:
+        CountPCA(2, log1p=True).fit(X)
+        CountPCA(2, log1p=True).fit_transform(X)
+    assert [warning.filename for warning in caught] == [__file__, __file__]
 
 
 def test_values_that_may_not_be_counts_warn():

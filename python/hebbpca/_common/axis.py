@@ -1,6 +1,5 @@
 """The rows or the columns of a matrix: how many, their names, and a user's choice among them."""
 
-import warnings
 from collections.abc import Iterable, Set
 from functools import cached_property
 from typing import Any, Self
@@ -8,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 
 _SHOWN = 3  # names in a message
 
@@ -160,7 +160,7 @@ class Axis:
             # A list or an array is documented to hold positions. A table's column seldom does.
             if not isinstance(choice, np.ndarray | Set | list | tuple):
                 raise ValueError(message)
-            warnings.warn(f"{message} They are taken as positions.", UserWarning, stacklevel=2)
+            warn(f"{message} They are taken as positions.")
         return numbers.astype(np.intp)
 
     def _may_be_names(self, numbers: Array) -> bool:

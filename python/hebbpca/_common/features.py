@@ -3,11 +3,12 @@
 The messages begin as scikit-learn's do, since its estimator checks and users' filters match them.
 """
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from hebbpca._common.warn import warn
 
 _SHOWN = 5  # names in a message
 
@@ -48,10 +49,10 @@ def _names(labels: Sequence[Any]) -> list[str] | None:
 def _compare(model: str, fitted: list[str] | None, given: list[str] | None) -> None:
     if fitted is None:
         message = f"X has feature names, but {model} was fitted without feature names"
-        warnings.warn(message, UserWarning, stacklevel=3)
+        warn(message)
     elif given is None:
         message = f"X does not have valid feature names, but {model} was fitted with feature names"
-        warnings.warn(message, UserWarning, stacklevel=3)
+        warn(message)
     elif given != fitted:
         faults = _listed("Feature names unseen at fit time:", set(given) - set(fitted))
         faults += _listed(

@@ -5,7 +5,6 @@ makes the receiver's stream wait for the work queued on the lender's.
 """
 
 import sys
-import warnings
 from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 from hebbpca._common.extras import is_a
 from hebbpca._common.inputs import check_shape
 from hebbpca._common.types import AnyArray
+from hebbpca._common.warn import warn
 from hebbpca._gpu.array_api import ArrayBatch
 from hebbpca._gpu.batch import Delivery, DeviceBatch
 from hebbpca._gpu.libraries import device_of, library_of, sparse_library_of
@@ -123,11 +123,10 @@ def can_launch(scratch: AnyArray) -> bool:
         with device_of(scratch).placed():
             try_a_launch(scratch)
     except Exception as error:  # of the compiler, the linker or the loader
-        warnings.warn(
+        warn(
             f"Triton cannot launch a kernel, so the slower array API route is used: {error!r}. "
             "Triton needs a C compiler and Python.h; on Debian, install gcc and python3-dev.",
             RuntimeWarning,
-            stacklevel=2,
         )
         return False
     return True

@@ -1,6 +1,5 @@
 """PCA of data that can be read more than once."""
 
-import warnings
 from typing import Any, Self
 
 from sklearn.exceptions import ConvergenceWarning
@@ -8,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from hebbpca._common.history import History
 from hebbpca._common.parameters import check_flag
 from hebbpca._common.threads import thread_count_for_fit
+from hebbpca._common.warn import warn
 from hebbpca._core import Solver
 from hebbpca._pca.fitting import fit
 from hebbpca._pca.framing import Framing
@@ -192,7 +192,7 @@ class HebbianPCA(Projection):
             self._gap_model = found.gap_model
             self.gap_rank_ = found.gap_rank if framing.missing == "model" else None
             if found.misfit is not None:
-                warnings.warn(found.misfit.message(names), stacklevel=2)
+                warn(found.misfit.message(names))
             if message := found.warning(names):
-                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+                warn(message, ConvergenceWarning)
         return self

@@ -1,6 +1,6 @@
 """Whether there are rows and weight enough for a variance."""
 
-import warnings
+from hebbpca._common.warn import warn
 
 # Variances are divided by Σw − 1. If that is below this share of Σw, they are over twice the
 # weighted mean squares, which no two rows or more of weight 1 or more can give.
@@ -20,10 +20,9 @@ def check_sample_size(n_rows: int, weight: float, n_features: int) -> None:
         )
 
     if weight - 1 < _LEAST_FREEDOM * weight * (1 - 1e-9):
-        warnings.warn(
+        warn(
             f"sample_weight sums to only {weight:.9g} over {n_rows} rows. Weights count rows, so "
             f"variances are divided by their sum less 1, and come out {weight / (weight - 1):.3g} "
             "times the weighted mean squares. Multiply the weights by the number of rows.",
             RuntimeWarning,
-            stacklevel=3,
         )

@@ -1,6 +1,5 @@
 """PCA of the ordinary rows, which it finds for itself."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from hebbpca._common.parameters import check_flag, check_integer, check_real, draw_seed
 from hebbpca._common.threads import one_blas_thread, thread_count
 from hebbpca._common.types import AnyArray
+from hebbpca._common.warn import warn
 from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.fitting import Fit
 from hebbpca._pca.framing import Framing, check_scale
@@ -116,7 +116,7 @@ class RobustPCA(Projection):
             q = np.ldexp(held_out_distances(table, found, support.mask), 2 * found.seen.exponent)
             self._q_moments = mcd.cube_root_moments(q, fraction)
             if message := found.warning(vars(self).get("feature_names_in_")):
-                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+                warn(message, ConvergenceWarning)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> AnyArray:  # type: ignore[override]

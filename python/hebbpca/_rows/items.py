@@ -1,12 +1,12 @@
 """What a reader may yield: rows alone, rows with weights, or rows with labels."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hebbpca._common.dataframes import is_dataframe
 from hebbpca._common.extras import is_a
+from hebbpca._common.warn import warn
 
 
 class Weighted(NamedTuple):
@@ -57,11 +57,9 @@ def warn_if_labels(second: Any) -> None:
     if values.dtype.kind in "SU" or (values.size and isinstance(values.flat[0], str)):
         raise ValueError(f"A batch is a pair, whose second part is text. {remedy}")
     if values.dtype.kind in "biu":
-        warnings.warn(
+        warn(
             f"A batch is a pair, whose second part is taken as the rows' weights, but holds "
-            f"{values.dtype}, as labels do. {remedy}",
-            UserWarning,
-            stacklevel=2,
+            f"{values.dtype}, as labels do. {remedy}"
         )
 
 

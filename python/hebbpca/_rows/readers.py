@@ -1,7 +1,6 @@
 """The two ways in which users give batches: as something to slice, and as a function."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any, Self
@@ -12,6 +11,7 @@ import scipy.sparse
 from hebbpca._common.files import WatchedFiles
 from hebbpca._common.inputs import check_shape, has_masked_values, is_foreign_number
 from hebbpca._common.memory import memory_limit
+from hebbpca._common.warn import warn
 from hebbpca._rows.base import BATCH_ELEMENTS
 from hebbpca._rows.batches import BatchRows
 
@@ -139,8 +139,7 @@ def _largest_slice() -> int:
 
 
 def _warn_of_reads(cause: str, reads: int, remedy: str) -> None:
-    warnings.warn(
+    warn(
         f"{cause}, so to keep memory bounded each pass reads it {reads} times. {remedy}",
         RuntimeWarning,
-        stacklevel=3,
     )

@@ -1,6 +1,5 @@
 """How many components help to fill hidden entries (Wold 1978; Bro and others 2008)."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from hebbpca._common.memory import require_memory
 from hebbpca._common.parameters import check_integer, draw_seed
 from hebbpca._common.threads import one_blas_thread, thread_count
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._pca.framing import Framing
 from hebbpca._pca.gaps.factor_analysis import FactorAnalysis
 from hebbpca._pca.gaps.problem import local_operator
@@ -98,10 +98,9 @@ def cross_validation(
             break
         rank = min(2 * rank, most)
     if count == max_components < highest:
-        warnings.warn(
+        warn(
             f"The error still falls at max_components={max_components}, so X has that many "
-            "components or more. Raise max_components to find out.",
-            stacklevel=2,
+            "components or more. Raise max_components to find out."
         )
     return CrossValidation(count, errors)
 

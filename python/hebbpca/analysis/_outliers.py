@@ -1,12 +1,12 @@
 """Rows that lie far along the components (Hotelling's T²), or far off them (Q)."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hebbpca._common.parameters import check_real
 from hebbpca._common.types import AnyArray, Array
+from hebbpca._common.warn import warn
 from hebbpca._robust.estimator import RobustPCA
 from hebbpca._rows import unwrapped
 from hebbpca.analysis._distances import Distances
@@ -90,12 +90,10 @@ def outliers(
         return flag_rows(rows.t2, rows.q, limit, np.nan, rows.index)
     q, q_limit = QLaw.of(model, ordinary).scaled_q_and_limit(model, rows, level)
     if reference is None and not are_fitted and q_limit > rounding_of_q(model):
-        warnings.warn(
+        warn(
             "X is not the data of the fit, yet it sets its own limit of Q, so a fault that many of "
             "its rows share goes unseen. Pass ordinary rows as reference=, or use "
-            "analysis.Monitor. If X is the data of a weighted fit, pass its sample_weight.",
-            UserWarning,
-            stacklevel=2,
+            "analysis.Monitor. If X is the data of a weighted fit, pass its sample_weight."
         )
     return flag_rows(rows.t2, q, limit, q_limit, rows.index)
 

@@ -1,6 +1,5 @@
 """The rotation that makes each loading either large or near zero (Kaiser 1958)."""
 
-import warnings
 from itertools import combinations
 from typing import Any, NamedTuple, Self
 
@@ -9,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.parameters import check_flag
 from hebbpca._common.types import AnyArray, Array
+from hebbpca._common.warn import warn
 from hebbpca._rows.tables import as_table
 from hebbpca.analysis._fitted import column_names, component_variances
 from hebbpca.analysis._loadings import labelled, loading_matrix
@@ -130,5 +130,5 @@ def _planar_rotations(L: Array, R: Array) -> Array:
         if not has_moved:
             return R
     message = "varimax did not settle: many rotations are about as good. Rotate fewer components."
-    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    warn(message, ConvergenceWarning)
     return R

@@ -1,11 +1,11 @@
 """`pca`, which leaves its results in an AnnData where scanpy looks for them."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from hebbpca._common.parameters import check_choice, check_flag
+from hebbpca._common.warn import warn
 from hebbpca.cells._estimator import CountPCA
 from hebbpca.cells._opening import is_anndata
 from hebbpca.cells._variable_genes import CHOSEN, flavor_of
@@ -73,11 +73,9 @@ def pca(
     model = CountPCA(n_comps, layer=layer, **options)
     scores, gene_table = model._fit_and_score(adata)
     if adata.n_vars <= _FEW_GENES and key_added is None and _changes_values(model):
-        warnings.warn(
+        warn(
             f"With {_FEW_GENES} genes or fewer, scanpy's pp.neighbors reads adata.X, which these "
-            "steps have not changed, and not the scores. Give it use_rep='X_pca'.",
-            UserWarning,
-            stacklevel=2,
+            "steps have not changed, and not the scores. Give it use_rep='X_pca'."
         )
 
     adata = adata.copy() if copy else adata

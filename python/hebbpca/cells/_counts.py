@@ -1,12 +1,12 @@
 """Reads the counts in pieces, and checks on the first read that they are what the steps take."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import partial
 from typing import TypeVar
 
 from hebbpca._common.inputs import FLOAT32, FLOAT64
+from hebbpca._common.warn import warn
 from hebbpca._rows.sources import Chunk, ChunkedSource
 from hebbpca.cells._opening import Annotations
 from hebbpca.cells._pieces import Piece
@@ -58,14 +58,12 @@ class Counts:
                     "layer with layer=."
                 )
             if largest:
-                warnings.warn(f"X has fractions, but {rule}.", UserWarning, stacklevel=2)
+                warn(f"X has fractions, but {rule}.")
         elif seem_logged or (self.annotations.is_x and self.annotations.log1p_record is not None):
-            warnings.warn(
+            warn(
                 f"{evidence if seem_logged else 'The AnnData has a log1p in uns'}, so X seems to "
                 "hold logarithms already, and they are taken again. Leave out normalize and "
-                "log1p, or name the layer of counts.",
-                UserWarning,
-                stacklevel=2,
+                "log1p, or name the layer of counts."
             )
 
 

@@ -1,11 +1,10 @@
 """Which columns of new cells hold a fitted model's genes, and what to do about those they lack."""
 
-import warnings
-
 import numpy as np
 
 from hebbpca._common.axis import Axis
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 
 _SHOWN = 5  # names in a message
 # Least squares divides by the share of a component that the genes present hold.
@@ -52,11 +51,9 @@ def least_squares_weights(components: Array, names: Array, is_present: Array) ->
             f"{lack}, and the others cannot determine component {weakest}. Fit on the genes that "
             "both have (genes=), or with fewer components."
         )
-    warnings.warn(
+    warn(
         f"{lack}. The cells are scored by least squares on the others, which hold at least "
-        f"{held.diagonal().min():.1%} of each component.",
-        UserWarning,
-        stacklevel=2,
+        f"{held.diagonal().min():.1%} of each component."
     )
     return np.linalg.solve(held, V)
 
@@ -86,11 +83,9 @@ def warn_of_other_totals(
         known = set(others)
         unmatched = amounts[[name not in known for name in own]].sum() / (amounts.sum() or 1)
         if unmatched > _MOST_COUNTS_UNMATCHED:
-            warnings.warn(
+            warn(
                 f"{lead.format(unmatched)}. A cell is normalized by its total over all the genes, "
                 "so these scores are not comparable with the fitted ones. Cut both to the genes "
-                "that they share, and fit again.",
-                UserWarning,
-                stacklevel=2,
+                "that they share, and fit again."
             )
             return

@@ -4,7 +4,6 @@ Each flavor gives the columns that scanpy writes to `var`, for the genes that ma
 """
 
 import math
-import warnings
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -14,6 +13,7 @@ import numpy as np
 from hebbpca._common.extras import needs_extra
 from hebbpca._common.parameters import check_choice, check_integer
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._core import CountLines
 from hebbpca.cells._counts import Counts, Needs
 from hebbpca.cells._gene_sums import Batches, GeneSums, sum_genes
@@ -73,7 +73,7 @@ class GeneChoice:
             )
         if (n_chosen := table[CHOSEN].sum()) < self.n_top:
             message = f"n_top_genes={self.n_top}, but only {n_chosen} genes vary. All are used."
-            warnings.warn(message, UserWarning, stacklevel=2)
+            warn(message)
         return {name: _widened(values, candidates) for name, values in table.items()}
 
     def _by_dispersion(

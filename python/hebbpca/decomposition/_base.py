@@ -1,6 +1,5 @@
 """What the three classes share once they are fitted."""
 
-import warnings
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from hebbpca._common.inputs import FLOAT32
 from hebbpca._common.parameters import check_flag
 from hebbpca._common.types import AnyArray, Array
+from hebbpca._common.warn import warn
 from hebbpca._core import Frame
 from hebbpca._pca.projection import Projection
 from hebbpca._rows import Rows
@@ -88,12 +88,11 @@ class DropIn(Projection):
         if not invertible or noise > 0 or np.count_nonzero(variances) == len(V):
             return V, variances, noise
         # scikit-learn inverts whatever rounding has left, so a search over k must not stop here.
-        warnings.warn(
+        warn(
             f"The model's covariance is singular: it varies in only {np.count_nonzero(variances)} "
             f"of {len(V)} directions. The others are given a tiny variance, which makes the "
             "precision and the likelihoods arbitrarily large. Ask for fewer components.",
             RuntimeWarning,
-            stacklevel=3,
         )
         tiny = 2.0**-52 * float(variances[variances > 0].min() if variances.any() else 1)
         return V, np.maximum(variances, tiny), tiny

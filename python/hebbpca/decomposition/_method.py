@@ -1,6 +1,5 @@
 """From the method that scikit-learn's arguments name to a fit that is as accurate."""
 
-import warnings
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
@@ -15,6 +14,7 @@ from hebbpca._common.parameters import (
 )
 from hebbpca._common.records import record
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._core import Moments
 from hebbpca._pca.fitting import fit
 from hebbpca._pca.framing import Framing
@@ -92,7 +92,7 @@ class Method:
             )
             if found.unresolved is not None:
                 message = f"{found.unresolved.message(None)} {message}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn(message, ConvergenceWarning)
         return Solved(
             found.attributes(dtype),
             {"residuals_": report.residuals, "converged_": report.converged},

@@ -1,6 +1,5 @@
 """What an `IncrementalPCA` carries from one batch to the next."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from hebbpca._common.inputs import FLOAT64
 from hebbpca._common.records import record
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._pca.attributes import fitted_attributes, with_signs_fixed
 from hebbpca._rows import Batch, Rows, open_rows
 from hebbpca._streaming.estimator import StreamingPCA
@@ -83,12 +83,11 @@ class Running:
         answer = self.stream.answer(thread_count(None))
         seen, moments, found = answer.standardization, answer.moments, answer.findings
         if found.may_miss_components or found.limiting_column is not None:
-            warnings.warn(
+            warn(
                 "One pass over these rows cannot vouch for the components: it has discarded too "
                 "much variance, or a huge column hides the rest. Use PCA, which also reads data "
                 "in batches, or StreamingPCA, which names the cause.",
                 ConvergenceWarning,
-                stacklevel=4,
             )
         lost = self.lost_scatter * seen.gain * seen.gain
         seen = replace(seen, diagonal=seen.diagonal + lost)

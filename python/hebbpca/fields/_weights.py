@@ -1,6 +1,5 @@
 """The weight of each cell of a field: the user's, or the root of its area."""
 
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from hebbpca._common.extras import is_a
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 
 # The spellings that the CF conventions allow for units, and names that files without any use
 _UNITS = {
@@ -62,10 +62,9 @@ def _root_of_area(grid: Any) -> Any:
         )
     along = _dimensions_of_change(latitude)
     if len(along) > 1 or along & _dimensions_of_change(_coordinate(grid, "longitude")):
-        warnings.warn(
+        warn(
             f"The latitude {latitude.name!r} is not an axis of the grid, so cos(latitude) may not "
-            f"be a cell's area: it is not on a curvilinear or unstructured grid. {_REMEDY}",
-            stacklevel=4,
+            f"be a cell's area: it is not on a curvilinear or unstructured grid. {_REMEDY}"
         )
     return np.sqrt(np.cos(np.radians(degrees.clip(-90, 90))))
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from hebbpca._common.axis import Axis
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca.genotypes._dataset import Dataset
 from hebbpca.genotypes._text import lines_of, read_table
-from hebbpca.genotypes._warn import warn
 
 
 def chosen_people(dataset: Dataset, choice: Any) -> Array:

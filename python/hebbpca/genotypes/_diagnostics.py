@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca.genotypes._chromosomes import UNPLACED, for_each_run
 from hebbpca.genotypes._dataset import Variants
-from hebbpca.genotypes._warn import warn
 
 # A person stands out with this many times the average share, which is 4 standard deviations.
 # So a group can do so only if it is under a sixteenth of the people.

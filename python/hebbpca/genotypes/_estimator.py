@@ -22,6 +22,7 @@ from hebbpca._common.parameters import (
 from hebbpca._common.progress import Progress
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._pca.options import Options
 from hebbpca._pca.out import output_container
 from hebbpca._pca.solving import Known, solve
@@ -41,7 +42,6 @@ from hebbpca.genotypes._output import write_plink_files
 from hebbpca.genotypes._projection import Projection, Projector, Shared
 from hebbpca.genotypes._reading import Reading
 from hebbpca.genotypes._relatives import shares_with_fitted_people
-from hebbpca.genotypes._warn import warn
 
 # Above this, the correction moves no score by 5%, so no relatives are sought to spare them from it.
 _SLIGHT_SHRINKAGE = 0.95

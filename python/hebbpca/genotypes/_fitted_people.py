@@ -5,11 +5,11 @@ from scipy.special import chdtri
 
 from hebbpca._common.axis import Axis
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca.genotypes._choices import full_names
 from hebbpca.genotypes._dataset import People
 from hebbpca.genotypes._matching import only_number_the_rows
 from hebbpca.genotypes._projection import Projection
-from hebbpca.genotypes._warn import warn
 
 _FALSE_ALARM = 1e-6  # the chance that any fitted person is taken for someone else
 _MARGIN = 2  # on the χ² bound, since linked variants make the errors larger than it assumes

@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca.genotypes._alleles import is_strand_ambiguous
 from hebbpca.genotypes._dataset import Variants
-from hebbpca.genotypes._warn import warn
 
 _FEWEST_VARIANTS = 20  # for a slope's standard error to mean something
 _STANDARD_ERRORS = 4  # which chance passes once in 30,000

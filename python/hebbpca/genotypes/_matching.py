@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca.genotypes._alleles import agree, on_the_other_strand
 from hebbpca.genotypes._chromosomes import UNPLACED, for_each_run, standard_name
 from hebbpca.genotypes._dataset import Variants
-from hebbpca.genotypes._warn import warn
 
 # The share of the variants whose IDs may disagree with their loci before the IDs are doubted.
 # Moving to another build changes the chromosome or the order of well under 1% of them.

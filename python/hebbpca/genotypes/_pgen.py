@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._core import calls
 from hebbpca.genotypes._dataset import Variants
 from hebbpca.genotypes._filesets import Fileset, Filesets
 from hebbpca.genotypes._pgen_header import read_header
 from hebbpca.genotypes._pgen_reader import PgenReader, naming_the_file, pgenlib
 from hebbpca.genotypes._tables import read_people, read_variants
-from hebbpca.genotypes._warn import warn
 
 
 class PgenFiles(Filesets):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hebbpca._common.types import Array
-from hebbpca.genotypes._warn import warn
+from hebbpca._common.warn import warn
 
 _FEW_FOUNDERS = 50  # below this, plink2 refuses to estimate frequencies
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hebbpca._common.types import Array
-from hebbpca.genotypes._warn import warn
+from hebbpca._common.warn import warn
 
 # Only ASCII's spaces and controls end a field. A no-break space is part of a name.
 FIELD = re.compile(r"[^\x00- ]+")

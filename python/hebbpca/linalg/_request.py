@@ -1,6 +1,5 @@
 """The arguments that `svd` and `eigh` share, and their warning."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.parameters import check_integer, check_real, draw_seed
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._pca.options import Options
 
 
@@ -38,9 +38,8 @@ def warn_unless_converged(residuals: Array, tol: float, *, are_leading: bool) ->
         fault = "the values found may not be the largest"
     else:
         return
-    warnings.warn(
+    warn(
         f"The result did not reach tol={tol:g}: {fault}. Raise max_iter, or raise tol if the "
         "products with A are no more accurate than that.",
         ConvergenceWarning,
-        stacklevel=3,
     )

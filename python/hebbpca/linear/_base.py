@@ -1,6 +1,5 @@
 """What the two linear networks share: their parameters, and the loop that trains them."""
 
-import warnings
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -10,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hebbpca._common.parameters import check_choice, check_integer, check_real, draw_seed
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._storage.model import Model
 from hebbpca.linear._descent import Path, alternate, conjugate_steps, fixed_steps
 from hebbpca.linear._loss import SAME_UNITS, CompressedLoss
@@ -78,7 +78,7 @@ class LinearNetwork(Model):
                 if tol > 0 and compressed.slack(E, D) <= tol:
                     break
         if tol > 0 and (fault := _fault(compressed, parameters, E, D)):
-            warnings.warn(fault, ConvergenceWarning, stacklevel=3)
+            warn(fault, ConvergenceWarning)
         self._keep(E, D, losses)
 
 

@@ -1,7 +1,6 @@
 """The loop over epochs: learning curves, schedules, stopping, and divergence."""
 
 import math
-import warnings
 from collections.abc import Generator
 from contextlib import closing
 from typing import NoReturn
@@ -11,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._core import network as core
 from hebbpca.network._engine import Stack
 from hebbpca.network._options import NetworkOptions
@@ -145,7 +145,7 @@ class Training:
                     f"{constant:.3g}. Standardize the inputs and targets."
                 )
         if faults:
-            warnings.warn(" ".join(faults), ConvergenceWarning, stacklevel=5)
+            warn(" ".join(faults), ConvergenceWarning)
 
     def _rounding_loss(self) -> float:
         """The loss that the targets' rounding alone could cause."""

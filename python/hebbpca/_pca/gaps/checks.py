@@ -1,10 +1,9 @@
 """What is refused or doubted about data with gaps."""
 
-import warnings
-
 import numpy as np
 
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._core import Moments
 from hebbpca._pca.options import Options
 from hebbpca._pca.standardization import Standardization
@@ -49,9 +48,8 @@ def warn_of_thin_columns(
     if thin.size:
         column = thin[observed[thin].argmin()]
         name = column if names is None else repr(names[column])
-        warnings.warn(
+        warn(
             f"{thin.size} column(s) have too few values to trust their loadings and fills: column "
             f"{name} has {observed[column]:g}, for {count} component(s). Drop such "
-            "columns, or ask for fewer components.",
-            stacklevel=3,
+            "columns, or ask for fewer components."
         )

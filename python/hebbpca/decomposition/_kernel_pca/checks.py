@@ -1,6 +1,5 @@
 """What is done about results that are negative, too small, too large or inaccurate."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,12 @@ from sklearn.exceptions import ConvergenceWarning, PositiveSpectrumWarning
 
 from hebbpca._common.inputs import FLOAT32, FLOAT64
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca.decomposition._kernel_pca.spectrum import Spectrum
 
 # Shares of the largest eigenvalue. They are scikit-learn's, so that as many components are kept.
 _TAKEN_FOR_ZERO = {FLOAT32: 2e-7, FLOAT64: 1e-12}
 _TRULY_NEGATIVE = {FLOAT32: 5e-3, FLOAT64: 1e-5}
-_CALLER = 4  # the stack's depth, from here to the user's call of `fit`
 
 
 def nonnegative(values: Array, dtype: np.dtype[Any]) -> Array:
@@ -38,25 +37,22 @@ def in_dtype(results: Array, dtype: np.dtype[Any]) -> Array:
 def warn_of_zeros(values: Array, least_rank: int) -> None:
     """`least_rank` is the rank that ordinary data of this shape would have."""
     if (rank := np.count_nonzero(values)) < min(len(values), least_rank):
-        warnings.warn(
+        warn(
             f"Only {rank} of the {len(values)} eigenvalues can be told from 0, so the scores on "
             "the other components are 0. Rows may repeat, a column may be constant or far larger "
             "than the rest, or the kernel may be nearly constant. Scale X, change gamma, or ask "
             "for fewer components.",
             PositiveSpectrumWarning,
-            stacklevel=_CALLER,
         )
 
 
 def warn_if_identity(values: Array, gamma: float) -> None:
     """Under an RBF kernel, each row that is near no other gives an eigenvalue of 1."""
     if (n_ones := np.count_nonzero(np.abs(values - 1) < 1e-6)) > (len(values) > 1):
-        warnings.warn(
+        warn(
             f"gamma={gamma:g} is so large that many rows are similar only to themselves. "
             f"{n_ones} of the components have the eigenvalue 1 of an identity matrix, and their "
-            "directions are arbitrary. Lower gamma, or scale X.",
-            UserWarning,
-            stacklevel=_CALLER,
+            "directions are arbitrary. Lower gamma, or scale X."
         )
 
 
@@ -70,8 +66,7 @@ def warn_unless_converged(spectrum: Spectrum, tol: float) -> None:
         )
     else:
         cause = "The solver ran out of iterations. Raise max_iter or tol."
-    warnings.warn(
+    warn(
         f"Not every component is certain to a residual of {tol:g}; see residuals_. {cause}",
         ConvergenceWarning,
-        stacklevel=_CALLER,
     )

@@ -1,7 +1,6 @@
 """Each kind of kernel, as a source of the tiles of its matrix."""
 
 import math
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +11,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils.extmath import row_norms
 
 from hebbpca._common.types import AnyArray, Array
+from hebbpca._common.warn import warn
 from hebbpca._core.similarity import Formula, Function, Similarities, between
 from hebbpca.decomposition._kernel_pca import points
 
@@ -118,11 +118,7 @@ class Precomputed(Kernel):
         some = slice(None, None, 1 + n_rows // 256)
         sample = points.dense(self.Y[some, some]).astype(np.float64)
         if np.abs(sample - sample.T).max() > 1e-5 * np.abs(sample).max():
-            warnings.warn(
-                "The precomputed kernel K is not symmetric, so (K + K.T) / 2 is used.",
-                UserWarning,
-                stacklevel=5,
-            )
+            warn("The precomputed kernel K is not symmetric, so (K + K.T) / 2 is used.")
         return Similarities(self._symmetric_tile, n_rows, n_rows, _FLOPS_OF_A_COPY)
 
     def to(self, X: AnyArray) -> Similarities:
