@@ -138,6 +138,20 @@ def test_a_stored_model_reads_new_cells_covariates(adata, tmp_path, steps):
         np.testing.assert_allclose(scores, expected[is_new], atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    "form",
+    [lambda table: table, dict, lambda table: table["donor"], lambda table: table["donor"].array],
+    ids=["table", "dict", "column", "categorical"],
+)
+def test_a_loaded_model_is_fitted_again_with_the_same_categories(tmp_path, form):
+    rng = np.random.default_rng(0)
+    X, table = rng.poisson(3, (60, 20)), covariates(rng, 60)[0]
+    model = CountPCA(3, regress_out=form(table), **LOGS)
+    expected = model.fit_transform(X)
+    hebbpca.save(model, tmp_path / "model")
+    np.testing.assert_array_equal(hebbpca.load(tmp_path / "model").fit_transform(X), expected)
+
+
 @pytest.mark.parametrize("steps", [USUAL, {"normalize": "pearson"}])
 def test_distances_from_the_model(adata, real, steps):
     model = CountPCA(3, n_top_genes=60, regress_out="ribosomal", **steps).fit(adata)

@@ -3,6 +3,7 @@ import json
 import os
 import pickle
 import pickletools
+import sys
 import zipfile
 from collections import deque
 from fractions import Fraction
@@ -72,12 +73,46 @@ def test_a_model_comes_back_whole(tmp_path, way):
         (Fraction(1, 4), 0.25),
         (np.random, None),
         (pd.Series(["a", "b"], dtype="string"), np.array(["a", "b"])),
-        (pd.Categorical([1, 2]), np.array([1, 2])),
     ],
 )
 def test_any_kind_of_parameter_that_a_fit_takes_is_stored(tmp_path, given, kept):
     model = HebbianPCA(2).fit(B).set_params(scale=given)
     assert_equal(through_save(model, tmp_path / "model").scale, kept)
+
+
+TABLE = pd.DataFrame(
+    {
+        "donor": pd.Categorical([2, 1, 2], [7, 2, 1], ordered=True),
+        "size": np.float32([0.5, 1, 2]),
+        "site": ["a", "b", "a"],
+    },
+    ["x", "y", "z"],
+)
+
+
+@pytest.mark.parametrize(
+    ("given", "assert_same"),
+    [
+        (TABLE, pd.testing.assert_frame_equal),
+        (TABLE.set_axis(["a", "a", "b"], axis=1), pd.testing.assert_frame_equal),
+        (pd.DataFrame(np.eye(2)), pd.testing.assert_frame_equal),
+        (TABLE["donor"], pd.testing.assert_series_equal),
+        (pd.Categorical([1, 2]), pd.testing.assert_extension_array_equal),
+    ],
+)
+def test_a_table_keeps_its_names_and_categories(tmp_path, given, assert_same):
+    model = HebbianPCA(2).fit(B).set_params(scale=given)
+    assert_same(through_save(model, tmp_path / "model").scale, given)
+
+
+def test_only_a_table_or_categories_need_pandas_to_be_loaded(tmp_path, monkeypatch):
+    model = HebbianPCA(2, scale=pd.Series([1.0, 2, 3])).fit(B)
+    save(model, tmp_path / "column")
+    save(model.set_params(scale=TABLE), tmp_path / "table")
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    assert_array_equal(load(tmp_path / "column").scale, [1, 2, 3])
+    with pytest.raises(ImportError, match="'analysis' extra"):
+        load(tmp_path / "table")
 
 
 def test_tensors_and_sparse_matrices_as_parameters(tmp_path):

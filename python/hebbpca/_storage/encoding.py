@@ -13,6 +13,7 @@ import scipy.sparse
 
 from hebbpca._common.types import Array
 from hebbpca._rows.opening import to_host
+from hebbpca._storage.tables import export_pandas, is_table_or_categories, restore_pandas
 
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
@@ -50,6 +51,8 @@ def encode(value: Any, arrays: list[Array]) -> Any:
         return {"random_state": encode(value.get_state(legacy=False), arrays)}
     if isinstance(value, np.random.Generator):
         return {"generator": encode(value.bit_generator.state, arrays)}
+    if is_table_or_categories(value):
+        return {"pandas": encode(export_pandas(value), arrays)}
     if scipy.sparse.issparse(value := to_host(value)):
         X = scipy.sparse.csr_array(value)
         return {"sparse": encode([(X.data, X.indices, X.indptr), X.shape], arrays)}
@@ -77,6 +80,7 @@ def decode(value: Any, archive: zipfile.ZipFile) -> Any:
         "slice": lambda parts: slice(*parts),
         "path": Path,
         "sparse": lambda parts: scipy.sparse.csr_array(*parts),
+        "pandas": restore_pandas,
         "random_state": _random_state,
         "generator": lambda state: np.random.Generator(_bit_generator(state)),
     }

@@ -62,6 +62,10 @@ def load(path: str | os.PathLike[str]) -> Any:
             model = restored(cls, {key: decode(part, archive) for key, part in manifest.items()})
             model.get_params()
             check_is_fitted(model, "n_features_in_")
+        except ModuleNotFoundError as error:  # the module of a class that we do not have
+            raise _unreadable(path, error) from error
+        except ImportError:  # an extra is missing, and the message names it
+            raise
         except Exception as error:
             raise _unreadable(path, error) from error
     return model
