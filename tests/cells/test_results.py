@@ -145,3 +145,17 @@ def test_a_huge_sparse_matrix_is_not_made_dense():
     X = scipy.sparse.csr_array((np.ones(N), np.arange(N) % 4 * 1000, np.arange(N + 1)), (N, n))
     model = CountPCA(2, genes=np.arange(0, n, 1000), **USUAL).fit(X)
     np.testing.assert_allclose(model.explained_variance_, 4 / 3)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("layout", [np.array, scipy.sparse.csr_array])
+@pytest.mark.parametrize(
+    "steps",
+    [{}, {"scale": True}, {"scale": True, "max_value": 46}, {"normalize": True, "log1p": True}],
+)
+def test_uncentred_variances_keep_their_digits_beside_large_means(dtype, layout, steps):
+    X = layout(np.random.default_rng(0).poisson(2000, (200, 100)).astype(dtype))
+    model = CountPCA(3, zero_center=False, **steps)
+    variances = model.fit_transform(X).var(axis=0, dtype=np.float64)
+    # The first float32 score is 200,000 times its deviation, so it holds that to three digits.
+    np.testing.assert_allclose(model.explained_variance_, variances, rtol=2e-3)

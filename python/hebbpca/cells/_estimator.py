@@ -17,6 +17,7 @@ from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._pca.options import Options
+from hebbpca._pca.uncentred import variances_of_scores
 from hebbpca._rows import open_rows
 from hebbpca._storage import stored_as
 from hebbpca._storage.model import Model
@@ -241,7 +242,7 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
         self._gene_totals = gene_totals if steps.normalizes else None
         self.n_passes_ = round(counts.source.reads)
         if not pca.center:
-            self.explained_variance_, self.explained_variance_ratio_ = _variances_of_scores(
+            self.explained_variance_, self.explained_variance_ratio_ = _as_in_truncated_svd(
                 pca, rows, n_threads
             )
         return rows, table
@@ -326,14 +327,16 @@ def _check_theta(theta: Any) -> float:
     return theta if isinstance(theta, float) and theta == math.inf else check_real("theta", theta)
 
 
-def _variances_of_scores(pca: HebbianPCA, rows: Any, n_threads: int) -> tuple[Array, Array]:
-    """What `TruncatedSVD` reports: the scores' variances (ddof = 0), and their shares."""
-    frame = pca._frame()
-    moments = open_rows(rows, n_threads=n_threads).moments(frame.decoding)
+def _as_in_truncated_svd(pca: HebbianPCA, rows: Any, n_threads: int) -> tuple[Array, Array]:
+    """`explained_variance_` and its ratio, for rows that were not centred."""
+    opened, decoding = open_rows(rows, n_threads=n_threads), pca._frame().decoding
+    moments = opened.moments(decoding)
+    V, scale = pca.components_.T.astype(np.float64), pca.scale_.astype(np.float64)
     mean_squares = np.square(pca.singular_values_, dtype=np.float64) / moments.rows
-    variances = np.maximum(mean_squares - (pca.components_ @ (moments.mean * frame.gain)) ** 2, 0)
-    total, dtype = moments.scatter @ frame.gain**2 / moments.rows, pca.explained_variance_.dtype
-    return variances.astype(dtype), (variances / (total or 1)).astype(dtype)
+    variances, shares = variances_of_scores(opened, moments, V, mean_squares, scale, decoding)
+    return variances.astype(pca.explained_variance_.dtype), shares.astype(
+        pca.explained_variance_.dtype
+    )
 
 
 def _check_size(n_components: int, n_cells: int, n_genes: int) -> None:

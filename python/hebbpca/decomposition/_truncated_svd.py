@@ -7,16 +7,12 @@ import numpy as np
 from hebbpca._common.parameters import check_choice, check_integer
 from hebbpca._common.threads import thread_count_for_fit
 from hebbpca._common.types import Array
-from hebbpca._core import Moments, Precision
 from hebbpca._pca.sample_size import check_sample_size
-from hebbpca._pca.standardization import Standardization
-from hebbpca._rows import Rows, open_rows
+from hebbpca._pca.uncentred import variances_of_scores
+from hebbpca._rows import open_rows
 from hebbpca._storage import stored_as
 from hebbpca.decomposition._base import DropIn
-from hebbpca.decomposition._method import Method, Solved
-
-# A difference may lose this factor of its accuracy, which float32 can spare at a residual of 1e-4.
-_MOST_CANCELLATION = 100
+from hebbpca.decomposition._method import Method
 
 
 @stored_as("decomposition.TruncatedSVD")
@@ -92,14 +88,14 @@ class TruncatedSVD(DropIn):
             method.check_count(count, min(moments.rows, rows.n_features))
             solved = method.solve(rows, moments, count, n_threads, center=False)
 
-            found, variances = solved.attributes, _score_variances(rows, moments, solved)
-            total = moments.scatter.sum() / moments.weight
+            found = solved.attributes
+            variances, shares = variances_of_scores(rows, moments, solved.vectors, solved.variances)
             self.__dict__.update(
                 solved.quality,
                 components_=found["components_"],
                 singular_values_=found["singular_values_"],
                 explained_variance_=variances.astype(found["explained_variance_"].dtype),
-                explained_variance_ratio_=(variances / (total or 1)).astype(found["mean_"].dtype),
+                explained_variance_ratio_=shares.astype(found["mean_"].dtype),
                 n_samples_=moments.rows,
             )
         return self
@@ -108,14 +104,3 @@ class TruncatedSVD(DropIn):
     def mean_(self) -> Array:  # type: ignore[override]
         """Zeros: no column is centred."""
         return np.zeros(self.components_.shape[1], self.components_.dtype)
-
-
-def _score_variances(rows: Rows, moments: Moments, solved: Solved) -> Array:
-    """Each score's mean square less its squared mean. If that cancels, a pass measures it."""
-    V, mean_squares = solved.vectors, solved.variances
-    variances: Array = mean_squares - np.einsum("i,ij->j", moments.mean, V) ** 2
-    if (_MOST_CANCELLATION * variances < mean_squares).any():
-        centred = Standardization.of(moments, moments.weight, center=True, scale=False)
-        H = rows.operator(centred.frame).hebbian(V, Precision.float64)
-        variances = np.einsum("ij,ij->j", V, H) * centred.variance_unit
-    return np.where(mean_squares > 0, np.maximum(variances, 0), 0)
