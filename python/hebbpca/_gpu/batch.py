@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hebbpca._common.inputs import FLOAT32, LARGEST_VALUE, check_shape, result_dtype
+from hebbpca._common.inputs import FLOAT32, LARGEST_VALUE, check_dtype, check_shape, result_dtype
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame, Moments, Precision
 from hebbpca._gpu.device import Device, on_its_device
@@ -27,8 +27,7 @@ class DeviceBatch(Batch):
         self, X: Any, device: Device, dtype: np.dtype[Any], delivery: Delivery | None = None
     ) -> None:
         check_shape(tuple(X.shape))
-        if dtype.kind not in "biuf":
-            raise ValueError(f"X must hold real numbers; got dtype {dtype}.")
+        check_dtype(dtype)
         if not device.has_float64():
             raise ValueError(f"The device {device.place} has no float64. Pass X as a NumPy array.")
         self.X, self.device, self._delivery = X, device, delivery

@@ -121,7 +121,7 @@ class Device:
 
 
 def on_its_device(method: Method) -> Method:
-    """For the ways into an object that has a `device`."""
+    """Run a method inside `self.device.active()`."""
 
     @wraps(method)
     def within(self: Any, *args: Any, **options: Any) -> Any:

@@ -64,7 +64,7 @@ def find_support(table: Table, options: Options, fraction: float) -> Support:
 def _central_fit(
     table: Table, options: Options, h: int, fraction: float, rng: np.random.Generator
 ) -> tuple[Fit, Array, Array]:
-    """PCA of the h least outlying rows; their mask; and that of all but the plain outliers."""
+    """PCA of the h least outlying rows; their mask; and that of all but the obvious outliers."""
     outlyingness = _outlyingness(table, fraction, rng)
     is_central = _smallest(outlyingness, h)
     central = table.fit(is_central, options)

@@ -54,8 +54,9 @@ def columns_of(option: str, given: Any, counts: Counts) -> list[Column]:
     return [_checked(option, getattr(given, "name", None), column, counts)]
 
 
-def covariates_of(given: Any, counts: Counts) -> list[Column]:
-    """For a fit. A column that is derived from one in `obs`, such as its log, keeps that name."""
+def columns_of_fitted_cells(given: Any, counts: Counts) -> list[Column]:
+    """The covariates of a fit. One that is derived from a column of `obs`, such as its log, keeps
+    that name, so it is marked as differing from it."""
     columns = [] if given is None else columns_of("regress_out", given, counts)
     if not columns or counts.annotations.read_obs is None:
         return columns

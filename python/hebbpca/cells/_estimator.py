@@ -22,7 +22,7 @@ from hebbpca._rows import open_rows
 from hebbpca._storage import stored_as
 from hebbpca._storage.model import Model
 from hebbpca.cells import _new_genes
-from hebbpca.cells._cell_columns import columns_of_new_cells, covariates_of
+from hebbpca.cells._cell_columns import columns_of_fitted_cells, columns_of_new_cells
 from hebbpca.cells._counts import Counts, Needs
 from hebbpca.cells._opening import open_counts
 from hebbpca.cells._pearson import Pearson
@@ -225,7 +225,7 @@ class CountPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # typ
             genes, chosen, table = counts.source.columns, np.zeros(counts.n_genes, bool), {}
             chosen[genes.select(self.genes, allow_negative=False)] = True
             _check_size(n_wanted, counts.n_cells, int(chosen.sum()))
-            design = steps.design(covariates_of(self.regress_out, counts), n_threads)
+            design = steps.design(columns_of_fitted_cells(self.regress_out, counts), n_threads)
             if choice is not None:
                 table = choice.table(counts, chosen)
                 chosen = table[CHOSEN].copy()

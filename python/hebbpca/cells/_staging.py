@@ -21,7 +21,7 @@ Lines = tuple[Array, Array, Array]  # their lengths, indices and values
 # Of the process's memory, for one array. A matrix has two, and a step may write it anew.
 _SHARE_OF_MEMORY = 1 / 6
 _MOST_BYTES_FROM_A_FILE = 250e6  # likewise for one array: counts are left on disk to save memory
-_HEADROOM = 1.5  # over the foretold size. Pages that are never written take no memory.
+_HEADROOM = 1.5  # over the predicted size. Pages that are never written take no memory.
 _TRANSPOSED_IN = 16  # parts, so that a part's workspace is small beside the whole
 
 
@@ -86,7 +86,7 @@ class _Spool:
         self._file: TemporaryArray | None = None
 
     def append(self, values: Array, share_done: float) -> None:
-        """`share_done` foretells the final size, so that the array is seldom copied to grow."""
+        """`share_done` predicts the final size, so that the array is seldom copied to grow."""
         size, dtype = self._size + len(values), self._memory.dtype
         if self._file is None and size > self._most:
             self._file = self._files.enter_context(TemporaryArray(dtype))

@@ -1,4 +1,4 @@
-"""What the three classes share once they are fitted."""
+"""What `PCA`, `TruncatedSVD` and `IncrementalPCA` share once they are fitted."""
 
 from functools import cached_property
 from typing import Any

@@ -15,7 +15,7 @@ from hebbpca._core import Frame
 from hebbpca._pca.attributes import with_signs_fixed
 from hebbpca._pca.estimator import HebbianPCA
 from hebbpca._pca.row_functions import Affine
-from hebbpca._rows.base import BATCH_ELEMENTS
+from hebbpca._rows.base import BATCH_ELEMENTS, identity_frame
 from hebbpca._rows.host import HostBatch
 from hebbpca._rows.tables import as_rows, as_weights
 from hebbpca._storage import stored_as
@@ -114,7 +114,7 @@ class LinearAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Linea
         codes, k = self._open(X), self.n_components_
         if codes.n_features != k:
             raise ValueError(f"A code has {k} columns; got {codes.n_features}.")
-        return np.asarray(Affine(_frame(np.zeros(k)), self.decoder_, self.mean_)(codes))
+        return np.asarray(Affine(identity_frame(k), self.decoder_, self.mean_)(codes))
 
     def reconstruction_error(self, X: Any) -> Array:
         """Return each row's squared distance from its reconstruction."""
@@ -170,7 +170,7 @@ def _frame(centre: Array) -> Frame:
 
 
 def _axes(compressed: CompressedLoss, D: Array) -> Array:
-    """Orthonormalise D's rows, and solve the k×k compressed of the scatter within them."""
+    """Orthonormalise D's rows, and find the scatter's eigenvectors within their span."""
     basis = compressed.decoder_basis(D)
     within = graded_svd(compressed.A @ basis.T, compressed.noise)[2]
     axes = completed(within, len(D)) @ basis

@@ -11,7 +11,7 @@ from hebbpca.linear._loss import CompressedLoss
 
 Path: TypeAlias = Iterator[tuple[Array, Array]]
 
-_SPENT = 1e-8  # a move of this share of ‖B‖ changes the loss by its square, which is rounding
+_LAST_MOVE = 1e-8  # a move of this share of ‖B‖ changes the loss by its square, which is rounding
 
 
 def alternate(compressed: CompressedLoss, D: Array) -> Path:
@@ -35,8 +35,8 @@ def fixed_steps(compressed: CompressedLoss, E: Array, D: Array, learning_rate: f
 def conjugate_steps(compressed: CompressedLoss, E: Array, D: Array) -> Path:
     """Conjugate gradients (Polak and Ribière 1969), each step to the lowest point of its line.
 
-    Outputs in units too small to show in the loss give a line no lowest point. So once the loss is
-    spent, best responses take over.
+    Outputs in units too small to show in the loss give a line no lowest point. So once the loss
+    can fall no further, best responses take over.
     """
     whole = float(np.linalg.norm(compressed.B))
     last, last_slope = np.zeros(E.size + D.size), np.inf
@@ -52,7 +52,7 @@ def conjugate_steps(compressed: CompressedLoss, E: Array, D: Array) -> Path:
         t = _lowest_point(compressed, E, D, dE, dD)
         E, D = E + t * dE, D + t * dD
         yield E, D
-        if compressed.has_small_outputs and compressed.slack(E, D, whole) < _SPENT:
+        if compressed.has_small_outputs and compressed.slack(E, D, whole) < _LAST_MOVE:
             yield from alternate(compressed, D)
 
 

@@ -55,7 +55,7 @@ class CompressedLoss:
         solution: Array = self.right_inverse @ right
         if len(self.A) == len(solution):
             return solution
-        # Of the many solutions, take the shortest, unless it gets short by trading on the rounding
+        # Of the many solutions, take the shortest, unless it is short only through the rounding
         # of dependent columns in large units. Then its terms are huge, and cancel.
         shortest = self._row_space @ (self._row_space.T @ solution)
         shortest += self.right_inverse @ (right - self.A @ shortest)
@@ -88,7 +88,7 @@ class CompressedLoss:
         """MD⁺"""
         left, s, rows = self.decoder_svd(D)
         E = self.solve(self.B @ rows.T / s @ left.T)
-        # D⁺ leaks the rounding of large outputs into small ones. A second go takes it back.
+        # D⁺ leaks the rounding of large outputs into small ones. Refining once removes that.
         return E + self.solve(self.residual(E, D) @ rows.T / s @ left.T)
 
     def best_decoder(self, E: Array) -> Array:

@@ -153,7 +153,7 @@ class Training:
         return (100 * float(np.finfo(self.parameters.dtype).eps)) ** 2 * of_zeros
 
     def _refuse_explosion(self, start: Array) -> None:
-        """A loss can explode and stay finite, as when the blast has killed every ReLU."""
+        """A loss can explode and stay finite, as when one huge step has turned off every ReLU."""
         rows = self.task.training
         sample = self.task.examples(_sample_of(rows))
         suspect = max(self.misfits[-1].loss, self.evaluate(self.parameters, sample).loss)

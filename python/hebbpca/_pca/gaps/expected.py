@@ -55,7 +55,7 @@ class ExpectedScatter:
         return report
 
     def in_model_frame(self, W: Array) -> Array:
-        """The weights that give from a row in the model's frame what W gives in this one."""
+        """W for rows in the model's frame, so that they get the same outputs as in this one."""
         return np.ascontiguousarray(W[self._places] * self.factors[:, None])
 
     @cached_property

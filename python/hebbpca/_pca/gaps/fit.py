@@ -152,10 +152,10 @@ class ModelFit:
 
         # Two groups of columns that few rows connect can settle on components of opposite signs,
         # which is a local maximum. Spare components let the descent move past it.
-        roomy = search.fit_roughly(problem, search.start(problem, higher))
-        point = search.fit(problem, Start.from_higher_rank(roomy, rank), tol, self._gives_up)
+        with_spares = search.fit_roughly(problem, search.start(problem, higher))
+        point = search.fit(problem, Start.from_higher_rank(with_spares, rank), tol, self._gives_up)
         # If the rank is too low, such groups share a component, and no trial can see that.
-        self._has_given_up |= roomy.information_criterion < point.information_criterion
+        self._has_given_up |= with_spares.information_criterion < point.information_criterion
         return point
 
     def _gives_up(self, iteration: int, point: Point) -> bool:

@@ -128,7 +128,7 @@ class Point:
 
     @property
     def noise(self) -> float:
-        """σ², or 0 if only its floor holds it up."""
+        """σ², or 0 if it is at its floor, and would fall further."""
         return 0 if self.has_no_noise else self.model.noise
 
     @cached_property

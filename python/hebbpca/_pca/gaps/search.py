@@ -15,7 +15,7 @@ from hebbpca._pca.gaps.start import RUNNERS_UP, Start
 from hebbpca._pca.options import Options
 from hebbpca._pca.solving_rows import solve_rows
 
-_PATIENCE = 60  # iterations that improve nothing, after which rounding has the last word
+_PATIENCE = 60  # iterations that improve nothing, which show that only rounding is left
 
 # The mean-filled fit is about this far from the answer, so solving it better gains nothing.
 _START_TOL, _START_ITERATIONS = 0.1, 200
