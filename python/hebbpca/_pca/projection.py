@@ -1,7 +1,6 @@
 """What a fitted PCA does, however it was fitted."""
 
 import math
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, ClassVar
@@ -18,6 +17,7 @@ from hebbpca._common.memory import require_memory
 from hebbpca._common.parameters import check_choice, check_flag
 from hebbpca._common.threads import thread_count
 from hebbpca._common.types import AnyArray, Array
+from hebbpca._common.warn import warn
 from hebbpca._core import Decoding, Frame
 from hebbpca._pca.direct import mapped_directly
 from hebbpca._pca.gaps import tables
@@ -287,11 +287,10 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # t
             return np.ones(len(self.components_))
         deviations = np.sqrt(self.explained_variance_, dtype=np.float64)
         if n_null := np.count_nonzero(deviations == 0):
-            warnings.warn(
+            warn(
                 f"{n_null} of the {len(deviations)} components have no variance, so their "
                 "whitened scores are 0. Ask for fewer components.",
                 RuntimeWarning,
-                stacklevel=3,
             )
         return np.where(deviations > 0, deviations, np.inf)
 

@@ -1,12 +1,12 @@
 """A stream's fitted attributes, and what must be said with them."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from hebbpca._common.types import Array
+from hebbpca._common.warn import warn
 from hebbpca._core import orthonormalized, zero_level
 from hebbpca._pca.attributes import fitted_attributes
 from hebbpca._pca.diagnosis import Unresolved
@@ -15,8 +15,6 @@ from hebbpca._pca.sample_size import check_sample_size
 from hebbpca._pca.standardization import Standardization
 from hebbpca._streaming.plan import Plan
 from hebbpca._streaming.stream import Answer, Stream
-
-_READER = 5  # the stack level of whoever reads an attribute
 
 # Rows of weight 1 leave more than this share of their faded sum as degrees of freedom.
 _LEAST_FADED_FREEDOM = 0.4
@@ -37,7 +35,7 @@ def stream_attributes(stream: Stream, names: Array | None, n_threads: int) -> di
         seen = seen.with_gaps_filled()
         warn_of_thin_columns(seen, len(values), "mean", names)
     if (doubt := _doubt(answer, plan, names)) is not None:
-        warnings.warn(doubt, ConvergenceWarning, stacklevel=_READER - 1)
+        warn(doubt, ConvergenceWarning)
     attributes = fitted_attributes(values, vectors, seen, stream.dtype, found.unexplained)
     return attributes | {"shortfall_": found.shortfall * seen.variance_unit}
 
@@ -53,12 +51,11 @@ def _check_weights(answer: Answer, plan: Plan) -> None:
     if plan.half_life is None:
         check_sample_size(answer.moments.rows, weight, plan.n_features)
     elif freedom < _LEAST_FADED_FREEDOM * weight:
-        warnings.warn(
+        warn(
             f"sample_weight, faded by half_life, sums to only {weight:.3g}. Weights count rows, so "
             f"variances come out {weight / freedom:.3g} times the weighted mean squares. Multiply "
             "the weights up, or raise half_life.",
             RuntimeWarning,
-            stacklevel=_READER,
         )
 
 
