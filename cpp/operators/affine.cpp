@@ -12,14 +12,6 @@ namespace {
 constexpr Index rows_worth_packing = 48;
 constexpr Index entries_in_a_tile = 1 << 15;  // a quarter of the smallest L2 caches, in float32
 
-// With no early exit, the loop runs in vector registers.
-bool are_all(PerColumn values, double wanted) {
-  std::uint64_t differences = 0;
-  for (const double value : values)
-    differences |= std::bit_cast<std::uint64_t>(value) ^ std::bit_cast<std::uint64_t>(wanted);
-  return differences == 0;
-}
-
 // x ↦ (x − shift) · gain + offset, in each column.
 template <class T>
 class ColumnSteps {
@@ -143,27 +135,34 @@ bool map_rows(const StoredArray& X, const ColumnSteps<T>& before, In<T> W,
   return is_finite;
 }
 
+}  // namespace
+
+// With no early exit, the loop runs in vector registers.
+bool are_all(PerColumn values, double wanted) {
+  std::uint64_t differences = 0;
+  for (const double value : values)
+    differences |= std::bit_cast<std::uint64_t>(value) ^ std::bit_cast<std::uint64_t>(wanted);
+  return differences == 0;
+}
+
 template <class T>
-bool is_usable(const ComponentModel<T>& model) {
+bool ComponentModel<T>::is_usable() const {
   const auto fits = [](PerColumn values, Index size) {
     return values.empty() || std::ssize(values) == size;
   };
   // As in FoldedFrame::suits, so that no step under- or overflows in float32.
   const auto is_moderate = [](double factor) { return factor > 0x1p-60 && factor < 0x1p60; };
-  const Index k = model.components.rows(), n = model.components.cols();
-  return k > 0 && n > 0 && fits(model.centre, n) && fits(model.scale, n) &&
-         fits(model.deviations, k) &&
-         (are_all(model.scale, 1) || std::ranges::all_of(model.scale, is_moderate)) &&
-         std::ranges::all_of(model.deviations, is_moderate);
+  const Index k = components.rows(), n = components.cols();
+  return k > 0 && n > 0 && fits(centre, n) && fits(scale, n) && fits(deviations, k) &&
+         (are_all(scale, 1) || std::ranges::all_of(scale, is_moderate)) &&
+         std::ranges::all_of(deviations, is_moderate);
 }
-
-}  // namespace
 
 template <class T>
 bool to_scores(const ComponentModel<T>& model, const StoredArray& X, View<T> scores,
                Workers& workers) {
   const In<T> W = model.components.t();
-  if (!is_usable(model) || X.cols != W.rows() || scores.cols() != W.cols()) return false;
+  if (!model.is_usable() || X.cols != W.rows() || scores.cols() != W.cols()) return false;
   return map_rows<T>(X, ColumnSteps<T>::standardizing(X.rows, W.rows(), model.centre, model.scale),
                      W, ColumnSteps<T>::standardizing(X.rows, W.cols(), {}, model.deviations),
                      scores, workers);
@@ -173,12 +172,14 @@ template <class T>
 bool from_scores(const ComponentModel<T>& model, const StoredArray& scores, View<T> X,
                  Workers& workers) {
   const In<T> W = model.components;
-  if (!is_usable(model) || scores.cols != W.rows() || X.cols() != W.cols()) return false;
+  if (!model.is_usable() || scores.cols != W.rows() || X.cols() != W.cols()) return false;
   return map_rows<T>(scores, ColumnSteps<T>::restoring(X.rows(), W.rows(), {}, model.deviations), W,
                      ColumnSteps<T>::restoring(X.rows(), W.cols(), model.centre, model.scale), X,
                      workers);
 }
 
+template struct ComponentModel<float>;
+template struct ComponentModel<double>;
 template bool to_scores(const ComponentModel<float>&, const StoredArray&, View<float>, Workers&);
 template bool to_scores(const ComponentModel<double>&, const StoredArray&, View<double>, Workers&);
 template bool from_scores(const ComponentModel<float>&, const StoredArray&, View<float>, Workers&);

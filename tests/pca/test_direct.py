@@ -104,7 +104,7 @@ def test_float32_at_the_ends_of_its_range(size):
 
 
 @pytest.mark.parametrize("options", [{}, {"scale": True, "whiten": True}, {"missing": "mean"}])
-def test_a_few_sparse_rows_are_scored_in_the_columns_that_they_use(options):
+def test_a_few_sparse_rows_agree_with_their_array_beside_a_huge_column(options):
     rows = X * (np.random.default_rng(0).random(X.shape) < 0.03)
     rows[:, 5] = 1.7e12 + X[:, 5]
     model, few = HebbianPCA(3, **options).fit(rows), rows[:4].copy()
@@ -115,3 +115,21 @@ def test_a_few_sparse_rows_are_scored_in_the_columns_that_they_use(options):
     few[2, 30] = np.inf
     with pytest.raises(ValueError, match="infinity, first at row 2, column 30"):
         model.transform(csr_array(few))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int8])
+def test_a_few_sparse_rows_agree_with_the_general_route(model, dtype, isa):
+    # The second row is empty, and the third is unsorted and repeats a column.
+    rows = csr_array((dtype([3, 120, 7, 1, 9]), [0, 66, 40, 2, 40], [0, 2, 2, 5]), (3, 67))
+    found, general = mapped_directly(model, rows, inverse=False), model.transform(lambda: [rows])
+    assert found.dtype == general.dtype
+    assert_allclose(found, general, atol=50 * np.finfo(found.dtype).eps * np.abs(general).max())
+
+
+def test_a_few_sparse_rows_are_checked(model):
+    rows = csr_array(np.eye(2, 67))
+    with pytest.raises(ValueError, match="66 features"):
+        model.transform(rows[:, 1:])
+    rows.indices[1] = 67
+    with pytest.raises(ValueError, match="index 67 is outside"):
+        model.transform(rows)

@@ -195,8 +195,22 @@ class ArrayRows(DenseRows):
 def column_rows(groups: list[list[_Array]], /) -> DenseRows: ...
 def affine_map(
     X: _Array,
-    components: _Array,
     is_inverse: bool,
+    components: _Array,
+    centre: _Array | None,
+    scale: _Array | None,
+    deviations: _Array | None,
+    in_float32: bool,
+    n_threads: int,
+    /,
+) -> _Array | None: ...
+def sparse_scores(
+    n_rows: int,
+    n_cols: int,
+    indptr: _Array,
+    indices: _Array,
+    data: _Array,
+    components: _Array,
     centre: _Array | None,
     scale: _Array | None,
     deviations: _Array | None,

@@ -1,4 +1,4 @@
-"""`transform` and its inverse for an array, in one call of the core.
+"""`transform` and its inverse for an array or a few CSR rows, in one call of the core.
 
 To open rows and bind them to a frame takes ten times as long as one row's scores. This route
 reads the model's attributes anew at each call, since users may change them. It gives None for
@@ -8,8 +8,10 @@ anything unusual, and the general route then gives the answer or the error.
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, csr_matrix
 
 from hebbpca import _core
+from hebbpca._common.inputs import compressed_arrays
 from hebbpca._common.memory import require_memory
 from hebbpca._common.threads import WORK_WORTH_A_TEAM, thread_count
 from hebbpca._common.types import Array
@@ -24,7 +26,8 @@ _PLAIN_TYPES = "?bBhHiIlLqQefd"  # NumPy's own booleans, integers and floats of 
 
 def mapped_directly(model: Any, X: Any, *, inverse: bool) -> Array | None:
     """X's scores under a `Projection`, or with `inverse` the rows whose scores are X."""
-    if type(X) is not np.ndarray:
+    is_dense = type(X) is np.ndarray
+    if not is_dense and (inverse or type(X) not in (csr_array, csr_matrix)):
         return None
     try:
         (components, centre, scale), whiten = model._affine_parts(), model.whiten
@@ -32,21 +35,26 @@ def mapped_directly(model: Any, X: Any, *, inverse: bool) -> Array | None:
         return None
     if not isinstance(components, np.ndarray) or type(whiten) is not bool:
         return None
-    if X.ndim != 2 or components.ndim != 2 or X.dtype.char not in _PLAIN_TYPES or not X.size:
+    if X.ndim != 2 or components.ndim != 2 or X.dtype.char not in _PLAIN_TYPES or 0 in X.shape:
         return None
     if not components.size or components.shape[1] != model.n_features_in_:
         return None
     if model._bounds is not None or getattr(model, "missing", "raise") != "raise":
         return None
 
-    is_single, n_rows, n_threads = model._gives_float32(X.dtype, components.dtype), len(X), 1
-    is_by_columns = X.strides[0] < X.strides[1]
-    if n_rows > _MANY_ROWS and not inverse and (is_by_columns or X.shape[1] >= _LONG_ROW):
-        return None
-    is_large = (
-        n_rows * (components.size + _WORK_A_VALUE * sum(components.shape)) > WORK_WORTH_A_TEAM
-    )
-    if is_large:
+    n_rows, n_cols = X.shape
+    if is_dense:
+        has_long_runs = X.strides[0] < X.strides[1] or n_cols >= _LONG_ROW
+        if n_rows > _MANY_ROWS and has_long_runs and not inverse:
+            return None
+        work = n_rows * (components.size + _WORK_A_VALUE * sum(components.shape))
+    else:
+        if len(X.data) + n_rows > n_cols:  # then they repay rearranging the components
+            return None
+        work = (len(X.data) + n_rows) * len(components)
+
+    is_single, n_threads = model._gives_float32(X.dtype, components.dtype), 1
+    if is_large := work > WORK_WORTH_A_TEAM:
         require_memory(
             n_rows * components.shape[inverse] * (4 if is_single else 8),
             "The result",
@@ -57,4 +65,7 @@ def mapped_directly(model: Any, X: Any, *, inverse: bool) -> Array | None:
     if inverse and (fill := model._fill) is not None:
         centre = np.where(np.isnan(fill), np.nan, centre)
     deviations = np.sqrt(model.explained_variance_, dtype=np.float64) if whiten else None
-    return _core.affine_map(X, components, inverse, centre, scale, deviations, is_single, n_threads)
+    arguments = components, centre, scale, deviations, is_single, n_threads
+    if is_dense:
+        return _core.affine_map(X, inverse, *arguments)
+    return _core.sparse_scores(n_rows, n_cols, *compressed_arrays(X), *arguments)

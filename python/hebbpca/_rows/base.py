@@ -91,8 +91,8 @@ class Rows(ABC):
         """The number of rows, if it is known without reading them."""
         return None
 
-    def as_array(self) -> Array | None:
-        """The NumPy array that these rows are, if they are one and their results are too."""
+    def as_array(self) -> AnyArray | None:
+        """The NumPy array or CSR matrix that these rows are, if their results are NumPy's."""
         return None
 
     @property

@@ -16,7 +16,7 @@ from hebbpca._common.inputs import (
 from hebbpca._common.memory import memory_limit, require_memory
 from hebbpca._common.types import AnyArray, Array
 from hebbpca._core import Decoding, Frame, Moments
-from hebbpca._rows.base import AS_STORED, BATCH_ELEMENTS, Batch, narrowed
+from hebbpca._rows.base import AS_STORED, BATCH_ELEMENTS, Batch
 
 
 class HostBatch(Batch):
@@ -57,8 +57,8 @@ class HostBatch(Batch):
     def n_bytes(self) -> int:
         return int(self.n_entries * (self.X.dtype.itemsize + 4 * self.is_sparse))
 
-    def as_array(self) -> Array | None:
-        return self.X if type(self) is HostBatch and not self.is_sparse else None
+    def as_array(self) -> AnyArray | None:
+        return self.X if type(self) is HostBatch else None
 
     def moments(self, decoding: Decoding = AS_STORED) -> Moments:
         if self.n_rows == 0:
@@ -94,7 +94,7 @@ class HostBatch(Batch):
         )
         outputs = np.empty((self.n_rows, W.shape[1]), self.dtype)
         if self.n_rows:
-            self.unweighted()._project_into(outputs, frame, W)
+            self.unweighted().operator(frame).project(W, outputs)
             # A bad input always reaches the outputs, which are far fewer.
             if not (np.isfinite(outputs.min()) and np.isfinite(outputs.max())):
                 self._reject_values(frame.decoding)
@@ -139,33 +139,6 @@ class HostBatch(Batch):
         if self.weights is None:
             return self
         return type(self)(self.X, None, self.n_threads, self.first_row)
-
-    def _project_into(self, outputs: Array, frame: Frame, W: Array) -> None:
-        """The kernels rearrange all of W, which a few sparse rows cannot repay.
-
-        Such rows are multiplied in the columns that they use. The others add the same to each row.
-        """
-        used = self._few_used_columns(frame.decoding)
-        if used is None:
-            self.operator(frame).project(W, outputs)
-            return
-        self.operator(narrowed(frame, used)).project(W.T.take(used, axis=1).T, outputs)
-        absent = frame.centre * frame.gain
-        absent[used] = 0
-        if absent.any():
-            with np.errstate(over="ignore"):
-                outputs -= absent @ W
-
-    def _few_used_columns(self, decoding: Decoding) -> Array | None:
-        """The columns with entries, if they are under half of all, and a zero is decoded as one."""
-        if not self.is_sparse or self.n_entries > 2 * self.n_features:
-            return None
-        if len(decoding.columns) or len(decoding.lowest):
-            return None
-        is_used = np.zeros(self.n_features, bool)
-        is_used[self.X.indices[: self.n_entries]] = True
-        (used,) = is_used.nonzero()
-        return used if 0 < 2 * len(used) < self.n_features else None
 
     def _reject_values(self, decoding: Decoding) -> None:
         for part in self.split(max(BATCH_ELEMENTS * self.n_rows // (self.n_entries + 1), 1)):
