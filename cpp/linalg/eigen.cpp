@@ -123,7 +123,7 @@ Eigenpairs leading_eigenpairs(Workers& workers, Matrix<double> A,
                               const std::function<Index(const Vector&)>& count) {
   if (A.rows() < tuning::smallest_side_for_own_eigensolver)
     return with_active_isa(
-        [&](auto isa) { return SmallEigenKernels<isa.value>::leading(A, count); });
+        [&](auto isa) { return SmallEigenKernels<isa.value>::leading(workers, A, count); });
   const Reduction T = tridiagonalize(workers, A);
   Eigenpairs pairs = tridiagonal_eigenpairs(workers, T.diagonal, T.off_diagonal, count);
   reflect_back(workers, A, T.taus, pairs.vectors);

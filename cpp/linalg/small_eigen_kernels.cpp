@@ -164,7 +164,7 @@ void reflect_back(const Tridiagonal& T, double* Z) {
 }  // namespace
 
 template <Isa isa>
-Eigenpairs SmallEigenKernels<isa>::leading(In<double> A,
+Eigenpairs SmallEigenKernels<isa>::leading(Workers& workers, In<double> A,
                                            const std::function<Index(const Vector&)>& count) {
   const Index n = A.rows();
   if (n == 0) return {};
@@ -185,14 +185,16 @@ Eigenpairs SmallEigenKernels<isa>::leading(In<double> A,
   for (Index i = 0; i < n; ++i) values[i] = T.diagonal[order[i]] * unit;
 
   auto V = Matrix<double>::uninitialized(n, std::min(count(values), n));
-  for (Index first = 0; first < V.cols(); first += group) {
-    const Index width = std::min(group, V.cols() - first);
-    Matrix<double> Z(group, n);
-    for (Index j = 0; j < width; ++j) Z(j, order[first + j]) = 1;
-    rotate_back(rotations, Z.data());
-    reflect_back(T, Z.data());
-    copy(Z.row_range(0, width).t(), V.col_range(first, width));
-  }
+  workers.split(V.cols(), 12.0 * n * n * V.cols(), [&](Range vectors) {
+    for (Index first = vectors.first; first < vectors.end(); first += group) {
+      const Index width = std::min(group, vectors.end() - first);
+      Matrix<double> Z(group, n);
+      for (Index j = 0; j < width; ++j) Z(j, order[first + j]) = 1;
+      rotate_back(rotations, Z.data());
+      reflect_back(T, Z.data());
+      copy(Z.row_range(0, width).t(), V.col_range(first, width));
+    }
+  });
   return {std::move(values), std::move(V)};
 }
 

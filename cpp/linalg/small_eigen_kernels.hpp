@@ -6,13 +6,15 @@
 
 #include "linalg/blas.hpp"
 #include "platform/isa.hpp"
+#include "platform/workers.hpp"
 
 namespace hebbpca {
 
 template <Isa isa>
 struct SmallEigenKernels {
   // As `leading_eigenpairs`. Its workspace is a few times the size of A.
-  static Eigenpairs leading(In<double> A, const std::function<Index(const Vector&)>& count);
+  static Eigenpairs leading(Workers& workers, In<double> A,
+                            const std::function<Index(const Vector&)>& count);
 };
 
 }  // namespace hebbpca

@@ -157,7 +157,9 @@ Eigenpairs of_leaf(const Vector& diagonal, const Vector& off_diagonal, Range row
   if (rows.end() < std::ssize(diagonal))
     T(rows.count - 1, rows.count - 1) -= std::abs(off_diagonal[rows.end() - 1]);
   const auto all = [](const Vector& values) { return std::ssize(values); };
-  return with_active_isa([&](auto isa) { return SmallEigenKernels<isa.value>::leading(T, all); });
+  Workers alone;
+  return with_active_isa(
+      [&](auto isa) { return SmallEigenKernels<isa.value>::leading(alone, T, all); });
 }
 
 }  // namespace
