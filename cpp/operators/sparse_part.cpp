@@ -14,16 +14,20 @@ SparsePart::SparsePart(const SparseDecoder& decoder, Range rows, Index n_entries
 
 void SparsePart::find_columns_met() {
   const Index n = decoder_->width();
-  std::vector<std::int32_t> slots(n + 1), met;
+  std::vector<std::uint8_t> within(n + 1);
   decoder_->for_each_block(rows_, [&](const CsrBlock& block) {
-    for (Index e = 0; e < block.starts[block.rows.count]; ++e) slots[block.columns[e]] = 1;
+    for (Index e = 0; e < block.starts[block.rows.count]; ++e) within[block.columns[e]] = 1;
   });
-  for (Index j = 0; j <= n; ++j)
-    if (std::exchange(slots[j], met.size()) == 1) met.push_back(j);
+  std::vector<std::int32_t> met, before;
+  for (Index j = 0; j <= n; ++j) {
+    if (j % group == 0) before.push_back(met.size());
+    if (std::exchange(within[j], met.size() - before.back()) == 1) met.push_back(j);
+  }
   if (2 * std::ssize(met) > n) return;
   n_slots_ = std::ssize(met);
   columns_met_ = std::move(met);
-  slot_of_ = std::move(slots);
+  met_before_group_ = std::move(before);
+  met_within_group_ = std::move(within);
 }
 
 void SparsePart::sum(Index width, const AddBlock& add_block) {
@@ -34,12 +38,12 @@ void SparsePart::sum(Index width, const AddBlock& add_block) {
   decoder_->for_each_block(rows_, [&](const CsrBlock& block) {
     const Index n_entries = block.starts[block.rows.count];
     long_sums.before(n_entries);
-    if (!slot_of_.empty()) {
+    if (!keeps_all_columns()) {
       slots.resize(n_entries);
-      for (Index e = 0; e < n_entries; ++e) slots[e] = slot_of_[block.columns[e]];
+      for (Index e = 0; e < n_entries; ++e) slots[e] = slot_of(block.columns[e]);
     }
     add_block(block, {sums_.col_range(0, n_slots_), sums_.col(n_slots_),
-                      slot_of_.empty() ? block.columns : slots.data()});
+                      keeps_all_columns() ? block.columns : slots.data()});
   });
   long_sums.finish();
 }
@@ -49,8 +53,9 @@ void SparsePart::add_to(Range features, View<double> total) const {
     for (Index i = 0; i < count; ++i) to[i] += from[i];
   };
   const Index width = sums_.rows();
-  if (slot_of_.empty()) return add(sums_.col(features.first), features.count * width, total.data());
-  for (Index slot = slot_of_[features.first]; slot < slot_of_[features.end()]; ++slot)
+  if (keeps_all_columns())
+    return add(sums_.col(features.first), features.count * width, total.data());
+  for (Index slot = slot_of(features.first); slot < slot_of(features.end()); ++slot)
     add(sums_.col(slot), width, total.col(columns_met_[slot] - features.first));
 }
 

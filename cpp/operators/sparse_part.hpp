@@ -24,14 +24,19 @@ class SparsePart {
   const double* output_sums() const { return sums_.col(n_slots_); }
 
  private:
+  static constexpr Index group = 256;  // of columns, within which a byte can count
+
   void find_columns_met();
+  bool keeps_all_columns() const { return met_within_group_.empty(); }
+  Index slot_of(std::size_t j) const { return met_before_group_[j / group] + met_within_group_[j]; }
 
   const SparseDecoder* decoder_ = nullptr;
   Range rows_{};
   Index n_slots_ = 0;  // the columns that have sums
-  // The columns that the rows meet, and how many of those come before each column. Both are empty
-  // if every column has sums.
-  std::vector<std::int32_t> columns_met_, slot_of_;
+  // The columns that the rows meet, and how many of those come before each column: in two parts,
+  // which take a quarter of the cache that one would. All are empty if every column has sums.
+  std::vector<std::int32_t> columns_met_, met_before_group_;
+  std::vector<std::uint8_t> met_within_group_;
   Matrix<double> sums_;  // a column for each slot, and one for 1ᵀO
 };
 
