@@ -14,14 +14,17 @@ using Constant = std::integral_constant<int, value>;
 
 enum class Centring { none, of_columns, of_rows };
 
-// Fetches a few cache lines at each step of a block.
-struct Prefetcher {
-  static constexpr int per_step = (block_rows * register_bytes / 2 + 63) / 64;
-  const std::byte* next;
-  Index stride;
+// Fetches ahead at each step of a block. With many columns there are so many steps for each line
+// that one fetch is enough, and more would cost a tenth of the time.
+struct StepPrefetcher {
+  static constexpr int most_fetches = (block_rows * register_bytes / 2 + 63) / 64;
+  Prefetcher prefetcher;
+  bool needs_most;
 
-  void step() {
-    for (int i = 0; i < per_step; ++i, next += stride) __builtin_prefetch(next, 0, 2);
+  [[gnu::always_inline]] void step() {
+    prefetcher.fetch();
+    if (needs_most)
+      for (int i = 1; i < most_fetches; ++i) prefetcher.fetch();
   }
 };
 
@@ -33,20 +36,23 @@ class PrefetchShares {
         run_stride_(upcoming.run_stride),
         blocks_a_run_(std::max<Index>(n_blocks / upcoming.n_runs, 1)),
         bytes_a_block_(upcoming.bytes / blocks_a_run_),
-        stride_(
-            std::min<Index>(ceil_div(bytes_a_block_, steps_a_block * Prefetcher::per_step), 64)) {}
+        needs_most_(bytes_a_block_ > steps_a_block * Prefetcher::line_bytes),
+        pace_({run_, bytes_a_block_},
+              steps_a_block * (needs_most_ ? StepPrefetcher::most_fetches : 1)) {}
 
-  Prefetcher next() {
+  StepPrefetcher next() {
     if (blocks_done_ == blocks_a_run_) {
       blocks_done_ = 0;
       run_ += run_stride_;
     }
-    return {run_ + bytes_a_block_ * blocks_done_++, stride_};
+    return {pace_.moved_to(run_ + bytes_a_block_ * blocks_done_++), needs_most_};
   }
 
  private:
   const std::byte* run_;
-  Index run_stride_, blocks_a_run_, bytes_a_block_, stride_, blocks_done_ = 0;
+  Index run_stride_, blocks_a_run_, bytes_a_block_, blocks_done_ = 0;
+  bool needs_most_;
+  Prefetcher pace_;
 };
 
 // Calls body(R, C, centred, row, col, first, end, prefetcher) for blocks of R rows, C columns and
@@ -104,7 +110,7 @@ template <int R, Centring centred, class T, class Stored>
 template <int R, int C, Centring centred, class T, class Stored>
 [[gnu::noinline]] void forward_block(const Stored* rows, Index row_stride, const T* centre,
                                      const T* columns, Index col_stride, Index first, Index end,
-                                     T* sums, Index p, Prefetcher prefetcher) {
+                                     T* sums, Index p, StepPrefetcher prefetcher) {
   Pack<T> sum[R][C];
 #pragma GCC unroll 24
   for (int i = 0; i < R * C; ++i) sum[i / C][i % C] = load(sums + (i / C * p + i % C) * lanes<T>);
@@ -126,7 +132,7 @@ template <int R, int C, Centring centred, class T, class Stored>
 template <int R, int C, Centring centred, class T, class Stored>
 [[gnu::noinline]] void backward_block(const Stored* rows, Index row_stride, const T* centre,
                                       T* columns, Index col_stride, Index first, Index end,
-                                      const T* outputs, Index p, Prefetcher prefetcher) {
+                                      const T* outputs, Index p, StepPrefetcher prefetcher) {
   Pack<T> o[R][C];
   for (int r = 0; r < R; ++r)
     for (int c = 0; c < C; ++c) o[r][c] = broadcast(outputs[r * p + c]);
@@ -164,7 +170,7 @@ void ThinKernels<isa, T, Stored>::forward(In<Stored> X, Centre<T> centre, In<T> 
   Matrix<T> sums(lanes<T>, X.rows() * p);
   for_each_block(X.rows(), X.cols(), centre, p, upcoming,
                  [&](auto R, auto C, auto centred, Index row, Index col, Index first, Index end,
-                     Prefetcher prefetcher) {
+                     StepPrefetcher prefetcher) {
                    forward_block<R.value, C.value, centred.value>(
                        X.row(row), X.row_stride(), from_row(centre, row), W.col(col),
                        W.col_stride(), first, end, sums.col(row * p + col), p, prefetcher);
@@ -184,7 +190,7 @@ void ThinKernels<isa, T, Stored>::backward(In<Stored> X, Centre<T> centre, In<T>
   const Matrix<T> outputs(O.t());
   for_each_block(X.rows(), X.cols(), centre, p, upcoming,
                  [&](auto R, auto C, auto centred, Index row, Index col, Index first, Index end,
-                     Prefetcher prefetcher) {
+                     StepPrefetcher prefetcher) {
                    backward_block<R.value, C.value, centred.value>(
                        X.row(row), X.row_stride(), from_row(centre, row), H.col(col),
                        H.col_stride(), first, end, &outputs(col, row), p, prefetcher);

@@ -6,18 +6,10 @@
 
 #include "linalg/matrix.hpp"
 #include "platform/isa.hpp"
+#include "platform/prefetching.hpp"
 #include "solvers/planning/tuning.hpp"
 
 namespace hebbpca {
-
-// Memory that the caller needs next, to be fetched a little at a time during the arithmetic.
-struct Upcoming {
-  const std::byte* first = nullptr;
-  Index bytes = 0;
-  Index n_runs = 1, run_stride = 0;  // it may be several runs of that many bytes, this far apart
-
-  Upcoming half(int which) const { return {first + which * (bytes / 2), bytes / 2}; }
-};
 
 // What is subtracted from X in registers: nothing, a number for each column, or one for each row.
 template <class T>
@@ -64,12 +56,16 @@ void thin_backward(In<Stored> X, Centre<T> centre, In<T> O, View<T> H, Upcoming 
       [&](auto isa) { ThinKernels<isa.value, T, Stored>::backward(X, centre, O, H, upcoming); });
 }
 
-// Room for `cols` columns of `rows`, aligned, and spaced so that they share no cache sets.
+// A spacing for columns of `rows` at which they are aligned, and share no cache sets.
+template <class T>
+Index staggered_length(Index rows) {
+  constexpr Index line = 64 / sizeof(T);
+  return rows < 16 * line ? round_up(rows, line) : round_up(rows, 16 * line) + 5 * line;
+}
+
 template <class T>
 Matrix<T> staggered_columns(Index rows, Index cols) {
-  constexpr Index line = 64 / sizeof(T);
-  return Matrix<T>(rows < 16 * line ? round_up(rows, line) : round_up(rows, 16 * line) + 5 * line,
-                   cols);
+  return Matrix<T>(staggered_length<T>(rows), cols);
 }
 
 }  // namespace hebbpca

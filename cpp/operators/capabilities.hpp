@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 
 #include "platform/isa.hpp"
@@ -29,6 +30,8 @@ struct Cost {
   double read = 0;     // of reading the data once, which overlaps with arithmetic
   double column = 0;   // of the arithmetic for one column of a Hebbian product, in float64
   double scatter = 0;  // of the arithmetic for ZᵀZ, in float64
+  // The most columns of a product whose workspace is small beside the data
+  double widest_block = std::numeric_limits<double>::infinity();
 };
 
 // An arithmetic that is faster than float64, and less exact.

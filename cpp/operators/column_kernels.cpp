@@ -12,15 +12,15 @@ using Doubles = Pack<double>;
 // Two registers' worth of columns from `first`, whose sums stay in registers down the tile.
 template <bool weighted, bool gaps, class Raw>
 inline void accumulate_band(In<Raw> X, Index first, RowWeights weights, const double* shift,
-                            Moments& sums, const std::byte*& upcoming, Index upcoming_stride) {
+                            Moments& sums, Prefetcher& prefetcher) {
   constexpr Index L = lanes<double>;
   const Doubles origin[2] = {load(shift + first), load(shift + first + L)};
   Doubles sum[2]{}, squares[2]{}, observed[2]{};
   constexpr Index raw_packs = 2 * L / lanes<Raw>;
   Pack<Raw> lowest[raw_packs]{}, highest[raw_packs]{};
   const Raw* x = X.col(first);
-  for (Index i = 0; i < X.rows(); ++i, x += X.row_stride(), upcoming += upcoming_stride) {
-    __builtin_prefetch(upcoming, 0, 2);
+  for (Index i = 0; i < X.rows(); ++i, x += X.row_stride()) {
+    prefetcher.fetch();
     const double w = weighted ? weights[i] : 1;
 #pragma GCC unroll 2
     for (Index v = 0; v < 2; ++v) {
@@ -60,10 +60,10 @@ template <bool weighted, bool gaps, class Raw>
 void accumulate_tile(In<Raw> X, RowWeights weights, const double* shift, Moments& sums,
                      Upcoming upcoming) {
   constexpr Index width = 2 * lanes<double>;
-  const Index stride = upcoming.bytes / std::max<Index>(X.cols() / width * X.rows(), 1);
+  Prefetcher prefetcher(upcoming, std::max<Index>(X.cols() / width * X.rows(), 1));
   Index j = 0;
   for (; j + width <= X.cols(); j += width)
-    accumulate_band<weighted, gaps, Raw>(X, j, weights, shift, sums, upcoming.first, stride);
+    accumulate_band<weighted, gaps, Raw>(X, j, weights, shift, sums, prefetcher);
   for (; j < X.cols(); ++j) {
     double sum = 0, squares = 0, size = sums.magnitude[j];
     for (Index i = 0; i < X.rows(); ++i) {

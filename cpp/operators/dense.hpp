@@ -1,5 +1,7 @@
 #pragma once
 
+#include <variant>
+
 #include "operators/dense_tiles.hpp"
 #include "operators/local_operator.hpp"
 
@@ -53,8 +55,9 @@ class DenseOperator : public FramedOperator {
   View<T> tile_of_z(Range rows, Range cols, T* memory) const;
 
   std::shared_ptr<const DenseRows> X_;
-  std::vector<Matrix<double>> sums_;  // of the parts of a Hebbian product
-  bool raw_rows_overflow_ = false;    // a product has shown that they must be framed first
+  // Of the parts of the latest Hebbian product
+  std::variant<std::vector<Matrix<float>>, std::vector<Matrix<double>>> sums_;
+  bool raw_rows_overflow_ = false;  // a product has shown that they must be framed first
 };
 
 }  // namespace hebbpca

@@ -31,7 +31,7 @@ class DenseOperator::Products {
                               !data.raw_rows_overflow_ && FoldedFrame<T>::suits(data.frame_);
     by_columns_ = can_stay_raw && data.reads_by_columns(p_);
     if (by_columns_ || (can_stay_raw && thin_))
-      raw_.emplace(data.frame_, W, W_);
+      raw_.emplace(data.frame_, W, W_, data.workers_);
     else
       copy(W, W_);
     if constexpr (is_float) {
@@ -62,20 +62,24 @@ class DenseOperator::Products {
     Workers& workers = data_.workers_;
     const int n_parts = workers.parts_for(flops(), data_.n_rows_ / p_);
     // The parts' sums are kept from pass to pass: new memory costs more than a few rows' work.
-    std::vector<Matrix<double>>& memories = data_.sums_;
-    memories.resize(n_parts);
-    const View<double> sums = workers.reduce_arrays(n_parts, (n_ + 1) * p_, [&](int part) {
-      Matrix<double>& own = memories[part];
-      if (own.cols() != p_) own = Matrix<double>::uninitialized(n_ + 1, p_);
-      sum_over(share_of(data_.n_rows_, part, n_parts, thin_ ? thin_tile_rows : 1), own);
-      return own.view();
+    if (!std::holds_alternative<PartSums>(data_.sums_)) data_.sums_ = PartSums();
+    PartSums& parts = std::get<PartSums>(data_.sums_);
+    parts.resize(n_parts);
+    const Vector output_sums = workers.reduce_arrays(n_parts, p_, [&](int part) {
+      if (parts[part].cols() != p_) parts[part] = Matrix<T>::uninitialized(n_, p_);
+      return sum_over(share_of(data_.n_rows_, part, n_parts, thin_ ? thin_tile_rows : 1),
+                      parts[part]);
     });
 
     auto H = Matrix<double>::uninitialized(n_, p_);
-    workers.split(n_, 16.0 * H.size(), [&](Range features) {
-      if (raw_) return raw_->unfold(sums, H, features);
-      copy(sums.row_range(features.first, features.count),
-           H.row_range(features.first, features.count));
+    workers.split(n_, 16.0 * n_parts * H.size(), [&](Range features) {
+      for (Index k = 0; k < p_; ++k) {
+        double* const h = H.col(k);
+        std::fill_n(h + features.first, features.count, 0.0);
+        for (const Matrix<T>& part : parts)
+          for (Index j = features.first; j < features.end(); ++j) h[j] += part(j, k);
+        if (raw_) raw_->unfold(h, output_sums[k], features);
+      }
     });
     return H;
   }
@@ -83,6 +87,7 @@ class DenseOperator::Products {
  private:
   static constexpr bool is_float = std::is_same_v<T, float>;
 
+  using PartSums = std::vector<Matrix<T>>;
   using Tile = std::variant<View<const T>, View<const Narrower<T>>>;
 
   struct Scratch {
@@ -191,8 +196,8 @@ class DenseOperator::Products {
       add_hebbian_product(std::get<View<const T>>(scratch.rows), O, H);
   }
 
-  // Writes these rows' share of the product to `sums`, and that of 1ᵀ(wO) to its last row.
-  void sum_over(Range rows, Matrix<double>& sums) const {
+  // Writes these rows' share of the product to `sums`, and returns that of 1ᵀ(wO).
+  Vector sum_over(Range rows, Matrix<T>& sums) const {
     sums.fill(0);
     Matrix<T> memory = staggered_columns<T>(n_, p_);
     const View<T> recent = memory.row_range(0, n_);
@@ -203,23 +208,14 @@ class DenseOperator::Products {
     for (Index chunk = 0; chunk < n_chunks; ++chunk) {
       const Range own = share_of(rows.count, chunk, n_chunks, tile_rows_);
       for_each_tile({rows.first + own.first, own.count}, [&](Range tile, Upcoming next) {
-        const View<T> O = forward(tile, next.half(0), scratch);
+        const View<T> O = forward(tile, next.share(0, 2), scratch);
         if (raw_) raw_->weigh(O, data_.weights_.of(tile), recent_outputs);
-        backward(tile, O, recent, next.half(1), scratch);
+        backward(tile, O, recent, next.share(1, 2), scratch);
       });
-      for (Index k = 0; k < p_; ++k) move_to_total(recent.col(k), sums.col(k));
+      for (Index k = 0; k < p_; ++k) carry_over(recent.col(k), sums.col(k), n_);
       carry_over(recent_outputs.data(), output_sums.data(), p_);
     }
-    for (Index k = 0; k < p_; ++k) sums(n_, k) = output_sums[k];
-  }
-
-  void move_to_total(T* recent, double* total) const {
-    if constexpr (is_float) {
-      for (Index j = 0; j < n_; ++j) total[j] += recent[j];
-      std::fill_n(recent, n_, 0.0F);
-    } else {
-      carry_over(recent, total, n_);
-    }
+    return output_sums;
   }
 
   DenseOperator& data_;

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "operators/frame.hpp"
+#include "platform/workers.hpp"
 #include "rows/row_weights.hpp"
 
 namespace hebbpca {
@@ -18,7 +19,7 @@ template <class T>
 class FoldedFrame {
  public:
   // Writes gain ⊙ W to `folded`.
-  FoldedFrame(const Frame& frame, In<double> W, View<T> folded)
+  FoldedFrame(const Frame& frame, In<double> W, View<T> folded, Workers& workers)
       : frame_(frame), offset_(frame.centre), bias_(W.cols()) {
     // Float32's error bound also covers a centre of up to √8 times the rows' usual length.
     if (!frame.has_centre_within(std::is_same_v<T, float> ? 8 : 1)) {
@@ -28,14 +29,18 @@ class FoldedFrame {
         offset_[j] -= centre_(j, 0);
       }
     }
-    for (Index k = 0; k < W.cols(); ++k) {
-      double bias = 0;
-      for (Index j = 0; j < W.rows(); ++j) {
-        folded(j, k) = static_cast<T>(W(j, k) * frame.gain[j]);
-        bias += offset_[j] * folded(j, k);
+    const int n_parts = workers.threads_for(32.0 * W.rows() * W.cols(), W.cols());
+    workers.run(n_parts, [&](int part) {
+      const Range cols = share_of(W.cols(), part, n_parts);
+      for (Index k = cols.first; k < cols.end(); ++k) {
+        double bias = 0;
+        for (Index j = 0; j < W.rows(); ++j) {
+          folded(j, k) = static_cast<T>(W(j, k) * frame.gain[j]);
+          bias += offset_[j] * folded(j, k);
+        }
+        bias_[k] = bias;
       }
-      bias_[k] = bias;
-    }
+    });
   }
 
   // Whether raw rows, which are about 1/gain in size, keep their products within T's range.
@@ -63,14 +68,13 @@ class FoldedFrame {
       }
   }
 
-  // Writes these rows of H, from the sums (X − 1c)ᵀ(wO) with 1ᵀ(wO) as their last row.
-  void unfold(In<double> sums, View<double> H, Range features) const {
-    for (Index k = 0; k < H.cols(); ++k)
-      for (Index j = features.first; j < features.end(); ++j) {
-        // A column of gain 0 takes no part. It can be of any size, so its sum may have overflowed.
-        const double gain = frame_.gain[j];
-        H(j, k) = gain == 0 ? 0 : (sums(j, k) - offset_[j] * sums(H.rows(), k)) * gain;
-      }
+  // Turns some entries of a column of (X − 1c)ᵀ(wO) into H's, given that column's 1ᵀ(wO).
+  void unfold(double* h, double output_sum, Range features) const {
+    for (Index j = features.first; j < features.end(); ++j) {
+      // A column of gain 0 takes no part. It can be of any size, so its sum may have overflowed.
+      const double gain = frame_.gain[j];
+      h[j] = gain == 0 ? 0 : (h[j] - offset_[j] * output_sum) * gain;
+    }
   }
 
  private:

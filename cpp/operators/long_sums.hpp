@@ -6,9 +6,10 @@
 namespace hebbpca {
 
 // Moves `recent` into `total`. What rounding would lose stays in `recent` (Kahan 1965).
-inline void carry_over(double* recent, double* total, Index size) {
+template <class T>
+void carry_over(T* recent, T* total, Index size) {
   for (Index i = 0; i < size; ++i) {
-    const double sum = total[i] + recent[i];
+    const T sum = total[i] + recent[i];
     recent[i] -= sum - total[i];
     total[i] = sum;
   }

@@ -33,19 +33,22 @@ class Patches {
         are_exact_(values == Values::integers),
         workers_(workers),
         patches_(Matrix<Patch>::uninitialized(most_tiles, n_strips_)),
-        tiles_(workers.size()) {}
+        tiles_(Matrix<float>::uninitialized(
+            staggered_length<float>(n_strips_ * Patch::cols),
+            Patch::rows * std::min<Index>(workers.size(), most_tiles))) {}
 
   void fill(Range rows, const Reader& read) {
     n_tiles_ = ceil_div(rows.count, Patch::rows);
     const int n_parts = workers_.threads_for(16.0 * rows.count * n_, n_tiles_);
     workers_.run(n_parts, [&](int part) {
       const Range own = share_of(n_tiles_, part, n_parts);
-      const View<float> Z = room_for_rows(tiles_[part], Patch::rows, n_strips_ * Patch::cols);
+      const View<float> Z = tiles_.col_range(part * Patch::rows, Patch::rows).t();
       for (Index tile = own.first; tile < own.end(); ++tile) {
         const Index first = rows.first + tile * Patch::rows;
         const Index count = std::min(Patch::rows, rows.end() - first);
         read(first, Z.row_range(0, count).col_range(0, n_));
-        for (Index i = count; i < Patch::rows; ++i) std::fill_n(Z.row(i), n_, 0.0F);
+        for (Index i = 0; i < Patch::rows; ++i)  // zeros pad the last patches
+          std::fill(Z.row(i) + (i < count ? n_ : 0), Z.row(i) + n_strips_ * Patch::cols, 0.0F);
         for (Index strip = 0; strip < n_strips_; ++strip)
           fill_patch(Z.col_range(strip * Patch::cols, Patch::cols),
                      first / Patch::rows * n_strips_ + strip, patches_(tile, strip));
@@ -102,7 +105,7 @@ class Patches {
   bool are_exact_;
   Workers& workers_;
   Matrix<Patch> patches_;
-  std::vector<Matrix<float>> tiles_;
+  Matrix<float> tiles_;  // one for each thread, transposed; together they can take huge pages
 };
 
 struct RoundedScatter {

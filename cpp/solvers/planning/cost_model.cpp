@@ -193,7 +193,9 @@ LanczosPlan plan_lanczos(const Problem& problem) {
   LanczosPlan best{0, 0};
   for (Index width = 4; width <= 8 * k + 256; width = next_width(problem, width)) {
     const Index p = std::min(std::max(width, narrowest), problem.n);
-    if (best.width > 0 && 64.0 * problem.n * p > std::min(problem.request.memory, 2e9)) break;
+    const bool is_too_wide = p > problem.capabilities.cost.widest_block ||
+                             64.0 * problem.n * p > std::min(problem.request.memory, 2e9);
+    if (best.width > 0 && is_too_wide) break;
     const double steps = expected_steps(problem, k, p);
     const Index size = std::min<Index>(steps * p, basis_capacity(problem, k, p));
     const double cost =

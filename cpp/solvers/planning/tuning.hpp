@@ -52,6 +52,12 @@ constexpr double cluster_seconds_per_pass = 0.05;
 constexpr double cluster_seconds_per_chunk = 2e-3;
 constexpr double cluster_bytes_per_second = 5e8;
 
+// Lanczos's block is kept so narrow that the threads' sums take no more than the larger of these.
+// A wider one would save a few passes, but its sums would not stay in the cores' caches.
+constexpr double ample_sums_bytes = 64e6;
+constexpr double sums_share_of_data = 1.0 / 16;
+constexpr double narrowest_block_for_memory = 12;  // below it, the passes grow steeply in number
+
 // Block Lanczos takes about a·r + (b + c·r/(1 + r))·digits steps, where r = (k + 2)/p.
 // Fitted, on image patches, text and power laws.
 constexpr double steps_per_block = 2.3;         // a
@@ -84,7 +90,7 @@ constexpr double ample_basis_bytes = 256e6;
 constexpr Index smallest_side_for_own_eigensolver = 192;
 constexpr Index narrowest_for_thin_kernels = 48;      // features
 constexpr Index widest_for_thin_kernels = 36;         // columns of W, in a Hebbian product
-constexpr Index widest_for_avx512_thin_kernels = 56;  // the same, with twice the registers
+constexpr Index widest_for_avx512_thin_kernels = 96;  // the same, with twice the registers
 constexpr Index fewest_rows_for_integers = 256;       // two patches: the last is padded
 constexpr Index shortest_column_run = 512;            // rows, to read columns where they lie
 constexpr Index rows_per_column_run = 3072;           // whole pages, and short sums in each lane
