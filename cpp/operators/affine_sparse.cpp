@@ -10,26 +10,38 @@
 namespace hebbpca {
 namespace {
 
-// Scores this much shorter than the centre may have lost ten bits in the subtraction.
-constexpr double shortest_scores = 0x1p-10;
+// A value that is within this share of its column's centre would lose ten bits or more.
+constexpr double nearest_to_centre = 0x1p-10;
 
-struct CentreScores {
-  Matrix<double> scores;  // (centre / scale)Cᵀ, as a column
-  double length = 0;      // ‖centre / scale‖
-};
-
+// (centre / scale)Cᵀ, as a column
 template <class T>
-CentreScores scores_of_centre(const ComponentModel<T>& model) {
+Matrix<double> scores_of_centre(const ComponentModel<T>& model) {
   const Index k = model.components.rows(), n = model.components.cols();
-  CentreScores found{Matrix<double>(k, 1)};
-  if (are_all(model.centre, 0)) return found;
+  Matrix<double> scores(k, 1);
+  if (are_all(model.centre, 0)) return scores;
   auto centre = Matrix<double>::uninitialized(n, 1);
   std::ranges::copy(model.centre, centre.data());
   if (!are_all(model.scale, 1))
     for (Index j = 0; j < n; ++j) centre(j, 0) /= model.scale[j];
-  thin_forward<double, T>(model.components, {}, centre, found.scores);
-  found.length = std::sqrt(dot(centre.data(), centre.data(), n));
-  return found;
+  thin_forward<double, T>(model.components, {}, centre, scores);
+  return scores;
+}
+
+// Whether any value of the block is too near its centre to be centred after the product.
+bool would_cancel(const CsrBlock& E, PerColumn centre, RepeatAdder& repeats) {
+  const Index n_entries = E.starts[E.rows.count];
+  std::vector<std::int32_t> columns(E.columns, E.columns + n_entries);
+  Vector values(E.values, E.values + n_entries);
+  for (Index i = 0; i < E.rows.count; ++i) {
+    const Index first = E.starts[i];
+    const Index count =
+        repeats.add_up(columns.data() + first, values.data() + first, E.starts[i + 1] - first);
+    for (Index e = first; e < first + count; ++e) {
+      const double own = centre[columns[e]];
+      if (std::abs(values[e] - own) < nearest_to_centre * std::abs(own)) return true;
+    }
+  }
+  return false;
 }
 
 // (E / scale)Cᵀ, with a column for each row of the block
@@ -59,21 +71,21 @@ bool to_scores(const ComponentModel<T>& model, const CsrMatrix& X, View<T> score
   const Index k = model.components.rows();
   if (!model.is_usable() || X.cols != model.components.cols() || scores.cols() != k) return false;
   X.check_structure();
-  const CentreScores centre = scores_of_centre(model);
+  const Matrix<double> of_centre = scores_of_centre(model);
   std::atomic<bool> is_accurate = true;
   workers.split(X.rows, 2.0 * k * (X.nonzeros() + X.rows), [&](Range rows) {
+    RepeatAdder repeats(X.cols);
     for_each_block_of(X, rows, 0, [&](const CsrBlock& block) {
+      if (!model.centre.empty() && would_cancel(block, model.centre, repeats)) is_accurate = false;
+      if (!is_accurate) return;
       const Matrix<double> products = products_of(block, model);
       for (Index i = 0; i < block.rows.count; ++i) {
         T* const row = scores.row(block.rows.first + i);
-        double squares = 0;
         for (Index c = 0; c < k; ++c) {
-          const double score = products(c, i) - centre.scores(c, 0);
-          squares += score * score;
+          const double score = products(c, i) - of_centre(c, 0);
           row[c] = static_cast<T>(model.deviations.empty() ? score : score / model.deviations[c]);
           if (!std::isfinite(row[c])) is_accurate = false;
         }
-        if (std::sqrt(squares) < shortest_scores * centre.length) is_accurate = false;
       }
     });
   });

@@ -39,7 +39,10 @@ def mapped_directly(model: Any, X: Any, *, inverse: bool) -> Array | None:
         return None
     if not components.size or components.shape[1] != model.n_features_in_:
         return None
-    if model._bounds is not None or getattr(model, "missing", "raise") != "raise":
+    # The core declines rows with a gap. Only sparse ones are worth the try.
+    missing = getattr(model, "missing", "raise")
+    may_be_filled = not is_dense and missing == "mean" and model._fill is not None
+    if model._bounds is not None or not (missing == "raise" or may_be_filled):
         return None
 
     n_rows, n_cols = X.shape
