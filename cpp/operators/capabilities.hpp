@@ -30,7 +30,8 @@ struct Cost {
   double read = 0;     // of reading the data once, which overlaps with arithmetic
   double column = 0;   // of the arithmetic for one column of a Hebbian product, in float64
   double scatter = 0;  // of the arithmetic for ZᵀZ, in float64
-  // The most columns of a product whose workspace is small beside the data
+  // The most columns of a float64 product whose workspace is small beside the data. Rows in batches
+  // set no limit: there a pass is dear, and the workspace is no larger than a batch.
   double widest_block = std::numeric_limits<double>::infinity();
 };
 

@@ -17,7 +17,7 @@ Capabilities DenseOperator::capabilities_in_memory() const {
   if (!layout.is_in_place && !by_columns) decoding += is_turned ? transposing_flops : casting_flops;
   const double reads = by_columns ? column_major_reads : 1;
   // Each thread of a product has a short sum and a total, of n numbers for each column.
-  const double column_bytes = 2.0 * n_features_ * (layout.fits_float32 ? 4 : 8) * workers_.size();
+  const double column_bytes = 2.0 * sizeof(double) * n_features_ * workers_.size();
   const double spare_bytes =
       std::max(ample_sums_bytes, sums_share_of_data * elements * layout.element_bytes);
   Capabilities offered{
@@ -25,7 +25,7 @@ Capabilities DenseOperator::capabilities_in_memory() const {
                .read = seconds_for_bytes(reads * elements * layout.element_bytes, workers_.size()),
                .column = seconds(dense_column_flops),
                .scatter = seconds(dense_scatter_flops * n_features_ + framing_flops),
-               .widest_block = std::max(narrowest_block_for_memory, spare_bytes / column_bytes)},
+               .widest_block = spare_bytes / column_bytes},
       .float32 = Arithmetic{.column_speedup = gains_from_float32(1) ? 2.0 : 1.0},
       .gram = Gram{n_rows_, seconds(dense_scatter_flops * n_rows_ + framing_flops)}};
 

@@ -190,11 +190,14 @@ double steps_to_go(const Problem& problem, const Vector& ritz_values, Index k, I
 LanczosPlan plan_lanczos(const Problem& problem) {
   const Index k = planned_count(problem.request);
   const Index narrowest = ceil_div(problem.wanted({}), problem.request.max_iter);
+  const double values_a_double = fastest_precision(problem) == Precision::float32 ? 2 : 1;
+  const double widest = std::max(narrowest_block_for_memory,
+                                 values_a_double * problem.capabilities.cost.widest_block);
   LanczosPlan best{0, 0};
   for (Index width = 4; width <= 8 * k + 256; width = next_width(problem, width)) {
     const Index p = std::min(std::max(width, narrowest), problem.n);
-    const bool is_too_wide = p > problem.capabilities.cost.widest_block ||
-                             64.0 * problem.n * p > std::min(problem.request.memory, 2e9);
+    const bool is_too_wide =
+        p > widest || 64.0 * problem.n * p > std::min(problem.request.memory, 2e9);
     if (best.width > 0 && is_too_wide) break;
     const double steps = expected_steps(problem, k, p);
     const Index size = std::min<Index>(steps * p, basis_capacity(problem, k, p));
