@@ -33,29 +33,6 @@ T dot(const T* x, const T* y, Index size);
 template <class T>
 T norm(const T* x, Index size);
 
-// A ← diag(A)
-template <class T>
-void keep_diagonal(Matrix<T>& A) {
-  for (Index j = 0; j < A.cols(); ++j)
-    for (Index i = 0; i < A.rows(); ++i)
-      if (i != j) A(i, j) = 0;
-}
-
-// A ← triu(A): the diagonal, and what lies above it
-template <class T>
-void keep_upper_triangle(Matrix<T>& A) {
-  for (Index j = 0; j < A.cols(); ++j)
-    for (Index i = j + 1; i < A.rows(); ++i) A(i, j) = 0;
-}
-
-template <class T>
-bool all_finite(In<T> A) {
-  for (Index j = 0; j < A.cols(); ++j)
-    for (Index i = 0; i < A.rows(); ++i)
-      if (!std::isfinite(A(i, j))) return false;
-  return true;
-}
-
 // Replaces G = LLᵀ, given by its lower triangle, with L⁻¹. False if G is not positive definite.
 bool invert_cholesky_factor(Matrix<double>& G);
 

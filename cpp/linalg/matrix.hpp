@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 #include <vector>
 
@@ -124,5 +125,28 @@ class Matrix {
   Memory memory_;
   View<T> view_;
 };
+
+// A ← diag(A)
+template <class T>
+void keep_diagonal(Matrix<T>& A) {
+  for (Index j = 0; j < A.cols(); ++j)
+    for (Index i = 0; i < A.rows(); ++i)
+      if (i != j) A(i, j) = 0;
+}
+
+// A ← triu(A): the diagonal, and what lies above it
+template <class T>
+void keep_upper_triangle(Matrix<T>& A) {
+  for (Index j = 0; j < A.cols(); ++j)
+    for (Index i = j + 1; i < A.rows(); ++i) A(i, j) = 0;
+}
+
+template <class T>
+bool all_finite(In<T> A) {
+  for (Index j = 0; j < A.cols(); ++j)
+    for (Index i = 0; i < A.rows(); ++i)
+      if (!std::isfinite(A(i, j))) return false;
+  return true;
+}
 
 }  // namespace hebbpca

@@ -10,6 +10,9 @@
 namespace hebbpca {
 namespace {
 
+// How many threads may each have an n×n sum of their own.
+Index affordable_sums(Index n) { return std::max<Index>(1, (Index{1} << 23) / (n * n)); }
+
 // The lower triangle of the first columns of AᵀA is added to `sum`.
 template <class T>
 void add_band(In<T> A, View<double> sum, Matrix<T>& scratch) {

@@ -22,7 +22,4 @@ Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileRe
 // Adds the other matrices' lower triangles to the first's, and mirrors it into its upper one.
 Matrix<double> sum_symmetric(Workers& workers, std::vector<Matrix<double>> triangles);
 
-// How many threads may each have an n×n sum of their own.
-inline Index affordable_sums(Index n) { return std::max<Index>(1, (Index{1} << 23) / (n * n)); }
-
 }  // namespace hebbpca

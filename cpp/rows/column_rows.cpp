@@ -152,45 +152,7 @@ class ColumnRows : public DenseRows {
   std::vector<Index> group_of_column_;
 };
 
-DenseLayout with_rows(DenseLayout layout, Index rows) {
-  layout.rows = rows;
-  return layout;
-}
-
-class RowRange : public DenseRows {
- public:
-  RowRange(std::shared_ptr<const DenseRows> whole, Range rows)
-      : DenseRows(with_rows(whole->layout, rows.count)),
-        whole_(std::move(whole)),
-        first_(rows.first) {}
-
-  In<float> tile(Range rows, Range cols, Matrix<float>& scratch) const override {
-    return whole_->tile(in_whole(rows), cols, scratch);
-  }
-  In<double> tile(Range rows, Range cols, Matrix<double>& scratch) const override {
-    return whole_->tile(in_whole(rows), cols, scratch);
-  }
-  In<float> columns(Range rows, Range cols, Matrix<float>& scratch) const override {
-    return whole_->columns(in_whole(rows), cols, scratch);
-  }
-  In<double> columns(Range rows, Range cols, Matrix<double>& scratch) const override {
-    return whole_->columns(in_whole(rows), cols, scratch);
-  }
-
- private:
-  Range in_whole(Range rows) const { return {first_ + rows.first, rows.count}; }
-
-  std::shared_ptr<const DenseRows> whole_;
-  Index first_;
-};
-
 }  // namespace
-
-std::shared_ptr<DenseRows> row_range(std::shared_ptr<const DenseRows> whole, Range rows) {
-  if (rows.first < 0 || rows.count < 1 || rows.end() > whole->layout.rows)
-    throw std::invalid_argument("the range must hold one or more of the rows");
-  return std::make_shared<RowRange>(std::move(whole), rows);
-}
 
 std::shared_ptr<DenseRows> column_rows(std::vector<ColumnGroup> groups) {
   return std::make_shared<ColumnRows>(std::move(groups));

@@ -11,7 +11,4 @@ using ColumnGroup = std::vector<StoredArray>;
 // The groups side by side. It copies nothing, and throws unless they make a rectangle.
 std::shared_ptr<DenseRows> column_rows(std::vector<ColumnGroup> groups);
 
-// Some of the rows, in a time that does not grow with the number of columns. It shares `whole`.
-std::shared_ptr<DenseRows> row_range(std::shared_ptr<const DenseRows> whole, Range rows);
-
 }  // namespace hebbpca

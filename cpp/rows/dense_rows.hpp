@@ -67,4 +67,7 @@ class ArrayRows : public DenseRows {
 std::shared_ptr<const DenseRows> chosen_columns(std::shared_ptr<const DenseRows> rows,
                                                 const Decoding& decoding);
 
+// Some of the rows, in a time that does not grow with the number of columns. It shares `whole`.
+std::shared_ptr<DenseRows> row_range(std::shared_ptr<const DenseRows> whole, Range rows);
+
 }  // namespace hebbpca

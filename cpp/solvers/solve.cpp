@@ -9,6 +9,16 @@
 namespace hebbpca {
 namespace {
 
+// Flips the columns whose largest entry is negative, as scikit-learn does.
+void fix_signs(View<double> V) {
+  for (Index j = 0; j < V.cols(); ++j) {
+    double* v = V.col(j);
+    const auto smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
+    if (*std::max_element(v, v + V.rows(), smaller) < 0)
+      for (Index i = 0; i < V.rows(); ++i) v[i] = -v[i];
+  }
+}
+
 Report finished(Problem& problem, Solver solver, Solution found) {
   Report report = report_of(problem, solver, std::move(found));
   if (report.converged) resolve_small_values(problem, report);
@@ -20,15 +30,6 @@ Report finished(Problem& problem, Solver solver, Solution found) {
 }
 
 }  // namespace
-
-void fix_signs(View<double> V) {
-  for (Index j = 0; j < V.cols(); ++j) {
-    double* v = V.col(j);
-    const auto smaller = [](double a, double b) { return std::abs(a) < std::abs(b); };
-    if (*std::max_element(v, v + V.rows(), smaller) < 0)
-      for (Index i = 0; i < V.rows(); ++i) v[i] = -v[i];
-  }
-}
 
 Report solve(Operator& data, Solver solver, const Request& request, Workers& workers) {
   Problem problem(data, request, workers);

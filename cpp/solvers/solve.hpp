@@ -10,7 +10,4 @@ Report solve(Operator& data, Solver solver, const Request& request, Workers& wor
 // The same, for a scatter that is stored whole.
 Report solve_scatter(In<double> S, const Request& request, Workers& workers);
 
-// Flips the columns whose largest entry is negative, as scikit-learn does.
-void fix_signs(View<double> V);
-
 }  // namespace hebbpca
