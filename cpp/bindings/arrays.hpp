@@ -84,6 +84,17 @@ py::array_t<T> to_numpy(const std::vector<T>& values) {
   return py::array_t<T>(std::ssize(values), values.data());
 }
 
+inline py::array array_copy(In<double> view) { return to_numpy(Matrix<double>(view)); }
+
+// A product that Python has computed, which must have this shape.
+inline Matrix<double> returned_matrix(const py::object& result, Index rows, Index cols) {
+  const ColumnMajor<double> array(result);
+  Matrix<double> product(view_of(array, rows, cols));
+  if (!all_finite<double>(product))
+    throw py::value_error("A product is not finite: the data changed between passes.");
+  return product;
+}
+
 // Counts the calls that have let the GIL go, so that Python's exit can wait for them: see exit.cpp.
 struct CallInFlight {
   CallInFlight();

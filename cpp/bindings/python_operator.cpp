@@ -5,18 +5,8 @@
 namespace hebbpca::bindings {
 namespace {
 
-py::array array_of(In<double> view) { return to_numpy(Matrix<double>(view)); }
-
-Matrix<double> matrix_of(const py::object& result, Index rows, Index cols) {
-  const ColumnMajor<double> array(result);
-  Matrix<double> product(view_of(array, rows, cols));
-  if (!all_finite<double>(product))
-    throw py::value_error("A product is not finite: the data changed between passes.");
-  return product;
-}
-
 Vector numbers_of(const py::object& result, Index count) {
-  const Matrix<double> column = matrix_of(result.attr("reshape")(-1, 1), count, 1);
+  const Matrix<double> column = returned_matrix(result.attr("reshape")(-1, 1), count, 1);
   return {column.data(), column.data() + count};
 }
 
@@ -41,11 +31,11 @@ class PythonAlgebra : public BlockAlgebra {
   }
   void upload(In<double> from, const Block& to) override {
     const py::gil_scoped_acquire held;
-    object_.attr("upload")(array_of(from), slice(to));
+    object_.attr("upload")(array_copy(from), slice(to));
   }
   Matrix<double> download(Block from) override {
     const py::gil_scoped_acquire held;
-    return matrix_of(object_.attr("download")(slice(from)), n_, from.cols());
+    return returned_matrix(object_.attr("download")(slice(from)), n_, from.cols());
   }
   void copy(const Block& from, const Block& to) override {
     const py::gil_scoped_acquire held;
@@ -61,15 +51,15 @@ class PythonAlgebra : public BlockAlgebra {
   }
   Matrix<double> inner_products(const Block& V, const Block& W) override {
     const py::gil_scoped_acquire held;
-    return matrix_of(object_.attr("inner_products")(slice(V), slice(W)), V.cols(), W.cols());
+    return returned_matrix(object_.attr("inner_products")(slice(V), slice(W)), V.cols(), W.cols());
   }
   void add_combinations(const Block& V, In<double> C, const Block& W, double alpha) override {
     const py::gil_scoped_acquire held;
-    object_.attr("add_combinations")(slice(V), array_of(C), slice(W), alpha);
+    object_.attr("add_combinations")(slice(V), array_copy(C), slice(W), alpha);
   }
   Block combinations(const Block& V, In<double> C) override {
     const py::gil_scoped_acquire held;
-    return block_of(object_.attr("combinations")(slice(V), array_of(C)), C.cols());
+    return block_of(object_.attr("combinations")(slice(V), array_copy(C)), C.cols());
   }
   void recombine(const Block& V, In<double> C) override {
     copy(combinations(V, C), V.col_range(0, C.cols()));
@@ -86,13 +76,14 @@ class PythonAlgebra : public BlockAlgebra {
     const py::object found = object_.attr("factor")(slice(W), slice(V), slice(Q));
     if (found.is_none()) return {};
     const py::tuple parts(found);
-    return Factors{matrix_of(parts[0], V.cols(), W.cols()),
-                   matrix_of(parts[1], W.cols(), W.cols())};
+    return Factors{returned_matrix(parts[0], V.cols(), W.cols()),
+                   returned_matrix(parts[1], W.cols(), W.cols())};
   }
   std::optional<Eigenpairs> eigenpairs(In<double> T) override {
     const py::gil_scoped_acquire held;
-    const py::tuple parts(object_.attr("eigenpairs")(array_of(T)));
-    return Eigenpairs{numbers_of(parts[0], T.rows()), matrix_of(parts[1], T.rows(), T.rows())};
+    const py::tuple parts(object_.attr("eigenpairs")(array_copy(T)));
+    return Eigenpairs{numbers_of(parts[0], T.rows()),
+                      returned_matrix(parts[1], T.rows(), T.rows())};
   }
 
  private:
@@ -135,11 +126,11 @@ class PythonMatrix : public FormedMatrix {
   }
   Matrix<double> hebbian(In<double> W, Precision) override {
     const py::gil_scoped_acquire held;
-    return matrix_of(self().attr("times")(array_of(W)), n_, W.cols());
+    return returned_matrix(self().attr("times")(array_copy(W)), n_, W.cols());
   }
   void add_product(In<double> L, In<double> R) override {
     const py::gil_scoped_acquire held;
-    self().attr("add_product")(array_of(L), array_of(R));
+    self().attr("add_product")(array_copy(L), array_copy(R));
   }
   Spectrum leading(const std::function<Index(const Vector&)>& count) override {
     const py::gil_scoped_acquire held;
@@ -147,7 +138,7 @@ class PythonMatrix : public FormedMatrix {
     values.resize(count(values));
     const Index k = std::ssize(values);
     const py::tuple found(self().attr("leading")(k));
-    return {matrix_of(found[0], n_, k), {std::move(values), numbers_of(found[1], k)}};
+    return {returned_matrix(found[0], n_, k), {std::move(values), numbers_of(found[1], k)}};
   }
 
  private:
@@ -178,7 +169,7 @@ class PythonOperator : public Operator, Formable, Factored, Device {
 
   Matrix<double> hebbian(In<double> W, Precision precision) override {
     const py::gil_scoped_acquire held;
-    return matrix_of(object_.attr("hebbian")(array_of(W), precision), n_, W.cols());
+    return returned_matrix(object_.attr("hebbian")(array_copy(W), precision), n_, W.cols());
   }
 
  private:
@@ -187,17 +178,17 @@ class PythonOperator : public Operator, Formable, Factored, Device {
     if (capabilities_.device)
       return std::make_unique<PythonMatrix>(object_.attr("form")(precision), n_,
                                             *capabilities_.device);
-    return std::make_unique<StoredScatter>(matrix_of(object_.attr("scatter")(precision), n_, n_),
-                                           workers_,
-                                           floating_point_bound(capabilities_, precision));
+    return std::make_unique<StoredScatter>(
+        returned_matrix(object_.attr("scatter")(precision), n_, n_), workers_,
+        floating_point_bound(capabilities_, precision));
   }
   Matrix<double> gram(Precision precision) override {
     const py::gil_scoped_acquire held;
-    return matrix_of(object_.attr("gram")(precision), n_rows_, n_rows_);
+    return returned_matrix(object_.attr("gram")(precision), n_rows_, n_rows_);
   }
   Matrix<double> combine(In<double> O) override {
     const py::gil_scoped_acquire held;
-    return matrix_of(object_.attr("combine")(array_of(O)), n_, O.cols());
+    return returned_matrix(object_.attr("combine")(array_copy(O)), n_, O.cols());
   }
   std::unique_ptr<BlockAlgebra> block_algebra(Workers& workers) override {
     return std::make_unique<PythonAlgebra>(algebra_, n_, workers);

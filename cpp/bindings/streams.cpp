@@ -34,13 +34,6 @@ py::array array_within(const py::object& summary, In<double> matrix) {
   return ColumnMajor<double>({matrix.rows(), matrix.cols()}, matrix.data(), summary);
 }
 
-py::array array_copy(In<double> view) { return to_numpy(Matrix<double>(view)); }
-
-// A result of Python's, which must have this shape.
-Matrix<double> returned_matrix(const py::object& result, Index rows, Index cols) {
-  return Matrix<double>(view_of(ColumnMajor<double>(result), rows, cols));
-}
-
 // An adapter for `DeviceSketch` of _streaming/on_device.py. It is used with the GIL held.
 class PythonSketch : public Sketch {
  public:

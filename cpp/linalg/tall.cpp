@@ -74,6 +74,12 @@ Matrix<double> copy_of(Workers& workers, In<double> W) {
   return result;
 }
 
+void copy_rows(Workers& workers, In<double> from, View<double> to) {
+  workers.split(to.rows(), 32.0 * to.rows() * to.cols(), [&](Range rows) {
+    copy(from.row_range(rows.first, rows.count), to.row_range(rows.first, rows.count));
+  });
+}
+
 void randomize(View<double> W, Random& random) {
   for (Index j = 0; j < W.cols(); ++j)
     for (Index i = 0; i < W.rows(); ++i) W(i, j) = static_cast<std::int64_t>(random()) * 0x1p-63;

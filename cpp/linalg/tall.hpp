@@ -14,6 +14,7 @@ using Random = std::mt19937_64;
 void set_to_zero(View<double> W);
 Matrix<double> zeros(Workers& workers, Index n_rows, Index n_cols);
 Matrix<double> copy_of(Workers& workers, In<double> W);
+void copy_rows(Workers& workers, In<double> from, View<double> to);
 
 // Independent entries, uniform in (−1, 1).
 void randomize(View<double> W, Random& random);

@@ -17,7 +17,7 @@ enum class Centring { none, of_columns, of_rows };
 // Fetches ahead at each step of a block. With many columns there are so many steps for each line
 // that one fetch is enough, and more would cost a tenth of the time.
 struct StepPrefetcher {
-  static constexpr int most_fetches = (block_rows * register_bytes / 2 + 63) / 64;
+  static constexpr int most_fetches = ceil_div(Index{block_rows} * register_bytes / 2, cache_line);
   Prefetcher prefetcher;
   bool needs_most;
 
@@ -36,7 +36,7 @@ class PrefetchShares {
         run_stride_(upcoming.run_stride),
         blocks_a_run_(std::max<Index>(n_blocks / upcoming.n_runs, 1)),
         bytes_a_block_(upcoming.bytes / blocks_a_run_),
-        needs_most_(bytes_a_block_ > steps_a_block * Prefetcher::line_bytes),
+        needs_most_(bytes_a_block_ > steps_a_block * cache_line),
         pace_({run_, bytes_a_block_},
               steps_a_block * (needs_most_ ? StepPrefetcher::most_fetches : 1)) {}
 

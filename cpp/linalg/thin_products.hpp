@@ -59,7 +59,7 @@ void thin_backward(In<Stored> X, Centre<T> centre, In<T> O, View<T> H, Upcoming 
 // A spacing for columns of `rows` at which they are aligned, and share no cache sets.
 template <class T>
 Index staggered_length(Index rows) {
-  constexpr Index line = 64 / sizeof(T);
+  constexpr Index line = cache_line / sizeof(T);
   return rows < 16 * line ? round_up(rows, line) : round_up(rows, 16 * line) + 5 * line;
 }
 

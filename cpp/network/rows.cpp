@@ -16,7 +16,7 @@ void gather_dense(In<T> X, RowList rows, View<T> tile) {
     return;
   }
   // Shuffled rows come from main memory, and the processor cannot guess which is next.
-  constexpr Index ahead = 8, line = 64 / sizeof(T);
+  constexpr Index ahead = 8, line = cache_line / sizeof(T);
   const Index fetched = std::min(width, 16 * line);
   for (Index i = -ahead; i < count; ++i) {
     if (i + ahead < count) {

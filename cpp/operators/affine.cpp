@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "linalg/blas.hpp"
+#include "operators/frame.hpp"
 
 namespace hebbpca {
 namespace {
@@ -150,8 +151,6 @@ bool ComponentModel<T>::is_usable() const {
   const auto fits = [](PerColumn values, Index size) {
     return values.empty() || std::ssize(values) == size;
   };
-  // As in FoldedFrame::suits, so that no step under- or overflows in float32.
-  const auto is_moderate = [](double factor) { return factor > 0x1p-60 && factor < 0x1p60; };
   const Index k = components.rows(), n = components.cols();
   return k > 0 && n > 0 && fits(centre, n) && fits(scale, n) && fits(deviations, k) &&
          (are_all(scale, 1) || std::ranges::all_of(scale, is_moderate)) &&

@@ -197,18 +197,14 @@ Matrix<double> CallsOperator::gram(Precision precision) {
   const auto of_transpose = [&](Range people, Range variants, auto* memory) {
     return tile_of_z(variants, people, memory).t();
   };
-  if (precision == Precision::float32)
-    return tiled_gram<float>(workers_, n_features_, n_rows_, of_transpose);
-  return tiled_gram<double>(workers_, n_features_, n_rows_, of_transpose);
+  return tiled_gram(precision, workers_, n_features_, n_rows_, of_transpose);
 }
 
 Matrix<double> CallsOperator::scatter(Precision precision) {
   const auto of_z = [&](Range variants, Range people, auto* memory) {
     return tile_of_z(variants, people, memory);
   };
-  if (precision == Precision::float32)
-    return tiled_gram<float>(workers_, n_rows_, n_features_, of_z);
-  return tiled_gram<double>(workers_, n_rows_, n_features_, of_z);
+  return tiled_gram(precision, workers_, n_rows_, n_features_, of_z);
 }
 
 Matrix<double> CallsOperator::combine(In<double> O) {

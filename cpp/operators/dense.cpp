@@ -55,18 +55,14 @@ Matrix<double> DenseOperator::scatter(Precision precision) {
   const auto of_z = [&](Range rows, Range cols, auto* memory) {
     return tile_of_z(rows, cols, memory);
   };
-  if (precision == Precision::float32)
-    return tiled_gram<float>(workers_, n_rows_, n_features_, of_z);
-  return tiled_gram<double>(workers_, n_rows_, n_features_, of_z);
+  return tiled_gram(precision, workers_, n_rows_, n_features_, of_z);
 }
 
 Matrix<double> DenseOperator::gram(Precision precision) {
   const auto of_transpose = [&](Range cols, Range rows, auto* memory) {
     return tile_of_z(rows, cols, memory).t();
   };
-  if (precision == Precision::float32)
-    return tiled_gram<float>(workers_, n_features_, n_rows_, of_transpose);
-  return tiled_gram<double>(workers_, n_features_, n_rows_, of_transpose);
+  return tiled_gram(precision, workers_, n_features_, n_rows_, of_transpose);
 }
 
 Matrix<double> DenseOperator::combine(In<double> O) {

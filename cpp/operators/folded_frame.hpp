@@ -45,10 +45,8 @@ class FoldedFrame {
 
   // Whether raw rows, which are about 1/gain in size, keep their products within T's range.
   static bool suits(const Frame& frame) {
-    const auto is_moderate = [](double gain) {
-      return gain == 0 || (gain > 0x1p-60 && gain < 0x1p60);
-    };
-    return std::is_same_v<T, double> || std::ranges::all_of(frame.gain, is_moderate);
+    const auto is_harmless = [](double gain) { return gain == 0 || is_moderate(gain); };
+    return std::is_same_v<T, double> || std::ranges::all_of(frame.gain, is_harmless);
   }
 
   // c, or nothing for 0

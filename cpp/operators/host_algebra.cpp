@@ -17,10 +17,7 @@ class HostAlgebra : public BlockAlgebra {
     return is_last_use ? std::move(whole(from)) : Matrix<double>(view(from));
   }
   void copy(const Block& from, const Block& to) override {
-    const View<double> A = view(from), B = view(to);
-    workers_.split(A.rows(), 32.0 * A.rows() * A.cols(), [&](Range rows) {
-      hebbpca::copy(A.row_range(rows.first, rows.count), B.row_range(rows.first, rows.count));
-    });
+    copy_rows(workers_, view(from), view(to));
   }
   void randomize(const Block& W, Random& random) override { hebbpca::randomize(view(W), random); }
 

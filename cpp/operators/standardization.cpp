@@ -8,11 +8,6 @@ namespace {
 
 constexpr double smallest_scatter = 1e-295, largest_scatter = 1e305;
 
-// A mean this many deviations out is subtracted before a product, however large other columns are.
-constexpr double far_mean = 1e3;
-
-double square(double x) { return x * x; }
-
 }  // namespace
 
 bool is_within_rounding(const Moments& moments, Index j, double rounding) {

@@ -13,7 +13,7 @@
 namespace hebbpca {
 
 void* allocate(Memory& memory, Index rows, Index cols, std::size_t element_size) {
-  constexpr Index cache_line = 64, huge_page = Index{1} << 21;
+  constexpr Index huge_page = Index{1} << 21;
   if (static_cast<double>(rows) * cols * element_size > 0x1p46) throw std::bad_alloc();
   const Index bytes = std::max<Index>(rows * cols * element_size, 1);
   const Index alignment = bytes >= 2 * huge_page ? huge_page : cache_line;

@@ -21,13 +21,12 @@ struct Upcoming {
   }
 };
 
-// Walks through one run of memory, at most a cache line at a time.
+// Walks through one run of memory, at most a cache line at a time. It may go past the end, since a
+// fetch never faults.
 class Prefetcher {
  public:
-  static constexpr Index line_bytes = 64;
-
   Prefetcher(Upcoming run, Index n_fetches)
-      : next_(run.first), stride_(std::min(ceil_div(run.bytes, n_fetches), line_bytes)) {}
+      : next_(run.first), stride_(std::min(ceil_div(run.bytes, n_fetches), cache_line)) {}
 
   [[gnu::always_inline]] void fetch() {
     __builtin_prefetch(next_, 0, 2);

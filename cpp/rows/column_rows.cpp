@@ -13,7 +13,6 @@ void cast(const StoredArray& from, View<T> to) {
 
 // A tile reads a short run of each of many columns, which no processor foresees.
 void fetch_ahead(const StoredArray& column, Range rows) {
-  constexpr Index cache_line = 64;
   if (column.row_stride != column.element_size) return;
   const Index end = std::min(rows.end(), column.rows) * column.element_size;
   for (Index at = rows.first * column.element_size; at < end; at += cache_line)

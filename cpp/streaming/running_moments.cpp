@@ -6,10 +6,6 @@ namespace hebbpca {
 namespace {
 
 constexpr double least_weight = 1e-300;  // whose inverse is finite
-// A mean this many deviations out is subtracted before a product, and not after it.
-constexpr double far_mean = 1e3;
-
-double square(double x) { return x * x; }
 
 double share(double part, double whole) { return whole > least_weight ? part / whole : 0; }
 

@@ -30,12 +30,6 @@ void centre_columns(Workers& workers, View<double> W, double factor) {
   });
 }
 
-void copy_rows(Workers& workers, In<double> from, View<double> to) {
-  workers.split(to.rows(), 32.0 * to.rows() * to.cols(), [&](Range rows) {
-    copy(from.row_range(rows.first, rows.count), to.row_range(rows.first, rows.count));
-  });
-}
-
 }  // namespace
 
 CentredSimilarities::CentredSimilarities(const Similarities& K, double memory,
