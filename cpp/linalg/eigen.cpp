@@ -121,7 +121,7 @@ void reflect_back(Workers& workers, View<double> A, const Vector& taus, View<dou
 
 Eigenpairs leading_eigenpairs(Workers& workers, Matrix<double> A,
                               const std::function<Index(const Vector&)>& count) {
-  if (A.rows() < tuning::smallest_side_for_own_eigensolver)
+  if (A.rows() < tuning::smallest_side_for_divide_and_conquer)
     return with_active_isa(
         [&](auto isa) { return SmallEigenKernels<isa.value>::leading(workers, A, count); });
   const Reduction T = tridiagonalize(workers, A);

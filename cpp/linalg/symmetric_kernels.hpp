@@ -2,7 +2,6 @@
 
 #include "linalg/matrix.hpp"
 #include "platform/isa.hpp"
-#include "platform/workers.hpp"
 
 namespace hebbpca {
 

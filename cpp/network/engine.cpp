@@ -1,6 +1,5 @@
 #include "network/engine.hpp"
 
-#include <cmath>
 #include <numeric>
 #include <stdexcept>
 

@@ -3,8 +3,8 @@
 // One person's calls at four variants make a byte, so those variants' rows of Z are
 // (4 × 256 values of z)·(256 × people, with a single 1 in each column). Hence
 //   O = ZW:   add each person's row of W to the table entry of their byte, then weigh the entries;
-//   H += ZᵀO: fill the table with each byte's Σ z·o, then add each person's entry to their row of
-//   H.
+//   H += ZᵀO: fill the table with each byte's Σ z·o, then add each person's entry to
+//             their row of H.
 // Either way, one vector addition stands for four multiplications and additions.
 #pragma once
 

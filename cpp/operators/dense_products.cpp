@@ -2,7 +2,6 @@
 // H += ZᵀO while it is in cache. The two steps are those of perceptron.cpp and hebb.cpp; for a few
 // columns of W, their twins in thin_kernels.cpp run instead, and fetch the next tile meanwhile.
 #include <optional>
-#include <utility>
 #include <variant>
 
 #include "linalg/blas.hpp"

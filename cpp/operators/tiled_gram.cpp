@@ -1,4 +1,4 @@
-// Threads form teams. A team has its own rows and its own sum; its members have a band of that
+// Threads form groups. A group has its own rows and its own sum; its members have a band of that
 // sum's columns each. Nobody waits for anybody, and memory does not grow with the threads.
 #include "operators/tiled_gram.hpp"
 
@@ -43,16 +43,16 @@ Matrix<double> tiled_gram(Workers& workers, Index rows, Index cols, const TileRe
                           Index tile_rows) {
   constexpr Index widest_band = 1024;
   const int n_parts = workers.threads_for((cols + 32.0) * cols * rows, workers.size());
-  Index n_teams = std::min({Index{n_parts}, affordable_sums(cols), ceil_div(rows, tile_rows)});
-  while (cols > 256 && n_parts % n_teams != 0) --n_teams;
-  const int team_size = cols > 256 || n_teams == 1 ? n_parts / n_teams : 1;
+  Index n_groups = std::min({Index{n_parts}, affordable_sums(cols), ceil_div(rows, tile_rows)});
+  while (cols > 256 && n_parts % n_groups != 0) --n_groups;
+  const int group_size = cols > 256 || n_groups == 1 ? n_parts / n_groups : 1;
 
-  std::vector<Matrix<double>> sums(n_teams);
+  std::vector<Matrix<double>> sums(n_groups);
   for (Matrix<double>& sum : sums) sum = Matrix<double>::uninitialized(cols, cols);
-  workers.run(n_teams * team_size, [&](int part) {
-    const Range own_rows = share_of(rows, part / team_size, n_teams);
-    const Range band = band_of(cols, part % team_size, team_size);
-    Matrix<double>& sum = sums[part / team_size];
+  workers.run(n_groups * group_size, [&](int part) {
+    const Range own_rows = share_of(rows, part / group_size, n_groups);
+    const Range band = band_of(cols, part % group_size, group_size);
+    Matrix<double>& sum = sums[part / group_size];
     const Index width = cols - band.first;
     set_to_zero(sum.col_range(band.first, band.count));
 

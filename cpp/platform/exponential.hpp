@@ -26,8 +26,8 @@ constexpr std::array<T, count> inverse_factorials() {
   return inverses;
 }
 
-// For an x whose eˣ does not overflow: x = n·ln 2 + r with |r| ≤ ½ ln 2, and a Taylor series for eʳ
-// − 1.
+// For an x whose eˣ does not overflow: x = n·ln 2 + r with |r| ≤ ½ ln 2, and eʳ − 1 is a
+// Taylor series.
 template <class T>
 inline Exponential<T> exponential(Pack<T> x) {
   using Limits = std::numeric_limits<T>;

@@ -1,8 +1,6 @@
 // The one path from a CSR matrix to blocks of decoded entries.
 #pragma once
 
-#include <span>
-
 #include "rows/csr_blocks.hpp"
 #include "rows/decoding.hpp"
 #include "rows/row_weights.hpp"

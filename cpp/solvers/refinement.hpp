@@ -1,8 +1,7 @@
 // Iterative refinement in mixed precision. Eigenpairs are first found in a low precision. Then,
 // until they meet the tolerance:
 //
-//   1. A product H = SV in a higher precision recomputes the Rayleigh quotients and residuals of
-//   the
+//   1. A product H = SV in a higher precision recomputes the values and residuals of the
 //      doubtful pairs V. Where only the worst case of rounding would fail, a sample stands for all.
 //   2. If they fail, the matrix is corrected so that it agrees with H, and is solved again.
 //

@@ -1,7 +1,5 @@
 #include "solvers/remainder.hpp"
 
-#include <cmath>
-
 #include "operators/composed.hpp"
 
 namespace hebbpca {

@@ -50,7 +50,7 @@ bool is_worth_refining(const Problem& problem, double error);
 // The arithmetic in which refinement should next measure these pairs.
 Precision measuring_precision(const Problem& problem, const Estimates& estimates);
 
-// Whether k eigenpairs of a matrix in memory come faster from Lanczos than from LAPACK.
+// Whether k eigenpairs of a matrix in memory come faster from Lanczos than from the whole spectrum.
 inline bool few_of_many(Index k, Index side) {
   return side >= tuning::smallest_side_for_lanczos && side >= tuning::side_per_pair_for_lanczos * k;
 }

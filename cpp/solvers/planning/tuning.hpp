@@ -1,6 +1,6 @@
 // The constants of the cost model, and the sizes that were tuned by timing. They describe a
 // nominal machine, and only their ratios matter: reading a clock would make fits irreproducible.
-// `python -m benchmarks.tuning` measures those marked "fitted" anew. This file holds constants
+// `python -m benchmarks.tuning` fits the main ones anew. This file holds constants
 // alone, so any layer may include it.
 #pragma once
 
@@ -27,10 +27,9 @@ constexpr double transposing_flops = 16;
 constexpr double column_major_reads = 2;  // one for O = ZW, and one for ZᵀO
 
 // Sparse rows, in float64 flops. Fitted.
-constexpr double sparse_entry_flops = 64;   // meeting an entry in a pass
-constexpr double sparse_column_flops = 16;  // an entry, for a column of a Hebbian product
-constexpr double sparse_element_flops =
-    100;  // clearing, adding up and framing the scatter's elements
+constexpr double sparse_entry_flops = 64;     // meeting an entry in a pass
+constexpr double sparse_column_flops = 16;    // an entry, for a column of a Hebbian product
+constexpr double sparse_element_flops = 100;  // clearing, adding and framing a scatter's element
 // These are estimates from profiles.
 constexpr double sparse_pair_flops = 14;       // two entries of one row, in the scatter
 constexpr double sparse_listing_flops = 400;   // listing an entry by its column, for the scatter
@@ -73,21 +72,19 @@ constexpr double eigen_parallel_flops = 3;
 constexpr double eigen_overhead_flops = 2000;
 
 // Iterative refinement, by the relative error of the last wanted pair
-constexpr Index sampled_pairs =
-    4;  // measured in float64; the thin kernels take 4 for the price of 1
+constexpr Index sampled_pairs = 4;  // in float64; the thin kernels take 4 for the price of 1
 constexpr double largest_refined_error = 0.03;  // past it, a correction often gains no digit
 constexpr double typical_float32_error = 2e-5;  // 2⁻²²·λ1/λ, where λ1/λ is near 100
-// If composing subtracts more than this multiple of the trace, float32 seldom meets its default
-// tol.
+// If composing subtracts more than this many traces, float32 seldom meets its default tol.
 constexpr double largest_subtracted_share = 30;
 
 // Crossovers, from timing both sides (`python -m benchmarks.sweep` and `benchmarks.kernels`).
 constexpr double lanczos_handicap = 1.2;  // its cost is a guess, and the exact solver's is not
-constexpr Index smallest_side_for_lanczos = 160;     // on a matrix in memory, against LAPACK,
+constexpr Index smallest_side_for_lanczos = 160;     // on a matrix in memory,
 constexpr Index side_per_pair_for_lanczos = 10;      // and for at most this share of the pairs
 constexpr Index smallest_basis_for_drift = 100'000;  // elements, n·k
 constexpr double ample_basis_bytes = 256e6;
-constexpr Index smallest_side_for_own_eigensolver = 192;
+constexpr Index smallest_side_for_divide_and_conquer = 192;
 constexpr Index narrowest_for_thin_kernels = 48;      // features
 constexpr Index widest_for_thin_kernels = 36;         // columns of W, in a Hebbian product
 constexpr Index widest_for_avx512_thin_kernels = 96;  // the same, with twice the registers
