@@ -31,10 +31,12 @@ CALLS = {
     "PCA": ["fit", "transform", "inverse_transform", "score"],
     "TruncatedSVD": ["fit", "transform", "inverse_transform"],
     "IncrementalPCA": ["fit", "partial_fit", "transform"],
+    "KernelPCA": ["fit", "transform"],
 }
 SPARSE_JOBS = [("PCA", "transform"), ("TruncatedSVD", "fit"), ("TruncatedSVD", "transform")]
 _SECONDS_A_ROUND = 0.003  # quick calls are repeated for this long
 _MOST_ENTRIES = {"fit": 3e6, "partial_fit": 3e6, "score": 3e6}  # scikit-learn takes seconds beyond
+_MOST_KERNEL_ROWS = {"fit": 300, "transform": 3_000}  # kernel_pca.py races more
 
 
 def small_jobs() -> Iterator[tuple[str, list[Callable[[], Any]]]]:
@@ -101,11 +103,13 @@ def seconds_a_call(run: Callable[[], Any]) -> float:
 
 def times_of(kind: Any, call: str, k: int, X: Any) -> list[float]:
     """One for each of ROWS, or NaN where the call is impossible or too slow to be of interest."""
-    model, times = kind(k).fit(X[:300]), []
+    is_kernel = kind.__name__ == "KernelPCA"
+    model, times = (kind(k, kernel="rbf") if is_kernel else kind(k)).fit(X[:300]), []
     for n_rows in ROWS:
         rows = X[:n_rows]
         size = max(rows.size, rows.shape[1] ** 2) if call == "score" else rows.size
         is_too_large = n_rows > X.shape[0] or size > _MOST_ENTRIES.get(call, X.size)
+        is_too_large |= is_kernel and n_rows > _MOST_KERNEL_ROWS[call]
         if is_too_large or (call == "fit" and n_rows <= k):
             times.append(np.nan)
         else:

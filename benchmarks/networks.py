@@ -1,12 +1,10 @@
 """Seconds an epoch at batch 200 with Adam, against scikit-learn and PyTorch.
 
-Each figure is a whole fit, validation and set-up included, over its number of epochs. The
-contenders alternate, with a pause for idle thread pools to stop spinning.
+Each figure is a whole fit, validation and set-up included, over its number of epochs.
 """
 
-import statistics
-import time
 import warnings
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,11 +12,12 @@ from numpy.typing import NDArray
 from sklearn import neural_network
 from sklearn.exceptions import ConvergenceWarning
 
+from benchmarks.timing import print_header, print_row, race
 from hebbpca.network import MLPRegressor
 from plots.flights_data import load_split
 
 Array = NDArray[np.float32]
-BATCH, REPEATS, PAUSE = 200, 3, 0.3
+BATCH = 200
 
 
 def fit_hebbpca(X: Array, y: Array, hidden: tuple[int, ...], epochs: int) -> float:
@@ -58,26 +57,13 @@ def fit_pytorch(X: Array, y: Array, hidden: tuple[int, ...], epochs: int) -> flo
     return total / len(X) / 2
 
 
-def race(name: str, X: Array, y: Array, hidden: tuple[int, ...], epochs: int) -> None:
-    contenders = [fit_hebbpca, fit_scikit_learn, fit_pytorch]
-    seconds: list[list[float]] = [[] for _ in contenders]
-    for _ in range(REPEATS):
-        losses = []
-        for fit, times in zip(contenders, seconds, strict=True):
-            time.sleep(PAUSE)
-            start = time.perf_counter()
-            losses.append(fit(X, y, hidden, epochs))
-            times.append((time.perf_counter() - start) / epochs)
-    ours, *peers = map(statistics.median, seconds)
-    cells = [
-        f"{name}, {len(X):,} × {X.shape[1]}",
-        "-".join(map(str, hidden)),
-        str(epochs),
-        *(f"{each:.3g}" for each in (ours, *peers)),
-        f"{min(peers) / ours:.1f}×",
-        " / ".join(f"{loss:.3f}" for loss in losses),
-    ]
-    print("|", " | ".join(cells), "|", flush=True)
+def measure(name: str, X: Array, y: Array, hidden: tuple[int, ...], epochs: int) -> None:
+    fits = fit_hebbpca, fit_scikit_learn, fit_pytorch
+    results = race({fit.__name__: partial(fit, X, y, hidden, epochs) for fit in fits}).values()
+    ours, *peers = (result.seconds / epochs for result in results)
+    losses = " / ".join(f"{result.value:.3f}" for result in results)
+    data, layers = f"{name}, {len(X):,} × {X.shape[1]}", "-".join(map(str, hidden))
+    print_row([data, layers, epochs, ours, *peers, f"{min(peers) / ours:.1f}×", losses])
 
 
 def main() -> None:
@@ -89,12 +75,12 @@ def main() -> None:
     dense = np.random.default_rng(0).standard_normal((20_000, 120), np.float32)
     product = dense[:, 0] * dense[:, 1]
 
-    print("| data | layers | epochs | hebbpca | scikit-learn | PyTorch | speed-up | last losses |")
-    print("|---|---|---|---|---|---|---|---|")
-    race("flights", train.X, overrun, (12, 10), epochs=4)
-    race("flights", train.X, overrun, (600, 65), epochs=1)
-    race("Gaussian", dense, product, (12, 10), epochs=4)
-    race("Gaussian", dense, product, (600, 65), epochs=1)
+    columns = "hebbpca", "scikit-learn", "PyTorch", "speed-up", "last losses"
+    print_header("Seconds an epoch", "data", "layers", "epochs", *columns)
+    measure("flights", train.X, overrun, (12, 10), epochs=4)
+    measure("flights", train.X, overrun, (600, 65), epochs=1)
+    measure("Gaussian", dense, product, (12, 10), epochs=4)
+    measure("Gaussian", dense, product, (600, 65), epochs=1)
 
 
 if __name__ == "__main__":

@@ -53,12 +53,6 @@ def main() -> None:
         ours, theirs = (result.seconds for result in race(runs).values())
         print_row([str(size), ours, theirs, f"{theirs / ours:.1f}×"])
 
-    X = workloads.decaying(2010, 100, 1, np.float64)
-    rows = [X[:10], *X[10:, None]]  # IncrementalPCA's first batch must have k rows
-    runs = {who: partial(one_pass, each, 10, rows) for who, each in ESTIMATORS.items()}
-    ours, theirs = (result.seconds / len(rows) * 1e6 for result in race(runs, 5).values())
-    print(f"\nOne row (n = 100, k = 10): {ours:.0f} µs and {theirs:.0f} µs, {theirs / ours:.1f}×.")
-
     batches = np.split(workloads.decaying(4000, 3000, 1, np.float64), 8)
     classes = {"ours": decomposition.IncrementalPCA, "theirs": IncrementalPCA}
     runs = {who: partial(read_after_each, each, 200, batches) for who, each in classes.items()}

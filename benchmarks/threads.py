@@ -30,10 +30,15 @@ def times_of(X: Any, k: int, n_threads: int) -> tuple[float, float, float]:
     return total, total - in_loops, total - in_loops + with_cores
 
 
+def extra_megabytes(name: str, n_threads: int) -> int:
+    load, k = workloads.MAIN[name]
+    return round(extra_peak(partial(fit, load(), k, n_threads)))
+
+
 def measure(name: str) -> list[Any]:
     load, k = workloads.MAIN[name]
     X = load()
-    peaks = [round(extra_peak(partial(fit, X, k, n))) for n in THREADS[1:]]
+    peak = in_fresh_process(extra_megabytes, name, THREADS[-1])
     rounds = [[times_of(X, k, n) for n in THREADS] for _ in range(3)]
     total, serial, estimated = (
         [statistics.median(each[i][which] for each in rounds) for i in range(len(THREADS))]
@@ -44,16 +49,22 @@ def measure(name: str) -> list[Any]:
         total[0],
         f"{serial[-1] / total[0]:.1%}",
         ", ".join(f"{each / total[0]:.2f}" for each in total[1:]),
-        ", ".join(map(str, peaks)),
+        peak,
         ", ".join(f"{total[0] / each:.1f}×" for each in estimated[1:]),
     ]
 
 
 def main() -> None:
-    columns = "one thread, s", "serial share", "work ÷ one's", "extra MB", "estimated gain"
+    columns = (
+        "one thread, s",
+        "serial share",
+        "work ÷ one's",
+        f"extra MB at {THREADS[-1]}",
+        "estimated gain",
+    )
     print_header(f"Threads: {THREADS[1:]}", "data", *columns)
     for name in workloads.MAIN:
-        print_row(in_fresh_process(measure, name))
+        print_row(measure(name))
 
 
 if __name__ == "__main__":

@@ -47,13 +47,16 @@ def dense_constants(rate: float) -> dict[str, float]:
         [scatter_seconds(X[:, :n].copy()) * rate / len(X) for n in widths],
     )
     plain = pass_seconds(X, 16)
+    # Thin products read column-major data where they lie, but the scatter turns them.
+    narrow = X[:, :100]
+    turning = scatter_seconds(narrow.copy("F")) - scatter_seconds(narrow.copy("C"))
     return {
         "core_bytes_per_second": X.nbytes / pass_seconds(X, 1),
         "dense_column_flops": plain * rate / X.size / 16,
         "dense_scatter_flops": scatter,
         "framing_flops": framing,
         "casting_flops": (pass_seconds(X.astype(np.int32), 16) - plain) * rate / X.size,
-        "transposing_flops": (pass_seconds(np.asfortranarray(X), 16) - plain) * rate / X.size,
+        "transposing_flops": turning * rate / narrow.size,
     }
 
 
@@ -62,8 +65,12 @@ def sparse_constants(rate: float) -> dict[str, float]:
     entry, column = fit_terms(
         [[1, p] for p in widths], [pass_seconds(X, p) * rate / X.nnz for p in widths]
     )
-    shapes = [(10_000, 0.01), (200_000, 0.01), (20_000, 0.1)]
-    samples = [workloads.zipf_counts(n_rows, 2_000, density) for n_rows, density in shapes]
+    # No column is common, so the scatter takes all their entries in pairs.
+    shapes = [(10_000, 0.002), (200_000, 0.002), (100_000, 0.012)]
+    samples = [
+        scipy.sparse.random_array((n_rows, 2_000), density=density, format="csr", rng=0)
+        for n_rows, density in shapes
+    ]
     pair, listing, element = fit_terms(
         [
             [np.square(np.diff(X.indptr), dtype=float).sum(), X.nnz, X.shape[1] ** 2]
