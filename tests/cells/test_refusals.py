@@ -8,6 +8,7 @@ import dask.array as da
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 
@@ -128,6 +129,7 @@ def test_bad_counts(X, options, message):
         ({"regress_out": "barcode"}, "explains all but"),
         ({"regress_out": np.arange(2200).astype(str).reshape(200, 11)}, "limited to 2000"),
         ({"regress_out": pd.Series(range(200), map(str, range(199, -1, -1)))}, "another order"),
+        ({"regress_out": pa.array([1, 2] * 100).dictionary_encode()}, "Arrow dictionary"),
         ({"batch_key": "unlabelled"}, "'unlabelled' is missing"),
         ({"batch_key": ["batch", "total"]}, "one column"),
         ({"batch_key": np.arange(200) == 3}, "batch 'True' of batch_key has 1 cell"),

@@ -50,7 +50,7 @@ def columns_of(option: str, given: Any, counts: Counts) -> list[Column]:
     is_not_by_cell = values.ndim == 1 and len(values) != counts.n_cells
     if is_not_by_cell and all(isinstance(item, str) for item in values):
         return columns_named(option, values.tolist(), counts)
-    column = given if hasattr(given, "dtype") else values
+    column = values if isinstance(given, list | tuple) else given
     return [_checked(option, getattr(given, "name", None), column, counts)]
 
 
@@ -133,6 +133,13 @@ def _checked(option: str, name: Any, given: Any, counts: Counts) -> Column:
         )
     if values.dtype.kind not in "biufUSTO":
         raise ValueError(f"{column.title} must hold numbers or categories, not {values.dtype}.")
+
+    is_arrow_dictionary = str(getattr(given, "type", "")).startswith("dictionary")
+    if is_arrow_dictionary and option == "regress_out" and values.dtype.kind in "iuf":
+        raise ValueError(
+            f"{column.title} is an Arrow dictionary of numbers, which could be categories or "
+            "amounts. Cast it to text or to numbers, or pass .to_pandas() for categories."
+        )
 
     is_missing = np.ma.getmaskarray(given) if np.ma.isMA(given) else np.zeros(len(values), bool)
     if values.dtype.kind == "O":
