@@ -136,8 +136,8 @@ def test_a_few_sparse_rows_are_checked(model):
 
 
 @pytest.mark.parametrize("n_copies", [1, 2])
-def test_a_large_score_does_not_hide_a_sparse_rows_cancellation(n_copies, rng):
-    rows = np.zeros((200, 40))
+def test_a_large_score_does_not_hide_a_sparse_rows_cancellation(n_copies):
+    rng, rows = np.random.default_rng(0), np.zeros((200, 40))
     rows[:, 0], rows[:, 1] = 1e7 * rng.standard_normal(200), 1e9 + rng.standard_normal(200)
     model, (first, second) = HebbianPCA(2).fit(rows), rows[0, :2]
     entries = [first, *[second / n_copies] * n_copies], [0, *[1] * n_copies], [0, 1 + n_copies]

@@ -71,4 +71,5 @@ def mapped_directly(model: Any, X: Any, *, inverse: bool) -> Array | None:
     arguments = components, centre, scale, deviations, is_single, n_threads
     if is_dense:
         return _core.affine_map(X, inverse, *arguments)
-    return _core.sparse_scores(n_rows, n_cols, *compressed_arrays(X), *arguments)
+    indptr, indices, data = compressed_arrays(X)
+    return _core.sparse_scores(n_rows, n_cols, indptr, indices, data, *arguments)
