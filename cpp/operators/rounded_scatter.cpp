@@ -61,7 +61,7 @@ class Patches {
     const Index n_blocks = n_strips_ * (n_strips_ + 1) / 2;
     // A part has no sums of its own, so it can be small, and no thread waits long for the last.
     const int n_threads = workers_.threads_for(0.3 * n_ * n_ * n_tiles_ * Patch::rows, n_blocks);
-    const int n_parts = n_threads == 1 ? 1 : std::min<Index>(16 * n_threads, n_blocks);
+    const int n_parts = n_threads == 1 ? 1 : std::min(Index{16} * n_threads, n_blocks);
     workers_.run(n_parts, [&](int part) {
       const Range own = share_of(n_blocks, part, n_parts);
       for (Index j = 0, block = 0; j < n_strips_ && block < own.end(); ++j) {
