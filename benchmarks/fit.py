@@ -1,5 +1,6 @@
 """Whole fits and transforms of data in memory, at equal accuracy and at the defaults."""
 
+import math
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,17 @@ def contenders(X: Any, k: int) -> dict[str, Any]:
     return runs
 
 
+def rematch(title: str, ours: Any, theirs: Any, peers_seconds: float) -> None:
+    """A shared core's speed drifts while the whole field runs, so the two race again alone."""
+    rounds = 15 if peers_seconds < 1 else 3
+    results = race({"ours": ours, "theirs": theirs}, rounds, slow=math.inf)
+    mine, peers_own = (result.seconds for result in results.values())
+    print(f"{title}: {mine:.3g} s and {peers_own:.3g} s, {peers_own / mine:.2f}×.")
+
+
 def measure(name: str, X: Any, k: int, ax: Any) -> None:
-    judge, results = Judge(X), race(contenders(X, k))
+    runs = contenders(X, k)
+    judge, results = Judge(X), race(runs)
     residuals = {who: judge.residual(*result.value) for who, result in results.items()}
     ours = results[f"hebbpca: tol={TARGET:g}"].seconds
     print_header(f"{name}, {X.shape}, k = {k}", "contender", "seconds", "residual", "× ours")
@@ -45,9 +55,10 @@ def measure(name: str, X: Any, k: int, ax: Any) -> None:
         print_row([who, result.seconds, f"{residuals[who]:.1e}", result.seconds / ours])
     rivals = [who for who in results if residuals[who] <= TARGET and "hebbpca" not in who]
     best = min(rivals, key=lambda who: results[who].seconds)
-    print(f"\nThe fastest peer to reach {TARGET:g} is {best}: {results[best].seconds / ours:.1f}×.")
-    ours, theirs = (results[f"{who}: default"].seconds for who in ("hebbpca", "scikit-learn"))
-    print(f"At the defaults, scikit-learn takes {theirs / ours:.2f} times as long.")
+    title = f"\nTo {TARGET:g}, against the fastest peer ({best})"
+    rematch(title, runs[f"hebbpca: tol={TARGET:g}"], runs[best], results[best].seconds)
+    if (seconds := results["scikit-learn: default"].seconds) < 1:  # a slow one loses by far
+        rematch("At the defaults", runs["hebbpca: default"], runs["scikit-learn: default"], seconds)
 
     models = {"hebbpca": HebbianPCA(k).fit(X), "scikit-learn": PCA(k).fit(X)}
     mine, theirs = race({who: partial(m.transform, X) for who, m in models.items()}, 5).values()

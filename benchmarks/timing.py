@@ -21,13 +21,14 @@ def race(
     rounds: int = 3,
     pause: float = PAUSE,
     prepare: Callable[[], Any] = lambda: None,
+    slow: float = 5,
 ) -> dict[str, Result]:
-    """Median times, with the contenders taking turns. One that takes over 5 s runs once."""
+    """Median times, with the contenders taking turns. One of over `slow` seconds runs once."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     values = {}
     for _ in range(rounds):
         for name, run in contenders.items():
-            if seconds[name] and seconds[name][0] > 5:
+            if seconds[name] and seconds[name][0] > slow:
                 continue
             prepare()
             time.sleep(pause)
