@@ -45,11 +45,12 @@ file(GLOB_RECURSE kernels CONFIGURE_DEPENDS cpp/*_kernels.cpp)
 file(GLOB_RECURSE bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 list(REMOVE_ITEM sources ${kernels} ${bindings})
 
-# pybind11 is slow to compile, and the bindings do no arithmetic. So they are lightly optimised, and
-# compiled as one file. They come first, so that the other cores have work meanwhile.
+# pybind11 is slow to compile, and the bindings do no arithmetic. So they are compiled as one
+# file, with little optimisation, or none under a sanitizer. They come first, so that the other
+# cores have work meanwhile.
 add_library(bindings OBJECT ${bindings})
 target_link_libraries(bindings PRIVATE pybind11::module)
-target_compile_options(bindings PRIVATE -O1)
+target_compile_options(bindings PRIVATE $<IF:$<BOOL:${HEBBPCA_SANITIZE}>,-O0,-O1>)
 set_target_properties(bindings PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # This one opens the network's namespace, whose names would meet the solvers'.
 set_source_files_properties(cpp/bindings/network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -55,6 +55,7 @@ def test_a_spike_below_clear_components_is_found():
     assert_allclose(model.explained_variance_, values[:4], rtol=1e-4)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("solver", ["lanczos", "sanger"])
 def test_a_start_that_passes_over_a_close_value(solver):
     values = np.r_[1.01, np.linspace(1, 0, 20_000 if solver == "sanger" else 2_000)]
