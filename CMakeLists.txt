@@ -50,7 +50,11 @@ list(REMOVE_ITEM sources ${kernels} ${bindings})
 # cores have work meanwhile.
 add_library(bindings OBJECT ${bindings})
 target_link_libraries(bindings PRIVATE pybind11::module)
-target_compile_options(bindings PRIVATE $<IF:$<BOOL:${HEBBPCA_SANITIZE}>,-O0,-O1>)
+if(HEBBPCA_SANITIZE)
+  target_compile_options(bindings PRIVATE -O0)
+else()
+  target_compile_options(bindings PRIVATE -O1)
+endif()
 set_target_properties(bindings PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # This one opens the network's namespace, whose names would meet the solvers'.
 set_source_files_properties(cpp/bindings/network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
