@@ -1,7 +1,8 @@
 """Fits the constants of cpp/solvers/planning/tuning.hpp on this machine, and prints them.
 
-Only their ratios matter. After changing any, run `python -m benchmarks.sweep`, which shows whether
-`auto` still chooses well.
+Only their ratios matter. Some are small differences of two timings, so on a shared machine run it
+several times, and keep no value that changes sign or size. After changing any, run
+`python -m benchmarks.sweep`, which shows whether `auto` still chooses well.
 """
 
 from functools import partial
